@@ -1,0 +1,26 @@
+export const metrics = {
+  rate: { heading: 'rate', unit: '/s' },
+  elapsedMs: { heading: 'time', unit: ' ms' },
+  peakRssMb: { heading: 'peak resident', unit: ' MB' },
+  cpuPercent: { heading: 'of one core', unit: '%' },
+  compressionRatio: { heading: 'bytes / stored', unit: '×' },
+  untilCompressedMs: { heading: 'until compressed', unit: ' ms' },
+  writeMs: { heading: 'writing', unit: ' ms' },
+} as const;
+
+export type Metric = keyof typeof metrics;
+export type Readings = Partial<Record<Metric, number>>;
+
+export function valuesOf(rounds: Readings[], metric: Metric): number[] {
+  return rounds.flatMap((readings) => readings[metric] ?? []);
+}
+
+export function medians(rounds: Readings[]): Readings {
+  const result: Readings = {};
+  for (const metric of Object.keys(metrics) as Metric[]) {
+    const sorted = valuesOf(rounds, metric).toSorted((a, b) => a - b);
+    const middle = (sorted.length - 1) / 2;
+    if (sorted.length > 0) result[metric] = (sorted[Math.floor(middle)]! + sorted[Math.ceil(middle)]!) / 2;
+  }
+  return result;
+}

@@ -1,0 +1,26 @@
+import type { Contender } from './contender.js';
+import type { Figure } from './figures.js';
+import type { Metric } from './metrics.js';
+
+export interface Scenario {
+  name: string;
+  summary: string;
+  /** It runs once for each, unless a size is chosen on the command line. */
+  sizesBytes: number[];
+  /** For rounds that take long and vary little. */
+  mostRounds?: number;
+  /** The rate, unless set. */
+  columns?: Metric[];
+  /** Called in the harness and again in each contender's process, so it only describes and starts nothing. */
+  plan(variant: Variant): Plan;
+}
+
+export interface Variant {
+  sizeBytes: number;
+  threads: number | undefined;
+}
+
+export interface Plan {
+  contenders: Contender[];
+  figures: Figure[];
+}

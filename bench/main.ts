@@ -1,0 +1,49 @@
+import { constants } from 'node:os';
+import { compileContenders } from './harness/compile.js';
+import { prepareDataDir } from './harness/data-dir.js';
+import { parseOptions, usage, UsageError, type Options } from './harness/options.js';
+import type { ScenarioResult } from './harness/results.js';
+import { runScenario } from './harness/run-scenario.js';
+import { schedule } from './harness/schedule.js';
+import { describeMachine } from './report/machine.js';
+import { showProgress } from './report/progress.js';
+import { footer, heading, scenarioTable } from './report/table.js';
+import { scenarios } from './scenarios/index.js';
+
+async function runBenchmark(options: Options): Promise<void> {
+  const heats = schedule(options);
+  prepareDataDir(options.dataDir);
+  await compileContenders();
+
+  const machine = describeMachine();
+  const asTable = options.format === 'table';
+  if (asTable) console.log(heading(machine, options));
+
+  const results: ScenarioResult[] = [];
+  for (const heat of heats) {
+    const result = await runScenario(heat, options, showProgress);
+    results.push(result);
+    showProgress('');
+    if (asTable) console.log(scenarioTable(result));
+    if (result.contenders.some(({ status }) => status === 'failed')) process.exitCode = 1;
+  }
+
+  const { threads, rounds, roundMs, dataDir } = options;
+  const report = { machine, options: { threads, rounds, roundMs, dataDir }, results };
+  console.log(asTable ? footer(results) : JSON.stringify(report, null, 2));
+}
+
+// A signal's default action would skip the 'exit' listeners that stop the servers and remove their data.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  process.on(signal, () => process.exit(128 + constants.signals[signal]));
+}
+
+try {
+  const options = parseOptions(process.argv.slice(2), scenarios);
+  if (options.help) console.log(usage(scenarios));
+  else await runBenchmark(options);
+} catch (error) {
+  if (!(error instanceof UsageError)) throw error;
+  console.error(`${error.message}\nSee npm run bench -- --help`);
+  process.exitCode = 2;
+}

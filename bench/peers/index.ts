@@ -1,0 +1,75 @@
+import type { Contender, Session, Stage } from '../harness/contender.js';
+import { MissingError } from '../harness/missing.js';
+
+type Open = (stage: Stage) => Session | Promise<Session>;
+
+/** A peer's packages load only in its own process, so one that is not installed stops nothing else. */
+function peer(name: string, load: () => Promise<Open>, note: string): Contender {
+  return { name, note, open: async (stage) => (await load().catch(explainMissingPackage))(stage) };
+}
+
+function explainMissingPackage(error: NodeJS.ErrnoException): never {
+  const name = /Cannot find package '(.+?)'/.exec(error.message)?.[1];
+  if (name === undefined) throw error;
+  throw new MissingError(`the package ${name} is not installed; run "npm install --prefix bench"`);
+}
+
+export const redisStreams = peer(
+  'Redis Streams',
+  async () => (await import('./redis-streams.js')).open,
+  'Confirmed after fsync (appendfsync always), at least once. Pipelined XADD, a consumer group, one XACK a batch.',
+);
+
+export const jetStream = peer(
+  'NATS JetStream',
+  async () => (await import('./jetstream.js')).open,
+  'File storage, confirmed before fsync, at least once. Pipelined publishes, one cumulative ack a batch.',
+);
+
+export const bullMq = peer(
+  'BullMQ',
+  async () => (await import('./bullmq.js')).open,
+  'Confirmed after fsync (Redis with appendfsync always), at least once. addBulk, one highly concurrent worker.',
+);
+
+export const plainjob = peer(
+  'plainjob',
+  async () => (await import('./plainjob.js')).open,
+  'SQLite WAL with synchronous=NORMAL: confirmed before fsync, at least once. addMany, one worker.',
+);
+
+export const threadStream = peer(
+  'thread-stream',
+  async () => (await import('./thread-stream.js')).openWritingEach,
+  'Memory only, no acks, one reader thread. One write for each message, which the stream batches.',
+);
+
+export const threadStreamJoined = peer(
+  'thread-stream joined',
+  async () => (await import('./thread-stream.js')).openWritingBatches,
+  'Memory only, no acks, one reader thread. The caller joins each batch of lines into one write.',
+);
+
+export const piscina = peer(
+  'Piscina',
+  async () => (await import('./piscina.js')).open,
+  'Memory only, no redelivery. One task for each batch of strings.',
+);
+
+export const postMessage = peer(
+  'postMessage',
+  async () => (await import('./post-message.js')).open,
+  'Memory only, no acks, no back-pressure. One string for each message, to one thread.',
+);
+
+export const fastqPromises = peer(
+  'fastq promises',
+  async () => (await import('./fastq.js')).openWithPromises,
+  'Memory only, no redelivery. Passes references to an async worker on the same thread.',
+);
+
+export const fastqCallbacks = peer(
+  'fastq callbacks',
+  async () => (await import('./fastq.js')).openWithCallbacks,
+  'Memory only, no redelivery. The worker is synchronous, so push calls it at once and nothing is ever queued.',
+);

@@ -1,0 +1,67 @@
+import type { FigureResult } from '../harness/figures.js';
+import { metrics, valuesOf, type Metric } from '../harness/metrics.js';
+import type { Options } from '../harness/options.js';
+import type { ContenderResult, ScenarioResult } from '../harness/results.js';
+import type { Machine } from './machine.js';
+import { alignColumns, formatNumber } from './text.js';
+
+export function heading({ cpu, cores, memoryGib, system, node }: Machine, options: Options): string {
+  return [
+    `${cpu}, ${cores} cores, ${memoryGib} GiB, ${system}, Node ${node}`,
+    `Medians of up to ${options.rounds} interleaved rounds; threads: ${options.threads ?? 'default'}; data in ${options.dataDir}`,
+  ].join('\n');
+}
+
+export function scenarioTable(result: ScenarioResult): string {
+  const { scenario, sizeBytes, summary, columns, contenders, figures } = result;
+  const contenderRows = [
+    ['', ...columns.map((metric) => metrics[metric].heading), 'range', 'messages a round'],
+    ...contenders.map((contender) => contenderRow(contender, columns)),
+  ];
+  const figureRows = figures.length > 0 ? [['', 'measured', 'target'], ...figures.map(figureRow)] : [];
+  const problems = contenders.flatMap((contender) =>
+    contender.status === 'measured' ? [] : `${contender.name}, ${contender.status}: ${contender.reason}`,
+  );
+  return section(`${scenario}, ${sizeBytes.toLocaleString('en')} B: ${summary}`, [
+    alignColumns(contenderRows),
+    alignColumns(figureRows),
+    problems,
+  ]);
+}
+
+export function footer(results: ScenarioResult[]): string {
+  const notes = results
+    .flatMap(({ contenders }) => contenders)
+    .flatMap(({ name, note }) => (note === undefined ? [] : `${name}: ${note}`));
+  const targets = results.flatMap(({ figures }) => figures).filter(({ target }) => target);
+  const counted = (met: boolean | undefined) => targets.filter((figure) => figure.met === met).length;
+  return [
+    notes.length > 0 ? section('What each guarantees, and how it is driven', [[...new Set(notes)]]) : '',
+    `Targets: ${counted(true)} met, ${counted(false)} missed, ${counted(undefined)} not measured.`,
+  ].join('\n\n');
+}
+
+function section(title: string, blocks: string[][]): string {
+  const indented = blocks.filter((lines) => lines.length > 0).map((lines) => `  ${lines.join('\n  ')}`);
+  return `\n${[title, ...indented].join('\n\n')}`;
+}
+
+function contenderRow(contender: ContenderResult, columns: Metric[]): string[] {
+  if (contender.status !== 'measured') return [contender.name, contender.status];
+  const { name, medians, rounds, messagesPerRound } = contender;
+  const firstColumn = valuesOf(rounds, columns[0] ?? 'rate');
+  return [
+    name,
+    ...columns.map((metric) => formatNumber(medians[metric], metrics[metric].unit)),
+    `${formatNumber(Math.min(...firstColumn))} – ${formatNumber(Math.max(...firstColumn))}`,
+    messagesPerRound.toLocaleString('en'),
+  ];
+}
+
+function figureRow({ label, unit, value, target, met }: FigureResult): string[] {
+  const measured = [label, formatNumber(value, unit)];
+  if (!target) return measured;
+  const bound = 'atLeast' in target ? `≥ ${target.atLeast}` : `< ${target.under}`;
+  if (met === undefined) return [...measured, bound + unit, 'not measured'];
+  return [...measured, bound + unit, met ? 'met' : 'MISSED'];
+}

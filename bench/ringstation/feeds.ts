@@ -1,0 +1,33 @@
+import type { ProduceOptions } from 'ringstation';
+import { sendInBatches } from '../workload/batches.js';
+import type { Rig } from './contender.js';
+
+/** Produces the round's messages, and resolves once all are confirmed. */
+export type Feed = (rig: Rig) => Promise<void>;
+
+type Envelope = (message: Buffer, index: number) => ProduceOptions;
+
+export function inBatches(envelope: Envelope = (message) => ({ message })): Feed {
+  return (rig) =>
+    sendInBatches(
+      rig,
+      (index) => envelope(rig.payloads.bytes(index), index),
+      (batch) => rig.producer.produceBatch(batch),
+    );
+}
+
+export const withAsyncProduce: Feed = async ({ producer, payloads, count }) => {
+  for (let index = 0; index < count; index++) {
+    await producer.produce({ message: payloads.bytes(index), asyncProduce: true });
+  }
+  await producer.flush();
+};
+
+export const oneByOne: Feed = async ({ producer, payloads, count }) => {
+  for (let index = 0; index < count; index++) await producer.produce({ message: payloads.bytes(index) });
+};
+
+export function cyclingKeys(keyCount: number): (index: number) => string {
+  const keys = Array.from({ length: keyCount }, (_, index) => `customer-${index}`);
+  return (index) => keys[index % keyCount]!;
+}

@@ -1,0 +1,20 @@
+import { rateRatio } from '../harness/figures.js';
+import type { Scenario } from '../harness/scenario.js';
+import { bareAppends } from '../peers/bare-file.js';
+import { ringstation } from '../ringstation/contender.js';
+import { oneByOne } from '../ringstation/feeds.js';
+import { endToEnd, producing } from '../ringstation/rounds.js';
+
+export const awaited: Scenario = {
+  name: 'awaited',
+  summary: 'one awaited produce after another',
+  sizesBytes: [100],
+  plan() {
+    const consumed = ringstation({ name: 'with a consumer', round: endToEnd(oneByOne) });
+    const alone = ringstation({ name: 'producer alone', round: producing(oneByOne) });
+    return {
+      contenders: [consumed, alone, bareAppends],
+      figures: [rateRatio(consumed, bareAppends, 0.5), rateRatio(alone, bareAppends)],
+    };
+  },
+};

@@ -1,0 +1,22 @@
+import { rateRatio } from '../harness/figures.js';
+import type { Scenario } from '../harness/scenario.js';
+import { bullMq, jetStream, plainjob, redisStreams } from '../peers/index.js';
+import { throughputContenders } from '../ringstation/throughput.js';
+
+const timesRedisBySize = new Map([
+  [100, 20],
+  [1024, 8],
+]);
+
+export const disk: Scenario = {
+  name: 'disk',
+  summary: 'produce, consume and ack on disk, beside durable queues',
+  sizesBytes: [...timesRedisBySize.keys()],
+  plan({ sizeBytes }) {
+    const ours = throughputContenders('disk');
+    return {
+      contenders: [...ours, redisStreams, jetStream, plainjob, bullMq],
+      figures: ours.map((contender) => rateRatio(contender, redisStreams, timesRedisBySize.get(sizeBytes))),
+    };
+  },
+};

@@ -1,0 +1,30 @@
+import type { Scenario } from '../harness/scenario.js';
+import { awaited } from './awaited.js';
+import { backlog } from './backlog.js';
+import { batch } from './batch.js';
+import { compression } from './compression.js';
+import { cpu } from './cpu.js';
+import { delayed } from './delayed.js';
+import { disk } from './disk.js';
+import { features } from './features.js';
+import { idle } from './idle.js';
+import { keyed } from './keyed.js';
+import { memory } from './memory.js';
+import { pool } from './pool.js';
+import { receive } from './receive.js';
+
+export const scenarios: Scenario[] = [
+  disk,
+  memory,
+  awaited,
+  cpu,
+  backlog,
+  idle,
+  features,
+  keyed,
+  delayed,
+  compression,
+  batch,
+  receive,
+  pool,
+];

@@ -1,0 +1,41 @@
+import { orderEvent } from './order-event.js';
+import { Random } from './random.js';
+import { checksumOfBytes, type Totals } from './tally.js';
+
+const SEED = 0x5eed1e55;
+// Far more than a compressor looks back over, so that cycling through the payloads gains it nothing.
+const CORPUS_BYTES = 6 * 2 ** 20;
+const MOST_DISTINCT_PAYLOADS = 2 ** 15;
+
+/** An endless series of JSON messages of one exact size. */
+export class Payloads {
+  readonly sizeBytes: number;
+  readonly #buffers: Buffer[];
+  readonly #texts: string[];
+
+  constructor(sizeBytes: number) {
+    const random = new Random(SEED);
+    const length = Math.min(Math.ceil(CORPUS_BYTES / sizeBytes), MOST_DISTINCT_PAYLOADS);
+    this.sizeBytes = sizeBytes;
+    this.#buffers = Array.from({ length }, (_, index) => Buffer.from(orderEvent(random, index, sizeBytes)));
+    this.#texts = this.#buffers.map(String);
+  }
+
+  bytes(index: number): Buffer {
+    return this.#buffers[index % this.#buffers.length]!;
+  }
+
+  text(index: number): string {
+    return this.#texts[index % this.#texts.length]!;
+  }
+
+  totalsOfFirst(count: number): Totals {
+    const { length } = this.#buffers;
+    let checksum = 0;
+    for (const [index, buffer] of this.#buffers.entries()) {
+      const timesSent = Math.floor(count / length) + (index < count % length ? 1 : 0);
+      checksum = (checksum + Math.imul(checksumOfBytes(buffer), timesSent)) | 0;
+    }
+    return { count, checksum };
+  }
+}
