@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { compileContenders } from './harness/compile.js';
+import { destroyContenderProcesses } from './harness/contender-process.js';
 import { prepareDataDir } from './harness/data-dir.js';
 import { parseOptions, usage, UsageError, type Options } from './harness/options.js';
 import type { ScenarioResult } from './harness/results.js';
@@ -33,7 +34,8 @@ async function runBenchmark(options: Options): Promise<void> {
   console.log(asTable ? footer(results) : JSON.stringify(report, null, 2));
 }
 
-// A signal's default action would skip the 'exit' listeners that stop the servers and remove their data.
+process.on('exit', destroyContenderProcesses);
+// A signal's default action would skip that listener, and leave the contenders' data behind.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
   process.on(signal, () => process.exit(128 + constants.signals[signal]));
 }

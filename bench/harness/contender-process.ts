@@ -8,6 +8,12 @@ import type { Assignment, Reply, Request } from './protocol.js';
 
 const REPLY_TIMEOUT_MS = 180_000;
 
+const running = new Set<ContenderProcess>();
+
+export function destroyContenderProcesses(): void {
+  for (const contenderProcess of running) contenderProcess.destroy();
+}
+
 /** A contender's process, with the servers that it starts and the folder that they write to. */
 export class ContenderProcess {
   readonly #dir: string;
@@ -20,9 +26,9 @@ export class ContenderProcess {
     this.#child = fork(join(compiledDir, 'child.js'), {
       execArgv: [],
       detached: true,
-      stdio: [0, 2, 2, 'ipc'],
+      stdio: ['ignore', 2, 2, 'ipc'],
     });
-    process.on('exit', this.destroy);
+    running.add(this);
   }
 
   async open(assignment: Omit<Assignment, 'dir'>): Promise<void> {
@@ -38,15 +44,15 @@ export class ContenderProcess {
     this.destroy();
   }
 
-  readonly destroy = (): void => {
-    process.off('exit', this.destroy);
+  destroy(): void {
+    running.delete(this);
     try {
       if (this.#child.pid !== undefined) process.kill(-this.#child.pid, 'SIGKILL');
     } catch {
       // The whole group has already ended.
     }
     rmSync(this.#dir, { recursive: true, force: true, maxRetries: 5 });
-  };
+  }
 
   async #ask(request: Request): Promise<Readings> {
     const child = this.#child;

@@ -14,7 +14,7 @@ export async function timeRound(
   let round: Round;
 
   const bench = new Bench({ iterations: repeats, time: 0, warmup: false, throws: true });
-  bench.add('round', async () => void (await round.run()), {
+  bench.add('round', () => round.run(), {
     async: true,
     async beforeEach() {
       tally.reset();

@@ -6,8 +6,8 @@ import { Countdown } from '../workload/countdown.js';
 import { startRedis } from './redis-server.js';
 
 const QUEUE = 'events';
-// Jobs that finish together share one fsync, so BullMQ needs many at once.
-const CONCURRENCY = 500;
+// Jobs that finish together share one fsync. The rate is level from 50 to 200, and falls beyond that.
+const CONCURRENCY = 100;
 
 export async function open({ payloads, tally, dir }: Stage): Promise<Session> {
   const connection = await startRedis(dir);

@@ -40,13 +40,19 @@ export const plainjob = peer(
 
 export const threadStream = peer(
   'thread-stream',
-  async () => (await import('./thread-stream.js')).openWritingEach,
-  'Memory only, no acks, one reader thread. One write for each message, which the stream batches.',
+  async () => (await import('./thread-stream.js')).openWithStrings,
+  'Memory only, no acks, one reader thread. One write of a string for each message, its documented use.',
+);
+
+export const threadStreamBuffers = peer(
+  'thread-stream Buffers',
+  async () => (await import('./thread-stream.js')).openWithBuffers,
+  'Memory only, no acks, one reader thread. One write of a ready-made Buffer for each message.',
 );
 
 export const threadStreamJoined = peer(
   'thread-stream joined',
-  async () => (await import('./thread-stream.js')).openWritingBatches,
+  async () => (await import('./thread-stream.js')).openWithJoinedStrings,
   'Memory only, no acks, one reader thread. The caller joins each batch of lines into one write.',
 );
 

@@ -38,7 +38,10 @@ export async function open({ payloads, tally, dir }: Stage): Promise<Session> {
     let read = 0;
     for await (const message of messages) {
       tally.readBytes(message.data);
-      if (++read === count) return void (await message.ackAck());
+      if (++read === count) {
+        await message.ackAck();
+        return;
+      }
       if (read % length === 0) message.ack();
     }
   }

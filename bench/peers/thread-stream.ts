@@ -4,24 +4,41 @@ import ThreadStream from 'thread-stream';
 import type { Session, Stage } from '../harness/contender.js';
 import { batchLength, range } from '../workload/batches.js';
 
-export const openWritingEach = (stage: Stage) => open(stage, 1);
-export const openWritingBatches = (stage: Stage) => open(stage, batchLength(stage.payloads));
+// Its types admit only strings, but write() takes a Buffer too, and then encodes nothing.
+type Stream = ThreadStream & { write(chunk: string | Buffer): boolean };
 
-async function open({ payloads, tally }: Stage, linesPerWrite: number): Promise<Session> {
+export function openWithStrings(stage: Stage): Promise<Session> {
+  return open(stage, 1, (index) => `${stage.payloads.text(index)}\n`);
+}
+
+export function openWithBuffers(stage: Stage): Promise<Session> {
+  const { payloads } = stage;
+  const lines = range(0, payloads.distinct, (index) => Buffer.from(`${payloads.text(index)}\n`));
+  return open(stage, 1, (index) => lines[index % lines.length]!);
+}
+
+export function openWithJoinedStrings(stage: Stage): Promise<Session> {
+  const { payloads } = stage;
+  const joined = (from: number, to: number) =>
+    `${range(from, to, (index) => payloads.text(index)).join('\n')}\n`;
+  return open(stage, batchLength(payloads), joined);
+}
+
+async function open(
+  { tally }: Stage,
+  linesPerWrite: number,
+  lines: (from: number, to: number) => string | Buffer,
+): Promise<Session> {
   const stream = new ThreadStream({
     filename: new URL('./threads/line-reader.js', import.meta.url).href,
     workerData: { tally: tally.memory },
-  });
+  }) as Stream;
   await once(stream, 'ready');
   const flush = promisify(stream.flush.bind(stream));
 
-  const lines = (from: number, to: number) =>
-    linesPerWrite === 1 ? payloads.text(from) : range(from, to, (index) => payloads.text(index)).join('\n');
-
   async function run(count: number): Promise<void> {
     for (let from = 0; from < count; from += linesPerWrite) {
-      if (!stream.write(`${lines(from, Math.min(from + linesPerWrite, count))}\n`))
-        await once(stream, 'drain');
+      if (!stream.write(lines(from, Math.min(from + linesPerWrite, count)))) await once(stream, 'drain');
     }
     await flush();
   }

@@ -6,6 +6,7 @@ import {
   piscina,
   postMessage,
   threadStream,
+  threadStreamBuffers,
   threadStreamJoined,
 } from '../peers/index.js';
 import { throughputContenders } from '../ringstation/throughput.js';
@@ -22,6 +23,7 @@ export const memory: Scenario = {
       contenders: [
         ...ours,
         threadStream,
+        threadStreamBuffers,
         threadStreamJoined,
         piscina,
         postMessage,
@@ -30,6 +32,7 @@ export const memory: Scenario = {
       ],
       figures: ours.flatMap((contender) => [
         rateRatio(contender, threadStream, sizeBytes === TARGET_SIZE_BYTES ? 2 : undefined),
+        rateRatio(contender, threadStreamBuffers),
         rateRatio(contender, threadStreamJoined),
       ]),
     };

@@ -10,6 +10,8 @@ const MOST_DISTINCT_PAYLOADS = 2 ** 15;
 /** An endless series of JSON messages of one exact size. */
 export class Payloads {
   readonly sizeBytes: number;
+  /** After this many, the series repeats. */
+  readonly distinct: number;
   readonly #buffers: Buffer[];
   readonly #texts: string[];
 
@@ -17,23 +19,23 @@ export class Payloads {
     const random = new Random(SEED);
     const length = Math.min(Math.ceil(CORPUS_BYTES / sizeBytes), MOST_DISTINCT_PAYLOADS);
     this.sizeBytes = sizeBytes;
+    this.distinct = length;
     this.#buffers = Array.from({ length }, (_, index) => Buffer.from(orderEvent(random, index, sizeBytes)));
     this.#texts = this.#buffers.map(String);
   }
 
   bytes(index: number): Buffer {
-    return this.#buffers[index % this.#buffers.length]!;
+    return this.#buffers[index % this.distinct]!;
   }
 
   text(index: number): string {
-    return this.#texts[index % this.#texts.length]!;
+    return this.#texts[index % this.distinct]!;
   }
 
   totalsOfFirst(count: number): Totals {
-    const { length } = this.#buffers;
     let checksum = 0;
     for (const [index, buffer] of this.#buffers.entries()) {
-      const timesSent = Math.floor(count / length) + (index < count % length ? 1 : 0);
+      const timesSent = Math.floor(count / this.distinct) + (index < count % this.distinct ? 1 : 0);
       checksum = (checksum + Math.imul(checksumOfBytes(buffer), timesSent)) | 0;
     }
     return { count, checksum };
