@@ -3,6 +3,7 @@ import type { Readings } from './metrics.js';
 
 const FEWEST_MESSAGES = 100;
 const MOST_GROWTH = 20;
+const FULL_LENGTH_ROUNDS = 3;
 const MOST_FIXED_WARM_UP_MESSAGES = 200_000;
 
 /** Runs rounds that do not count, and resolves to the number of messages for those that do. */
@@ -19,12 +20,13 @@ export async function warmUp(
   // The first round pays for starting threads and loading code, so its time says nothing about the rate.
   let count = FEWEST_MESSAGES;
   await runRound(count);
-  for (;;) {
+  for (let fullLengthRounds = 0; fullLengthRounds < FULL_LENGTH_ROUNDS;) {
     const { elapsedMs = roundMs } = await runRound(count);
     const growth = roundMs / elapsedMs;
     count = inWholeBatches(count * Math.min(growth, MOST_GROWTH));
-    if (growth < 2) return count;
+    if (growth < 2) fullLengthRounds++;
   }
+  return count;
 }
 
 // A multiple of ten, so that no consumer with the default batch size waits for the rest of its last batch.
