@@ -1,0 +1,74 @@
+// What the API asks of a backend. Messages move in batches, and no call made per message leaves the thread.
+import type { MessagePort } from 'node:worker_threads';
+import type { RingstationError } from '../support/errors.js';
+import type { Outlet, OutletOptions } from './producing.js';
+import type { Subscription, SubscriptionOptions } from './receiving.js';
+import type { DeadLetter, RowReference, StationStats } from './records.js';
+import type { ConsumerPolicy, Position, StationSettings } from './settings.js';
+
+/** What another thread needs to reach the same backend. `port` goes in the transfer list. */
+export interface BackendHandle {
+  port: MessagePort;
+}
+
+export interface Backend {
+  /** Why the backend can no longer be used. */
+  readonly endedBy: RingstationError | undefined;
+  /** Creates the station with `settings` if it is missing. */
+  openStation(name: string, settings: StationSettings): Promise<StationBackend>;
+  /** Undefined if there is no such station. */
+  findStation(name: string): Promise<StationBackend | undefined>;
+  stationNames(): Promise<string[]>;
+  /** `onStuck` makes the handle one for a pool thread, and is called when that thread must be replaced. */
+  share(onStuck?: () => void): BackendHandle;
+  idle(): Promise<void>;
+  /** From now on this thread's messages are stored whatever the caps, so that closing cannot hang on them. */
+  prepareToClose(): void;
+  close(timeoutMs: number): Promise<void>;
+}
+
+export interface ReadRequest {
+  partition: number;
+  from: number;
+  limit: number;
+  archived: boolean;
+}
+
+export interface StationBackend {
+  readonly name: string;
+  readonly settings: StationSettings;
+  /** Why the station can no longer be used. */
+  readonly endedBy: RingstationError | undefined;
+
+  outlet(options: OutletOptions): Outlet;
+  /** Creates the group at `start` if it is missing. */
+  join(policy: ConsumerPolicy, start: Position, events: GroupEvents): Promise<GroupBackend>;
+  subscribe(options: SubscriptionOptions): Promise<Subscription>;
+
+  read(request: ReadRequest): Promise<RowReference[]>;
+  stats(): Promise<StationStats>;
+  update(settings: Partial<StationSettings>): Promise<void>;
+  purge(): Promise<void>;
+  compact(): Promise<void>;
+  deleteGroup(name: string): Promise<void>;
+  destroy(): Promise<void>;
+
+  deadLetters(after: number, limit: number): Promise<DeadLetter[]>;
+  /** Both take undefined for all, and resolve to how many there were. */
+  resendDeadLetters(ids: number[] | undefined): Promise<number>;
+  dropDeadLetters(ids: number[] | undefined): Promise<number>;
+}
+
+export interface GroupEvents {
+  deadLetter(letter: DeadLetter): void;
+  ended(reason: RingstationError): void;
+}
+
+/** One consumer's hold on its group, across all of the consumer's subscriptions. */
+export interface GroupBackend {
+  setPaused(paused: boolean): Promise<void>;
+  seek(position: Position): Promise<void>;
+  idle(): Promise<void>;
+  /** Stops the events. */
+  leave(): void;
+}

@@ -1,0 +1,29 @@
+import type { RingstationError } from '../support/errors.js';
+import type { Extras, Payload } from './records.js';
+
+/** Hears the outcome of messages, each known by the tag that it was added with. */
+export interface Confirmation {
+  /** How long the messages may wait to be confirmed. */
+  readonly timeoutMs: number;
+  confirm(tag: number, partition: number, sequence: number, duplicate: boolean): void;
+  fail(tag: number, error: RingstationError): void;
+}
+
+export interface OutletOptions {
+  /** The station whose handlers produce these messages: a full destination then holds that station up. */
+  origin: string | undefined;
+  /** Hears the failure of messages that were added without a confirmation. */
+  onFailure(error: RingstationError): void;
+}
+
+/** One producer's way into one station. Messages keep their order in each partition. */
+export interface Outlet {
+  /** The size of what has not left this thread, for want of room. */
+  readonly queuedBytes: number;
+  /** Copies the message before it returns. */
+  add(partition: number, payload: Payload, extras: Extras | undefined, confirmation?: Confirmation, tag?: number): void;
+  /** Resolves when `queuedBytes` is at most `limitBytes`. */
+  shortened(limitBytes: number): Promise<void>;
+  /** Resolves when everything added so far has its outcome. */
+  drained(): Promise<void>;
+}

@@ -1,0 +1,73 @@
+import type { RingstationError } from '../support/errors.js';
+import type { RowReference } from './records.js';
+import type { ConsumerPolicy } from './settings.js';
+
+/** Why a delivery ended without an ack. */
+export type Setback =
+  /** Charged; back after the retry policy's wait. */
+  | { kind: 'threw'; reason: string }
+  /** Charged; back after `afterMs`. */
+  | { kind: 'again'; reason: string; afterMs: number }
+  /** Charged; back at once. */
+  | { kind: 'overdue' }
+  /** Not the message's fault, so not charged; back after the retry policy's wait. */
+  | { kind: 'blocked' }
+  | { kind: 'dead'; reason: string };
+
+/**
+ * A run of messages set aside for one subscription, to be started in order. The backend may take back
+ * the ones not yet started at any moment. As a RowReference it points at the message started last.
+ */
+export interface Lease extends RowReference {
+  /** Each message must be acked before the next one starts; after a setback, `stop` must be called. */
+  readonly serial: boolean;
+  /** Its one message may have killed a thread, so nothing else may run beside it. */
+  readonly alone: boolean;
+  readonly unstarted: number;
+  /** Starts the next message and its deadline. Returns its index in the lease, or -1 if none is left. */
+  start(): number;
+  /** Hands back the messages not yet started. */
+  stop(): void;
+  /** From 1. */
+  deliveryCount(index: number): number;
+  ack(index: number): void;
+  fail(index: number, setback: Setback): void;
+  /** Restarts the deadline. */
+  extend(index: number): void;
+  /** Suspends the deadline until `extend`. */
+  suspend(index: number): void;
+  /** Says whether the thread is inside a handler call for this lease, which tells slow from stuck. */
+  setOnCpu(onCpu: boolean): void;
+  /** The last call. A message that was started and not settled goes back without a charge. */
+  close(): void;
+}
+
+export interface Claim {
+  max: number;
+  /** Whether an ordered group may put several messages of one key in a lease. */
+  serial: boolean;
+  /** Answer at once, with nothing if need be. */
+  immediate: boolean;
+}
+
+export interface SubscriptionOptions {
+  policy: ConsumerPolicy;
+  /** Messages come in multiples of this, unless `batchMaxTimeToWaitMs` passes first. */
+  unit: number;
+  /** How many messages the subscriber works on at once. */
+  capacity: number;
+  granted(leases: Lease[], answersLastClaim: boolean): void;
+  /** The subscriber must now fail these messages as overdue, unless it has settled them. */
+  overdue(lease: Lease, indexes: number[]): void;
+  ended(reason: RingstationError): void;
+}
+
+export interface Subscription {
+  /** Replaces a claim that is still unanswered. */
+  claim(claim: Claim): void;
+  /** Sends what is buffered now, before work that may take a while. */
+  flush(): void;
+  keepAlive(alive: boolean): void;
+  /** No more is granted. Leases that are still open can be settled and closed. Resolves once the backend has heard. */
+  cancel(): Promise<void>;
+}

@@ -1,0 +1,56 @@
+export type StorageType = 'disk' | 'memory';
+export type RetentionType = 'message_age_sec' | 'messages' | 'bytes' | 'ack_based';
+export type WhenFull = 'wait' | 'reject' | 'dropOldest' | 'dropNewest' | 'dropWrite';
+export type Ordering = false | 'key' | 'partition';
+
+/** A station's options with every default filled in. An absent limit is Infinity. */
+export interface StationSettings {
+  storageType: StorageType;
+  durability: 'fsync' | 'write';
+  retentionType: RetentionType;
+  retentionValue: number;
+  partitionsNumber: number;
+  idempotencyWindowMs: number;
+  maxIdempotencyKeys: number;
+  maxBacklog: number;
+  maxMemoryBytes: number;
+  whenFull: WhenFull;
+  maxMessageBytes: number;
+  compression: boolean;
+  sendPoisonMsgToDls: boolean;
+  sendSchemaFailedMsgToDls: boolean;
+  /** Empty for none. */
+  dlsStation: string;
+  dlsRetentionSeconds: number;
+  tieredStorageEnabled: boolean;
+  replicas: number;
+}
+
+export interface RetryPolicy {
+  mode: 'fixed' | 'incremental' | 'exponential';
+  intervalMs: number;
+  maxIntervalMs: number;
+  /** Each wait is moved at random by up to this fraction of it. */
+  jitter: number;
+}
+
+/** Where a group starts, or goes to, in each partition. */
+export type Position = { sequence: number } | { time: number } | { last: number };
+
+/** How one consumer wants its group's messages. */
+export interface ConsumerPolicy {
+  /** The same on every thread that the consumer runs on. */
+  consumerId: string;
+  group: string;
+  /** Undefined for all. */
+  partition: number | undefined;
+  ordered: Ordering;
+  atMostOnce: boolean;
+  maxAckTimeMs: number;
+  maxMsgDeliveries: number;
+  retry: RetryPolicy;
+  maxPending: number;
+  batchSize: number;
+  batchMaxTimeToWaitMs: number;
+  pullIntervalMs: number;
+}

@@ -1,0 +1,41 @@
+import type { Column } from '../../schemas/generated/column.js';
+
+/** The constructor that `subarray` ends up calling. Calling it directly takes a third of the time. */
+const BufferView = (Buffer as unknown as Record<symbol, unknown>)[Symbol.species] as new (
+  memory: ArrayBufferLike,
+  byteOffset: number,
+  length: number,
+) => Buffer;
+
+/** Reads one byte string a row, without copying. */
+export class ColumnView {
+  readonly bytes: Buffer;
+  readonly ends: Uint32Array;
+  readonly #memory: ArrayBufferLike;
+  readonly #byteOffset: number;
+
+  constructor(column: Column) {
+    const { buffer, byteOffset, length } = column.bytesArray()!;
+    this.#memory = buffer;
+    this.#byteOffset = byteOffset;
+    this.bytes = new BufferView(buffer, byteOffset, length);
+    this.ends = column.endsArray()!;
+  }
+
+  startOf(row: number): number {
+    return row === 0 ? 0 : this.ends[row - 1]!;
+  }
+
+  isSet(row: number): boolean {
+    return this.ends[row]! > this.startOf(row);
+  }
+
+  bytesAt(row: number): Buffer {
+    const start = this.startOf(row);
+    return new BufferView(this.#memory, this.#byteOffset + start, this.ends[row]! - start);
+  }
+
+  textAt(row: number): string {
+    return this.bytes.toString('utf8', this.startOf(row), this.ends[row]);
+  }
+}

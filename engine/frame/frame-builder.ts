@@ -1,0 +1,157 @@
+import { Builder, type Offset } from 'flatbuffers';
+import { Batch } from '../../schemas/generated/batch.js';
+import { Stamp as StampTable } from '../../schemas/generated/stamp.js';
+import type { Extras, Payload } from '../backend/records.js';
+import { sumOf } from '../support/collections.js';
+import { ColumnBuilder } from './column-builder.js';
+import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
+import type { Frame, Stamp } from './frame.js';
+
+const FULL_BYTES = 64 * 1024;
+const FULL_ROWS = 4096;
+const SCRATCH_BYTES = 256 * 1024;
+
+let scratch: Builder | undefined;
+
+/** Whether `finish` made this frame in memory of its own, which later frames do not reuse. */
+export const ownsMemory = (frame: Buffer): boolean => frame.buffer !== scratch?.dataBuffer().bytes().buffer;
+
+/** Gathers messages and turns them into a frame. */
+export class FrameBuilder {
+  count = 0;
+  readonly #payloads = new ColumnBuilder();
+  readonly #keys = new ColumnBuilder();
+  readonly #headers = new ColumnBuilder();
+  readonly #ids = new ColumnBuilder();
+  readonly #notes = new ColumnBuilder();
+  readonly #columns = [this.#payloads, this.#keys, this.#headers, this.#ids, this.#notes];
+  #keyHashes: number[] = [];
+  #delaysMs: number[] = [];
+  #extraBytes = 0;
+
+  get isFull(): boolean {
+    return this.#payloads.sizeBytes + this.#extraBytes >= FULL_BYTES || this.count >= FULL_ROWS;
+  }
+
+  /** Either every message of a frame has a delay, or none has. */
+  add(payload: Payload, extras: Extras | undefined): void {
+    const row = this.count++;
+    this.#payloads.set(row, payload);
+    if (extras === undefined) return;
+    this.#setKey(row, extras.key, extras.keyHash);
+    this.#setExtra(this.#headers, row, extras.headersJson);
+    this.#setExtra(this.#ids, row, extras.id);
+    if (extras.delayMs > 0) this.#delaysMs.push(extras.delayMs);
+  }
+
+  /** Adds the payload, key and headers of a stored message. */
+  addContentOf(frame: Frame, sourceRow: number): this {
+    const row = this.count++;
+    this.#payloads.set(row, frame.payloads.bytesAt(sourceRow));
+    if (frame.keys) this.#setKey(row, frame.keys.bytesAt(sourceRow), frame.keyHashes![sourceRow]!);
+    if (frame.headers) this.#setExtra(this.#headers, row, frame.headers.bytesAt(sourceRow));
+    return this;
+  }
+
+  /** Adds a message as its producer sent it, with its id and delay. */
+  addCopyOf(frame: Frame, sourceRow: number): void {
+    this.addContentOf(frame, sourceRow);
+    if (frame.ids) this.#setExtra(this.#ids, this.count - 1, frame.ids.bytesAt(sourceRow));
+    if (frame.delaysMs) this.#delaysMs.push(frame.delaysMs[sourceRow]!);
+  }
+
+  /** Attaches a note to the message added last. */
+  note(text: string): void {
+    this.#setExtra(this.#notes, this.count - 1, text);
+  }
+
+  /** Empties the builder. Unless it `ownsMemory`, the frame is valid only until the next `finish` on this thread. */
+  finish(stamps: readonly Stamp[] = [], builderFor = sharedBuilderFor): Buffer {
+    for (const column of this.#columns) column.encodeText();
+    const columnBytes = sumOf(this.#columns, (column) => column.sizeBytes);
+    const messageBytes = columnBytes - this.#notes.sizeBytes;
+    const flags =
+      (this.#ids.sizeBytes > 0 ? HAS_IDS : 0) |
+      (stamps.length > 0 ? HAS_STAMPS : 0) |
+      (this.#delaysMs.length > 0 ? IS_DELAYED : 0);
+
+    const builder = builderFor(512 + columnBytes + 32 * this.count + 512 * stamps.length);
+    builder.finish(this.#writeBatch(builder, stamps));
+    const memory = builder.dataBuffer().bytes();
+    const sizeBytes = ENVELOPE_BYTES + builder.offset();
+    const frame = Buffer.from(memory.buffer, memory.length - sizeBytes, sizeBytes);
+    describeFrame(frame, this.count, flags, messageBytes);
+    this.count = this.#extraBytes = 0;
+    return frame;
+  }
+
+  #writeBatch(builder: Builder, stamps: readonly Stamp[]): Offset {
+    // Makes the frame's size a multiple of 8.
+    builder.prep(8, 0);
+    const write = (column: ColumnBuilder): Offset => (column.sizeBytes > 0 ? column.moveTo(builder, this.count) : 0);
+    const payloads = this.#payloads.moveTo(builder, this.count);
+    const keys = write(this.#keys);
+    const headers = write(this.#headers);
+    const ids = write(this.#ids);
+    const notes = write(this.#notes);
+    let keyHashes = 0;
+    if (keys) {
+      this.#padKeyHashes(this.count);
+      keyHashes = Batch.createKeyHashesVector(builder, this.#keyHashes);
+      this.#keyHashes = [];
+    }
+    let delaysMs = 0;
+    if (this.#delaysMs.length > 0) {
+      delaysMs = Batch.createDelaysMsVector(builder, this.#delaysMs);
+      this.#delaysMs = [];
+    }
+    const stampTables = stamps.map(({ source, timeMs, sequence }) =>
+      StampTable.createStamp(builder, builder.createString(source), timeMs, sequence),
+    );
+    const stampVector = stamps.length > 0 ? Batch.createStampsVector(builder, stampTables) : 0;
+
+    Batch.startBatch(builder);
+    Batch.addPayloads(builder, payloads);
+    Batch.addKeys(builder, keys);
+    Batch.addKeyHashes(builder, keyHashes);
+    Batch.addHeaders(builder, headers);
+    Batch.addIds(builder, ids);
+    Batch.addDelaysMs(builder, delaysMs);
+    Batch.addNotes(builder, notes);
+    Batch.addStamps(builder, stampVector);
+    return Batch.endBatch(builder);
+  }
+
+  #setKey(row: number, key: Payload, hash: number): void {
+    if (key.length === 0) return;
+    this.#setExtra(this.#keys, row, key);
+    this.#padKeyHashes(row);
+    this.#keyHashes.push(hash);
+  }
+
+  #padKeyHashes(rows: number): void {
+    while (this.#keyHashes.length < rows) this.#keyHashes.push(0);
+  }
+
+  #setExtra(column: ColumnBuilder, row: number, value: Payload): void {
+    if (value.length === 0) return;
+    column.set(row, value);
+    this.#extraBytes += value.length;
+  }
+}
+
+/** A frame with no messages. It has memory of its own, because a log makes one while it holds another frame. */
+export function markerFrame(stamps: readonly Stamp[]): Buffer {
+  return new FrameBuilder().finish(stamps, ownBuilderFor);
+}
+
+function ownBuilderFor(maxSizeBytes: number): Builder {
+  return new Builder(8 * Math.ceil(maxSizeBytes / 8));
+}
+
+function sharedBuilderFor(maxSizeBytes: number): Builder {
+  if (maxSizeBytes > SCRATCH_BYTES) return ownBuilderFor(maxSizeBytes);
+  scratch ??= new Builder(SCRATCH_BYTES);
+  scratch.clear();
+  return scratch;
+}

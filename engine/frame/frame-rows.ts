@@ -1,0 +1,42 @@
+import type { Rows } from '../backend/records.js';
+import type { Frame } from './frame.js';
+import { noteAt } from './letter-note.js';
+
+/** A frame as consumers see it. A resent dead letter shows the place and time of its original. */
+export class FrameRows implements Rows {
+  readonly frame: Frame;
+  readonly #partition: number;
+
+  constructor(frame: Frame, partition: number) {
+    this.frame = frame;
+    this.#partition = partition;
+  }
+
+  data(row: number): Buffer {
+    return this.frame.payloads.bytesAt(row);
+  }
+
+  text(row: number): string {
+    return this.frame.payloads.textAt(row);
+  }
+
+  headers(row: number): Record<string, string> {
+    return this.frame.headersAt(row);
+  }
+
+  key(row: number): string | undefined {
+    return this.frame.keyAt(row);
+  }
+
+  partition(row: number): number {
+    return this.frame.notes ? noteAt(this.frame, row).partition : this.#partition;
+  }
+
+  sequence(row: number): number {
+    return this.frame.notes ? noteAt(this.frame, row).sequence : this.frame.sequence + row;
+  }
+
+  timeMs(row: number): number {
+    return this.frame.notes ? noteAt(this.frame, row).sentAtMs : this.frame.timeMs;
+  }
+}

@@ -1,0 +1,90 @@
+import { ByteBuffer } from 'flatbuffers';
+import { Batch } from '../../schemas/generated/batch.js';
+import type { Column } from '../../schemas/generated/column.js';
+import { ColumnView } from './column-view.js';
+import { countOf, ENVELOPE_BYTES, messageBytesOf, sequenceOf, sizeOf, timeOf } from './envelope.js';
+
+/** How far a source has got in copying its messages into a log. */
+export interface Stamp {
+  source: string;
+  timeMs: number;
+  sequence: number;
+}
+
+const viewOf = (column: Column | null): ColumnView | undefined => (column ? new ColumnView(column) : undefined);
+
+/** A view of a frame's messages. FlatBuffers trusts its input, so the bytes must be known to be intact. */
+export class Frame {
+  readonly count: number;
+  /** The sequence of row 0. */
+  readonly sequence: number;
+  readonly timeMs: number;
+  readonly sizeBytes: number;
+  readonly messageBytes: number;
+  readonly payloads: ColumnView;
+  readonly keys: ColumnView | undefined;
+  readonly keyHashes: Int32Array | undefined;
+  readonly headers: ColumnView | undefined;
+  readonly ids: ColumnView | undefined;
+  readonly delaysMs: Float64Array | undefined;
+  readonly notes: ColumnView | undefined;
+  readonly #batch: Batch;
+
+  /** The frame must start on a multiple of 8 bytes in its underlying memory. */
+  constructor(bytes: Buffer, at = 0) {
+    this.count = countOf(bytes, at);
+    this.sequence = sequenceOf(bytes, at);
+    this.timeMs = timeOf(bytes, at);
+    this.sizeBytes = sizeOf(bytes, at);
+    this.messageBytes = messageBytesOf(bytes, at);
+    const body = new ByteBuffer(bytes);
+    body.setPosition(at + ENVELOPE_BYTES);
+    const batch = (this.#batch = Batch.getRootAsBatch(body));
+    this.payloads = viewOf(batch.payloads())!;
+    this.keys = viewOf(batch.keys());
+    this.keyHashes = batch.keyHashesArray() ?? undefined;
+    this.headers = viewOf(batch.headers());
+    this.ids = viewOf(batch.ids());
+    this.delaysMs = batch.delaysMsArray() ?? undefined;
+    this.notes = viewOf(batch.notes());
+  }
+
+  /** The sequence after the last message. */
+  get end(): number {
+    return this.sequence + this.count;
+  }
+
+  get stamps(): Stamp[] {
+    return Array.from({ length: this.#batch.stampsLength() }, (_, index) => {
+      const stamp = this.#batch.stamps(index)!;
+      return { source: stamp.source()!, timeMs: stamp.timeMs(), sequence: stamp.sequence() };
+    });
+  }
+
+  keyAt(row: number): string | undefined {
+    return this.keys?.textAt(row) || undefined;
+  }
+
+  headersAt(row: number): Record<string, string> {
+    return this.headers?.isSet(row) ? (JSON.parse(this.headers.textAt(row)) as Record<string, string>) : {};
+  }
+
+  messageBytesBefore(row: number): number {
+    const extraBytes = (this.keys?.startOf(row) ?? 0) + (this.headers?.startOf(row) ?? 0);
+    return this.payloads.startOf(row) + extraBytes + (this.ids?.startOf(row) ?? 0);
+  }
+
+  /** The same, with each message bearing an equal share of the frame's own bytes. */
+  frameBytesBefore(row: number): number {
+    return this.messageBytesBefore(row) + Math.floor(((this.sizeBytes - this.messageBytes) * row) / this.count);
+  }
+}
+
+/** The frames that hold messages, out of intact ones laid end to end. */
+export function framesIn(bytes: Buffer): Frame[] {
+  const frames: Frame[] = [];
+  for (let at = 0; at < bytes.length; at += sizeOf(bytes, at)) {
+    if (countOf(bytes, at) > 0) frames.push(new Frame(bytes, at));
+  }
+  return frames;
+}

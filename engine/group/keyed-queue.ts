@@ -1,0 +1,168 @@
+import type { Frame } from '../frame/frame.js';
+import { PairHeap } from '../support/pair-heap.js';
+import { type Range, RangeSet } from '../support/range-set.js';
+import { countBefore, type Queue, type TakeLimits } from './queue.js';
+import { type Run, runOfSequences } from './run.js';
+
+/** The unsettled messages of one key that the queue has come to, oldest first. */
+interface Line {
+  /** Undefined for a message without a key, which has a line to itself. */
+  readonly keyHash: number | undefined;
+  head: Entry | undefined;
+  tail: Entry | undefined;
+  heldCount: number;
+  /** The `take` that holds the line's messages. */
+  turn: number;
+}
+
+interface Entry {
+  readonly sequence: number;
+  readonly line: Line;
+  previous: Entry | undefined;
+  next: Entry | undefined;
+  held: boolean;
+}
+
+/**
+ * Gives out a message only when no earlier one with its key is unsettled, other than in the same serial run.
+ * Keys are told apart by their 32-bit hash: two that collide share a line, which still keeps each in order.
+ */
+export class KeyedQueue implements Queue {
+  blockedCount = 0;
+  readonly #frameAt: (sequence: number) => Frame;
+  /** Unsettled, and not yet in a line. */
+  readonly #fresh: RangeSet;
+  readonly #heldWhileFresh = new Set<number>();
+  readonly #lines = new Map<number, Line>();
+  readonly #entries = new Map<number, Entry>();
+  /** Holds the head of every line that nothing holds up, and some sequences that no longer qualify. */
+  readonly #candidates = new PairHeap();
+  #turn = 0;
+
+  constructor(unsettled: Iterable<Range>, frameAt: (sequence: number) => Frame) {
+    this.#fresh = new RangeSet(unsettled);
+    this.#frameAt = frameAt;
+  }
+
+  readyCount(end: number, max: number): number {
+    return Math.min(max, this.blockedCount + countBefore(this.#fresh, end, max));
+  }
+
+  take({ max, maxFresh, end, serial }: TakeLimits): Run {
+    const taken: number[] = [];
+    this.#turn++;
+    while (taken.length < max && this.#candidates.size > 0) {
+      const entry = this.#entries.get(this.#candidates.pop());
+      if (entry) this.#offer(entry, serial, taken);
+    }
+
+    try {
+      for (const [from, to] of this.#fresh.within(1, end)) {
+        let sequence = from;
+        while (sequence < to && taken.length < max && maxFresh > 0) {
+          const frame = this.#frameAt(sequence);
+          const first = sequence;
+          for (const last = Math.min(to, frame.end); sequence < last && taken.length < max && maxFresh-- > 0; sequence++) {
+            this.#offer(this.#enter(frame, sequence), serial, taken);
+          }
+          this.#fresh.remove(first, sequence);
+        }
+        if (sequence < to) break;
+      }
+    } catch (error) {
+      // What lies before an unreadable frame is delivered first; the next take meets the frame again.
+      if (taken.length === 0) throw error;
+    }
+    return runOfSequences(taken.every((sequence, at) => at === 0 || taken[at - 1]! < sequence) ? taken : taken.toSorted((a, b) => a - b));
+  }
+
+  done(from: number, to: number): void {
+    for (let sequence = from; sequence < to; sequence++) {
+      const entry = this.#entries.get(sequence)!;
+      entry.line.heldCount--;
+      this.#leave(entry);
+    }
+  }
+
+  giveBack(from: number, to: number): void {
+    for (let sequence = from; sequence < to; sequence++) {
+      const entry = this.#entries.get(sequence);
+      if (!entry) this.#heldWhileFresh.delete(sequence);
+      else {
+        entry.held = false;
+        entry.line.heldCount--;
+        this.blockedCount++;
+        this.#nominateHead(entry.line);
+      }
+    }
+  }
+
+  admit(from: number, to: number): void {
+    this.#fresh.add(from, to);
+  }
+
+  hold(sequence: number): void {
+    this.#heldWhileFresh.add(sequence);
+  }
+
+  forget(from: number, to: number): number {
+    const blockedBefore = this.blockedCount;
+    for (const [first, end] of this.#fresh.gaps(from, to)) {
+      for (let sequence = first; sequence < end; sequence++) {
+        const entry = this.#entries.get(sequence);
+        if (!entry || entry.held) continue;
+        this.blockedCount--;
+        this.#leave(entry);
+      }
+    }
+    return blockedBefore - this.blockedCount + this.#fresh.remove(from, to);
+  }
+
+  #enter(frame: Frame, sequence: number): Entry {
+    const row = sequence - frame.sequence;
+    const keyHash = frame.keys?.isSet(row) ? frame.keyHashes![row] : undefined;
+    let line = keyHash === undefined ? undefined : this.#lines.get(keyHash);
+    if (!line) {
+      line = { keyHash, head: undefined, tail: undefined, heldCount: 0, turn: 0 };
+      if (keyHash !== undefined) this.#lines.set(keyHash, line);
+    }
+    const held = this.#heldWhileFresh.size > 0 && this.#heldWhileFresh.delete(sequence);
+    const entry: Entry = { sequence, line, previous: line.tail, next: undefined, held };
+    if (line.tail) line.tail.next = entry;
+    else line.head = entry;
+    line.tail = entry;
+    this.#entries.set(sequence, entry);
+    if (!held) this.blockedCount++;
+    else {
+      line.heldCount++;
+      line.turn = 0;
+    }
+    return entry;
+  }
+
+  #offer(entry: Entry, serial: boolean, taken: number[]): void {
+    const { line, previous } = entry;
+    const mayGo = line.heldCount === 0 ? !previous : serial && line.turn === this.#turn && previous?.held;
+    if (entry.held || !mayGo) return;
+    entry.held = true;
+    line.heldCount++;
+    line.turn = this.#turn;
+    this.blockedCount--;
+    taken.push(entry.sequence);
+    if (serial && entry.next) this.#candidates.push(entry.next.sequence, entry.next.sequence);
+  }
+
+  #leave({ sequence, line, previous, next }: Entry): void {
+    this.#entries.delete(sequence);
+    if (previous) previous.next = next;
+    else line.head = next;
+    if (next) next.previous = previous;
+    else line.tail = previous;
+    if (line.head) this.#nominateHead(line);
+    else if (line.keyHash !== undefined) this.#lines.delete(line.keyHash);
+  }
+
+  #nominateHead({ heldCount, head }: Line): void {
+    if (heldCount === 0) this.#candidates.push(head!.sequence, head!.sequence);
+  }
+}

@@ -1,0 +1,107 @@
+import { stampFrame } from '../frame/envelope.js';
+import { messageOf, RingstationError } from '../support/errors.js';
+import type { Volume } from './volume.js';
+
+/** A sync into space that was written before changes no metadata, and takes about half the time. */
+const MAX_PREWRITE_BYTES = 256 * 1024;
+const MIN_PREWRITE_BYTES = 4096;
+/** Ahead of larger frames, writing zeros first costs more than it saves. */
+const MAX_PREWRITTEN_FRAME_BYTES = 8192;
+
+let zeros: Buffer | undefined;
+
+/** The file that frames are being appended to. */
+export class FrameFile {
+  readonly path: string;
+  /** Set once the file's contents are in doubt. It then takes nothing more. */
+  failure: RingstationError | undefined;
+  sizeBytes: number;
+  readonly #volume: Volume;
+  readonly #logId: number;
+  #syncedBytes: number;
+  #writtenBytes: number;
+
+  /** The file must be synced, and end at `sizeBytes` or hold only zeros after it. */
+  constructor(volume: Volume, path: string, logId: number, sizeBytes: number) {
+    this.#volume = volume;
+    this.path = path;
+    this.#logId = logId;
+    this.sizeBytes = this.#syncedBytes = sizeBytes;
+    this.#writtenBytes = volume.sizeOf(path);
+  }
+
+  get unsyncedBytes(): number {
+    return this.sizeBytes - this.#syncedBytes;
+  }
+
+  /** Stamps the frame in place and writes it. If this throws, the file is as it was. */
+  append(frame: Buffer, sequence: number, timeMs: number): void {
+    if (this.failure) throw this.failure;
+    stampFrame(frame, this.#logId, sequence, timeMs, this.#syncedBytes);
+    const end = this.sizeBytes + frame.length;
+    if (end > this.#writtenBytes && frame.length <= MAX_PREWRITTEN_FRAME_BYTES && this.unsyncedBytes === 0) {
+      this.prewrite(Math.max(frame.length, Math.min(this.sizeBytes, MAX_PREWRITE_BYTES), MIN_PREWRITE_BYTES));
+    }
+    try {
+      this.#volume.write(this.path, frame, this.sizeBytes);
+    } catch (error) {
+      this.cutAt(this.sizeBytes);
+      throw error;
+    }
+    this.sizeBytes = end;
+    this.#writtenBytes = Math.max(this.#writtenBytes, end);
+  }
+
+  /** Makes sure, if the disk allows, that `roomBytes` after the last frame are allocated. */
+  prewrite(roomBytes: number): void {
+    const missingBytes = this.sizeBytes + roomBytes - this.#writtenBytes;
+    if (!this.#volume.isDurable || missingBytes <= 0) return;
+    zeros ??= Buffer.alloc(MAX_PREWRITE_BYTES);
+    try {
+      this.#volume.write(this.path, zeros.subarray(0, missingBytes), this.#writtenBytes);
+      this.#writtenBytes += missingBytes;
+    } catch {
+      // The append that follows finds out whether there is room for what matters.
+    }
+  }
+
+  cutAt(sizeBytes: number): void {
+    try {
+      this.#volume.truncate(this.path, sizeBytes);
+    } catch (error) {
+      throw this.fail(error);
+    }
+    this.sizeBytes = this.#writtenBytes = sizeBytes;
+  }
+
+  sync(): void {
+    if (this.failure) throw this.failure;
+    try {
+      this.#volume.sync(this.path);
+    } catch (error) {
+      throw this.fail(error);
+    }
+    this.#syncedBytes = this.sizeBytes;
+  }
+
+  async syncInBackground(): Promise<void> {
+    const { sizeBytes } = this;
+    if (!this.failure) await this.#volume.syncInBackground(this.path).catch((error: unknown) => this.fail(error));
+    // Of two syncs that overlap, the kernel tells only one about a failure.
+    if (this.failure) throw this.failure;
+    this.#syncedBytes = Math.max(this.#syncedBytes, sizeBytes);
+  }
+
+  /** Leaves the file synced, with nothing after its last frame. */
+  finish(): void {
+    if (this.#volume.sizeOf(this.path) > this.sizeBytes) this.cutAt(this.sizeBytes);
+    this.sync();
+    this.#volume.close(this.path);
+  }
+
+  /** A sync is never retried: after a failure the kernel may have dropped the pages, and would report success. */
+  fail(cause: unknown): RingstationError {
+    const message = `Could not make ${this.path} durable (${messageOf(cause)}). It takes no writes until the broker is reopened.`;
+    return (this.failure ??= new RingstationError('STORAGE_FAILED', message, { cause, mayBeStored: true }));
+  }
+}

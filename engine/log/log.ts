@@ -1,0 +1,214 @@
+import { randomInt } from 'node:crypto';
+import { countOf, flagsOf, HAS_STAMPS, stampFrame } from '../frame/envelope.js';
+import { markerFrame } from '../frame/frame-builder.js';
+import { Frame, type Stamp } from '../frame/frame.js';
+import { sumOf } from '../support/collections.js';
+import type { RangeSet } from '../support/range-set.js';
+import { encodeFile, HEADER_BYTES, replaceFile } from './file-header.js';
+import { FrameFile } from './frame-file.js';
+import { RecentFrames } from './recent-frames.js';
+import { recoverLog } from './recovery.js';
+import { SegmentIndex } from './segment-index.js';
+import { SegmentList } from './segment-list.js';
+import { Segment, segmentNamesIn, segmentPath } from './segment.js';
+import { NOT_IN_RING, type Span } from './span.js';
+import { writeTombstone } from './tombstones.js';
+import type { Volume } from './volume.js';
+
+export interface LogOptions {
+  volume: Volume;
+  directory: string;
+  segmentBytes: number;
+  warn(message: string): void;
+}
+
+interface Active {
+  file: FrameFile;
+  index: SegmentIndex;
+  segment: Segment;
+}
+
+/** The stamp whose sequence bounds those that may have been handed out without a sync. */
+const RESERVED = 'reserved';
+const RESERVATION = 2 ** 20;
+
+/** An append-only sequence of frames in segment files. No file exists until the first append. */
+export class Log {
+  readonly options: LogOptions;
+  readonly segments: SegmentList;
+  /** Sequences that readers must not see. Its owner adds to it; `reclaim` then frees their segments. */
+  readonly gone: RangeSet;
+  /** The last stamp of each source. */
+  readonly stamps: Map<string, Stamp>;
+  /** Readers may go up to here. Its owner moves it once the log is as durable as was promised. */
+  confirmedEnd: number;
+  /** No later frame gets an earlier time. */
+  lastTimeMs: number;
+  readonly #recent = new RecentFrames();
+  #active: Active | undefined;
+  #isMarkedSynced = true;
+
+  /** Recovers whatever is in the directory. */
+  constructor(options: LogOptions) {
+    this.options = options;
+    const { sealed, active, gone, stamps } = recoverLog(options.volume, options.directory, (text) => options.warn(text));
+    this.segments = new SegmentList(sealed);
+    this.gone = gone;
+    this.stamps = stamps;
+    if (active) this.#activate(active.path, active.index);
+    const times = [...this.segments.all.map(({ summary }) => summary.lastTimeMs), stamps.get(RESERVED)?.timeMs ?? 0];
+    this.lastTimeMs = times.reduce((latest, timeMs) => Math.max(latest, timeMs));
+
+    const resumeAt = Math.max(stamps.get(RESERVED)?.sequence ?? 0, gone.firstAbsent(this.end));
+    if (resumeAt > this.end) {
+      gone.add(this.end, resumeAt);
+      writeTombstone(options.volume, options.directory, [this.end, resumeAt]);
+      this.#startSegment(resumeAt);
+    }
+    this.confirmedEnd = this.end;
+  }
+
+  get start(): number {
+    return this.gone.firstAbsent(1);
+  }
+
+  /** The sequence that the next message gets. */
+  get end(): number {
+    return this.#active?.index.summary.end ?? 1;
+  }
+
+  get file(): FrameFile | undefined {
+    return this.#active?.file;
+  }
+
+  get storedBytes(): number {
+    return sumOf(this.segments.all, ({ summary }) => summary.fileBytes);
+  }
+
+  /** Stamps the frame in place, writes it and returns its first sequence. If this throws, nothing was appended. */
+  append(frame: Buffer, ringPosition = NOT_IN_RING): number {
+    if (!this.#active) this.#startSegment(1);
+    else if (this.#active.file.sizeBytes + frame.length > this.options.segmentBytes) this.seal();
+    const { file, index, segment } = this.#active!;
+    const sequence = this.end;
+    const offset = file.sizeBytes;
+    this.lastTimeMs = Math.max(this.lastTimeMs, Date.now());
+    file.append(frame, sequence, this.lastTimeMs);
+    index.addFrame(frame, 0);
+    if (flagsOf(frame) & HAS_STAMPS) for (const stamp of new Frame(frame).stamps) this.stamps.set(stamp.source, stamp);
+    if (countOf(frame) > 0) this.#recent.add(segment.span(offset, frame.length, sequence, this.end, ringPosition));
+    this.#isMarkedSynced = false;
+    return sequence;
+  }
+
+  /** Call before confirming without a sync: a power cut then leaves a gap instead of reusing sequences. */
+  reserveSequences(): void {
+    if (this.end <= (this.stamps.get(RESERVED)?.sequence ?? 0)) return;
+    this.#appendReservation(this.end + RESERVATION);
+    this.#active!.file.sync();
+  }
+
+  /** Starts a new segment, if the current one holds any message. */
+  seal(): void {
+    if (this.#active && this.end > this.#active.index.summary.base) this.#startSegment(this.end);
+  }
+
+  /** Where to read the stored message `from`, and as many of those before `to` as lie with it. */
+  spanFor(from: number, to: number): Span {
+    return this.#recent.spanFor(from, to) ?? this.segments.spanAt(from);
+  }
+
+  /** The sealed segments that hold nothing but gone messages. */
+  spentSegments(): Segment[] {
+    return this.segments.all.filter(
+      (segment) => segment !== this.#active?.segment && this.gone.covers(segment.summary.base, segment.summary.end),
+    );
+  }
+
+  /** Deletes spent segments. */
+  reclaim(segments: Segment[]): void {
+    for (const segment of segments) {
+      if (segment.summary.end > segment.summary.base) this.persistGoneAt(segment.summary.base);
+      this.replace(segment);
+    }
+  }
+
+  /** Makes the run of gone sequences around `sequence` stay gone after a restart. */
+  persistGoneAt(sequence: number): void {
+    const range = this.gone.rangeFrom(sequence);
+    if (!range || range[0] > sequence || range[0] >= this.confirmedEnd) return;
+    writeTombstone(this.options.volume, this.options.directory, [range[0], Math.min(range[1], this.confirmedEnd)]);
+  }
+
+  /** Deletes a sealed segment, with or without another form of it to take its place. */
+  replace(segment: Segment, ...replacement: Segment[]): void {
+    this.segments.replace(segment, ...replacement);
+    this.#recent.forget(segment.summary.base, segment.summary.end);
+    segment.remove();
+  }
+
+  /** In memory, frees the last frame if all of it is gone. A file keeps it, because a crash must find no gap. */
+  retractGoneTail(): void {
+    const last = this.#recent.last;
+    if (this.options.volume.isDurable || !last || !this.gone.covers(last.from, last.to)) return;
+    const { file, index } = this.#active!;
+    if (last.from < index.summary.base || last.offset + last.sizeBytes !== file.sizeBytes) return;
+    index.retract(last.sizeBytes, this.segments.frameAt(last.from).messageBytes);
+    file.cutAt(last.offset);
+    this.#recent.forget(last.from, last.to);
+    this.segments.changed();
+  }
+
+  /** Frees caches and the open file, for a log that has gone quiet. */
+  rest(): void {
+    this.segments.rest();
+    this.#recent.forget(1, Infinity);
+    if (this.#active?.file.unsyncedBytes === 0) this.options.volume.close(this.#active.file.path);
+  }
+
+  /** Syncs, and records that it did: damage before that record cannot pass for a torn tail. */
+  close(): void {
+    if (this.#isMarkedSynced) return;
+    this.#active!.file.sync();
+    this.#appendReservation(0);
+    this.#active!.file.finish();
+    this.#isMarkedSynced = true;
+  }
+
+  #appendReservation(sequence: number): void {
+    this.append(markerFrame([{ source: RESERVED, timeMs: this.lastTimeMs, sequence }]));
+  }
+
+  #startSegment(base: number): void {
+    const { volume, directory, segmentBytes } = this.options;
+    const previous = this.#active;
+    if (previous) previous.file.finish();
+    else volume.makeDirectory(directory);
+
+    // Every segment opens with all the stamps and the time so far, so that older segments can go.
+    const reserved = { source: RESERVED, timeMs: this.lastTimeMs, sequence: this.stamps.get(RESERVED)?.sequence ?? 0 };
+    const opening = markerFrame([...this.stamps.values(), reserved]);
+    const logId = previous?.index.summary.logId ?? randomInt(1, 2 ** 32);
+    stampFrame(opening, logId, base, this.lastTimeMs, HEADER_BYTES);
+    const path = segmentPath(directory, { base, compressed: false });
+    try {
+      replaceFile(volume, path, Buffer.concat([encodeFile('segment', [logId, base]), opening]), segmentBytes);
+    } catch (error) {
+      // If the new segment may exist, appending to the old one would give two messages one sequence.
+      if (previous && segmentNamesIn(volume.list(directory)).some((name) => name.base === base)) throw previous.file.fail(error);
+      throw error;
+    }
+
+    const index = new SegmentIndex(logId, base);
+    index.addFrame(opening, 0);
+    previous?.segment.saveIndex();
+    this.#activate(path, index);
+  }
+
+  #activate(path: string, index: SegmentIndex): void {
+    const { volume } = this.options;
+    const segment = new Segment(volume, path, false, index.summary, index.extents);
+    this.#active = { file: new FrameFile(volume, path, index.summary.logId, index.summary.fileBytes), index, segment };
+    this.segments.push(segment);
+  }
+}

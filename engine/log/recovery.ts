@@ -1,0 +1,97 @@
+/*
+ * What opening a log does about each state that it can find.
+ *
+ *  Found                                          Cause                       Done
+ *  a .tmp file                                    crash while writing it      removed
+ *  both forms of a segment                        crash while compressing     the plain one is removed
+ *  a missing or damaged index                     it is never synced          rebuilt
+ *  zeros after the last frame                     prewritten space            kept
+ *  other bytes there, not known to be synced      torn by a crash             moved to a .torn file, reported
+ *  other bytes there, synced says a later frame   damage                      CORRUPT_DATA
+ *  sequences in no segment and no tombstone       a lost segment              CORRUPT_DATA
+ *  a last segment that was sealed                 its successor is lost       CORRUPT_DATA
+ */
+import { join } from 'node:path';
+import { flagsOf, HAS_STAMPS } from '../frame/envelope.js';
+import { Frame, type Stamp } from '../frame/frame.js';
+import { RangeSet } from '../support/range-set.js';
+import { damageError } from './damage.js';
+import { encodeFile, HEADER_BYTES, readWhole, replaceFile, TEMPORARY_SUFFIX } from './file-header.js';
+import { judgeTail, scanFrames } from './frame-scan.js';
+import { readSummary } from './index-file.js';
+import type { SegmentIndex } from './segment-index.js';
+import { indexFromHeader, removeSegmentFiles, Segment, type SegmentName, segmentNamesIn, segmentPath } from './segment.js';
+import { tombstonesIn } from './tombstones.js';
+import type { Volume } from './volume.js';
+
+export interface RecoveredLog {
+  sealed: Segment[];
+  /** Synced, and free of any torn tail. Undefined for a log that has never been written. */
+  active: { path: string; index: SegmentIndex } | undefined;
+  gone: RangeSet;
+  stamps: Map<string, Stamp>;
+}
+
+export function recoverLog(volume: Volume, directory: string, warn: (message: string) => void): RecoveredLog {
+  const fileNames = volume.list(directory);
+  const gone = new RangeSet(tombstonesIn(fileNames));
+  const stamps = new Map<string, Stamp>();
+  const found = segmentNamesIn(fileNames);
+  const names = found.filter((name, index) => found[index + 1]?.base !== name.base);
+  const missing = (base: number, to: number): Error =>
+    damageError(segmentPath(directory, { base, compressed: false }), 'is missing', base, to);
+
+  const last = names.at(-1);
+  if (!last) {
+    if (gone.size > 0) throw missing(gone.firstAbsent(1), Infinity);
+    return { sealed: [], active: undefined, gone, stamps };
+  }
+  if (last.compressed || readSummary(volume, segmentPath(directory, last))) {
+    throw missing(Segment.openSealed(volume, directory, last).summary.end, Infinity);
+  }
+
+  const sealed: Segment[] = [];
+  let end = 1;
+  for (const name of names) {
+    for (const [from, to] of gone.gaps(end, name.base)) throw missing(from, to);
+    if (name === last) break;
+    sealed.push(Segment.openSealed(volume, directory, name));
+    end = sealed.at(-1)!.summary.end;
+  }
+  const active = recoverActive(volume, directory, last, stamps, warn);
+
+  // A process that crashed may have left renames unsynced, and what is removed below depends on them.
+  volume.syncDirectory(directory);
+  for (const name of found) if (!names.includes(name)) removeSegmentFiles(volume, segmentPath(directory, name));
+  for (const name of fileNames) if (name.endsWith(TEMPORARY_SUFFIX)) volume.remove(join(directory, name));
+  return { sealed, active, gone, stamps };
+}
+
+function recoverActive(
+  volume: Volume,
+  directory: string,
+  name: SegmentName,
+  stamps: Map<string, Stamp>,
+  warn: (message: string) => void,
+): RecoveredLog['active'] {
+  const path = segmentPath(directory, name);
+  const bytes = readWhole(volume, path);
+  const index = indexFromHeader(bytes, path, name);
+  const { summary } = index;
+  const goodBytes = scanFrames(bytes, HEADER_BYTES, summary.logId, name.base, (at) => {
+    index.addFrame(bytes, at);
+    if (flagsOf(bytes, at) & HAS_STAMPS) for (const stamp of new Frame(bytes, at).stamps) stamps.set(stamp.source, stamp);
+  });
+
+  const tail = judgeTail(bytes, goodBytes, summary.logId);
+  if (tail.kind === 'corrupt') throw damageError(path, `is damaged at byte ${goodBytes}`, summary.end, tail.resumesAt);
+  if (tail.kind === 'torn') {
+    const asidePath = `${path}.${goodBytes}-${Date.now()}.torn`;
+    replaceFile(volume, asidePath, encodeFile('torn', [summary.logId, name.base, goodBytes], bytes.subarray(goodBytes)));
+    volume.truncate(path, goodBytes);
+    warn(`${path} ended in an unfinished write, after sequence ${summary.end - 1}. Those bytes are now in ${asidePath}.`);
+  }
+  // After a process crash the tail is only in the page cache, and nobody may read what a power cut could take back.
+  volume.sync(path);
+  return { path, index };
+}

@@ -1,0 +1,67 @@
+import { ARMED, CLAIMED, COMMITTED, endOf, GATE, HEAD, RingLayout, TAIL } from './layout.js';
+
+export interface RingClaim {
+  readonly index: number;
+  readonly end: number;
+  readonly offset: number;
+}
+
+/** One thread's way to write records. It never waits: a full ring is the caller's to deal with. */
+export class RingProducer {
+  readonly #ring: RingLayout;
+  readonly #owner: number;
+
+  constructor(memory: SharedArrayBuffer, owner: number) {
+    this.#ring = new RingLayout(memory);
+    this.#owner = owner;
+  }
+
+  /** Half the ring: such a record fits an empty ring wherever the last one ended. */
+  get maxRecordBytes(): number {
+    return this.#ring.capacityBytes / 2;
+  }
+
+  get isGated(): boolean {
+    return Atomics.load(this.#ring.words, GATE) === 1;
+  }
+
+  /** `sizeBytes` is a positive multiple of 8. Undefined when the ring has no room. */
+  claim(sizeBytes: number): RingClaim | undefined {
+    const ring = this.#ring;
+    for (;;) {
+      const index = Atomics.load(ring.words, HEAD);
+      const seen = ring.load(index);
+      const previousEnd = endOf(ring.load(index - 1));
+      const { released } = ring;
+      const tail = Atomics.load(ring.words, TAIL);
+      // While the head stands still, no later claim exists, so the loads above belong to `index`.
+      if (Atomics.load(ring.words, HEAD) !== index) continue;
+      if (ring.describes(seen, index)) {
+        this.#movePast(index);
+        continue;
+      }
+
+      const start = previousEnd + ring.paddingBefore(previousEnd, sizeBytes);
+      const end = start + sizeBytes;
+      if (((index - tail) | 0) >= ring.slots - 1 || ((end - released) | 0) > ring.capacityBytes) return undefined;
+      // The claim: from here the record has an owner and a length, even if this thread dies now.
+      if (!ring.swap(index, seen, ring.describe(index, end, this.#owner, CLAIMED))) continue;
+      // Precedes every write to the data, so a reader that sees those writes also sees this claim.
+      this.#movePast(index);
+      return { index, end, offset: ring.offsetOf(start) };
+    }
+  }
+
+  /** Fills the claim from its start. Returns true if the drainer sleeps and this caller must wake it. */
+  commit(claim: RingClaim, bytes: Uint8Array): boolean {
+    const ring = this.#ring;
+    ring.data.set(bytes, claim.offset);
+    // Publishes the record: whoever sees this state also sees every byte written above.
+    ring.store(claim.index, ring.describe(claim.index, claim.end, this.#owner, COMMITTED));
+    return Atomics.exchange(ring.words, ARMED, 0) === 1;
+  }
+
+  #movePast(index: number): void {
+    Atomics.compareExchange(this.#ring.words, HEAD, index, (index + 1) | 0);
+  }
+}

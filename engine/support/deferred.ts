@@ -1,0 +1,10 @@
+export class Deferred<Value = void> {
+  resolve!: (value: Value) => void;
+  reject!: (error: unknown) => void;
+  readonly promise = new Promise<Value>((resolve, reject) => {
+    this.resolve = resolve;
+    this.reject = reject;
+  });
+}
+
+export function ignore(): void {}

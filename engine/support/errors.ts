@@ -1,0 +1,82 @@
+import { inspect } from 'node:util';
+
+/** Each code is explained in docs/errors.md. */
+export type ErrorCode =
+  | 'INVALID_OPTION'
+  | 'INVALID_NAME'
+  | 'INVALID_MESSAGE'
+  | 'UNSUPPORTED'
+  | 'CLOSED'
+  | 'MESSAGE_TOO_LARGE'
+  | 'QUEUE_FULL'
+  | 'PRODUCE_TIMEOUT'
+  | 'STATION_FULL'
+  | 'BACKPRESSURE_CYCLE'
+  | 'TOO_MANY_IDS'
+  | 'TOO_MANY_STATIONS'
+  | 'TOO_MANY_THREADS'
+  | 'STATION_DESTROYED'
+  | 'GROUP_DELETED'
+  | 'GROUP_CONFLICT'
+  | 'CONSUMER_BUSY'
+  | 'NOT_FOUND'
+  | 'HANDLER_LOAD_FAILED'
+  | 'HANDLER_FAILED'
+  | 'DEADLINE_EXCEEDED'
+  | 'DIRECTORY_LOCKED'
+  | 'DISK_FULL'
+  | 'STORAGE_FAILED'
+  | 'CORRUPT_DATA'
+  | 'NEWER_FORMAT'
+  | 'THREAD_FILE_MISSING'
+  | 'WRITER_DIED'
+  | 'INTERNAL';
+
+export class RingstationError extends Error {
+  override readonly name = 'RingstationError';
+  readonly code: ErrorCode;
+  /** Set when a produce fails: true if the message may be in the station anyway, so a retry could double it. */
+  readonly mayBeStored: boolean;
+
+  constructor(code: ErrorCode, message: string, details: { cause?: unknown; mayBeStored?: boolean } = {}) {
+    super(message, 'cause' in details ? { cause: details.cause } : undefined);
+    this.code = code;
+    this.mayBeStored = details.mayBeStored ?? false;
+  }
+}
+
+export function messageOf(thrown: unknown): string {
+  if (thrown instanceof Error) return thrown.message;
+  return typeof thrown === 'string' ? thrown : show(thrown);
+}
+
+/** A short rendering of a user's value for an error message, with control characters escaped. */
+export function show(value: unknown): string {
+  return inspect(value, { depth: 1, maxStringLength: 140, maxArrayLength: 8, breakLength: Infinity });
+}
+
+export function systemCodeOf(thrown: unknown): string | undefined {
+  return thrown instanceof Error ? (thrown as NodeJS.ErrnoException).code : undefined;
+}
+
+/** Names an error of the operating system; anything else that was not foreseen is a bug. */
+export function asRingstationError(thrown: unknown): RingstationError {
+  if (thrown instanceof RingstationError) return thrown;
+  const details = { cause: thrown };
+  const systemCode = systemCodeOf(thrown);
+  if (systemCode === 'ENOSPC' || systemCode === 'EDQUOT') {
+    const message = `The disk is full (${messageOf(thrown)}). Writes resume when there is room.`;
+    return new RingstationError('DISK_FULL', message, details);
+  }
+  if (thrown instanceof Error && 'syscall' in thrown) {
+    return new RingstationError('STORAGE_FAILED', `A file operation failed: ${thrown.message}`, details);
+  }
+  return new RingstationError('INTERNAL', `Unexpected failure: ${messageOf(thrown)}`, details);
+}
+
+/** Keeps the thrower's own message and stack, which are what a reader of the error needs. */
+export function handlerError(thrown: unknown): RingstationError {
+  const error = new RingstationError('HANDLER_FAILED', messageOf(thrown), { cause: thrown });
+  if (thrown instanceof Error && thrown.stack) error.stack = thrown.stack;
+  return error;
+}
