@@ -11,6 +11,12 @@ export interface BackendHandle {
   port: MessagePort;
 }
 
+export interface PoolThreadWatch {
+  /** Called when the thread must be replaced. */
+  onStuck: () => void;
+  ended: Promise<void>;
+}
+
 export interface Backend {
   /** Why the backend can no longer be used. */
   readonly endedBy: RingstationError | undefined;
@@ -19,10 +25,9 @@ export interface Backend {
   /** Undefined if there is no such station. */
   findStation(name: string): Promise<StationBackend | undefined>;
   stationNames(): Promise<string[]>;
-  /** `onStuck` makes the handle one for a pool thread, and is called when that thread must be replaced. */
-  share(onStuck?: () => void): BackendHandle;
+  share(poolThread?: PoolThreadWatch): BackendHandle;
   idle(): Promise<void>;
-  /** From now on this thread's messages are stored whatever the caps, so that closing cannot hang on them. */
+  /** From now on messages are stored whatever the caps, so that closing cannot hang on them. */
   prepareToClose(): void;
   close(timeoutMs: number): Promise<void>;
 }
@@ -43,7 +48,7 @@ export interface StationBackend {
   outlet(options: OutletOptions): Outlet;
   /** Creates the group at `start` if it is missing. */
   join(policy: ConsumerPolicy, start: Position, events: GroupEvents): Promise<GroupBackend>;
-  subscribe(options: SubscriptionOptions): Promise<Subscription>;
+  subscribe(options: SubscriptionOptions): Subscription;
 
   read(request: ReadRequest): Promise<RowReference[]>;
   stats(): Promise<StationStats>;
@@ -67,6 +72,8 @@ export interface GroupEvents {
 /** One consumer's hold on its group, across all of the consumer's subscriptions. */
 export interface GroupBackend {
   setPaused(paused: boolean): Promise<void>;
+  /** `Backend.idle` waits for the consumers that are running. */
+  setRunning(running: boolean): void;
   seek(position: Position): Promise<void>;
   idle(): Promise<void>;
   /** Stops the events. */

@@ -21,7 +21,17 @@ export interface Outlet {
   /** The size of what has not left this thread, for want of room. */
   readonly queuedBytes: number;
   /** Copies the message before it returns. */
-  add(partition: number, payload: Payload, extras: Extras | undefined, confirmation?: Confirmation, tag?: number): void;
+  add(
+    partition: number,
+    payload: Payload,
+    extras: Extras | undefined,
+    confirmation?: Confirmation,
+    tag?: number,
+  ): void;
+  /** Sends what has been added, which otherwise leaves at the end of the tick. */
+  send(): void;
+  /** The same, unless earlier messages are still unconfirmed: then this one may as well gather company. */
+  sendIfIdle(): void;
   /** Resolves when `queuedBytes` is at most `limitBytes`. */
   shortened(limitBytes: number): Promise<void>;
   /** Resolves when everything added so far has its outcome. */

@@ -1,6 +1,5 @@
 import type { RingstationError } from '../support/errors.js';
 import type { RowReference } from './records.js';
-import type { ConsumerPolicy } from './settings.js';
 
 /** Why a delivery ended without an ack. */
 export type Setback =
@@ -34,8 +33,6 @@ export interface Lease extends RowReference {
   fail(index: number, setback: Setback): void;
   /** Restarts the deadline. */
   extend(index: number): void;
-  /** Suspends the deadline until `extend`. */
-  suspend(index: number): void;
   /** Says whether the thread is inside a handler call for this lease, which tells slow from stuck. */
   setOnCpu(onCpu: boolean): void;
   /** The last call. A message that was started and not settled goes back without a charge. */
@@ -44,6 +41,8 @@ export interface Lease extends RowReference {
 
 export interface Claim {
   max: number;
+  /** How many of those could be started now. The rest are asked for ahead of time. */
+  need: number;
   /** Whether an ordered group may put several messages of one key in a lease. */
   serial: boolean;
   /** Answer at once, with nothing if need be. */
@@ -51,11 +50,10 @@ export interface Claim {
 }
 
 export interface SubscriptionOptions {
-  policy: ConsumerPolicy;
+  /** A consumer that has joined a group, on this thread or another. */
+  consumerId: string;
   /** Messages come in multiples of this, unless `batchMaxTimeToWaitMs` passes first. */
   unit: number;
-  /** How many messages the subscriber works on at once. */
-  capacity: number;
   granted(leases: Lease[], answersLastClaim: boolean): void;
   /** The subscriber must now fail these messages as overdue, unless it has settled them. */
   overdue(lease: Lease, indexes: number[]): void;
@@ -63,6 +61,8 @@ export interface SubscriptionOptions {
 }
 
 export interface Subscription {
+  /** Rejects if the backend refuses the subscription. */
+  readonly ready: Promise<void>;
   /** Replaces a claim that is still unanswered. */
   claim(claim: Claim): void;
   /** Sends what is buffered now, before work that may take a while. */

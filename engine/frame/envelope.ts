@@ -54,7 +54,13 @@ export function standInFor(frame: Buffer): Buffer {
   return standIn;
 }
 
-export function stampFrame(frame: Buffer, logId: number, sequence: number, timeMs: number, syncedBytes: number): void {
+export function stampFrame(
+  frame: Buffer,
+  logId: number,
+  sequence: number,
+  timeMs: number,
+  syncedBytes: number,
+): void {
   frame.writeUInt32LE(logId, 20);
   frame.writeDoubleLE(sequence, 24);
   frame.writeDoubleLE(timeMs, 32);

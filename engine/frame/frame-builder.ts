@@ -88,7 +88,8 @@ export class FrameBuilder {
   #writeBatch(builder: Builder, stamps: readonly Stamp[]): Offset {
     // Makes the frame's size a multiple of 8.
     builder.prep(8, 0);
-    const write = (column: ColumnBuilder): Offset => (column.sizeBytes > 0 ? column.moveTo(builder, this.count) : 0);
+    const write = (column: ColumnBuilder): Offset =>
+      column.sizeBytes > 0 ? column.moveTo(builder, this.count) : 0;
     const payloads = this.#payloads.moveTo(builder, this.count);
     const keys = write(this.#keys);
     const headers = write(this.#headers);

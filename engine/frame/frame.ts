@@ -11,7 +11,8 @@ export interface Stamp {
   sequence: number;
 }
 
-const viewOf = (column: Column | null): ColumnView | undefined => (column ? new ColumnView(column) : undefined);
+const viewOf = (column: Column | null): ColumnView | undefined =>
+  column ? new ColumnView(column) : undefined;
 
 /** A view of a frame's messages. FlatBuffers trusts its input, so the bytes must be known to be intact. */
 export class Frame {
@@ -29,9 +30,13 @@ export class Frame {
   readonly delaysMs: Float64Array | undefined;
   readonly notes: ColumnView | undefined;
   readonly #batch: Batch;
+  readonly #memory: Buffer;
+  readonly #at: number;
 
   /** The frame must start on a multiple of 8 bytes in its underlying memory. */
   constructor(bytes: Buffer, at = 0) {
+    this.#memory = bytes;
+    this.#at = at;
     this.count = countOf(bytes, at);
     this.sequence = sequenceOf(bytes, at);
     this.timeMs = timeOf(bytes, at);
@@ -47,6 +52,10 @@ export class Frame {
     this.ids = viewOf(batch.ids());
     this.delaysMs = batch.delaysMsArray() ?? undefined;
     this.notes = viewOf(batch.notes());
+  }
+
+  get bytes(): Buffer {
+    return this.#memory.subarray(this.#at, this.#at + this.sizeBytes);
   }
 
   /** The sequence after the last message. */
@@ -76,7 +85,9 @@ export class Frame {
 
   /** The same, with each message bearing an equal share of the frame's own bytes. */
   frameBytesBefore(row: number): number {
-    return this.messageBytesBefore(row) + Math.floor(((this.sizeBytes - this.messageBytes) * row) / this.count);
+    return (
+      this.messageBytesBefore(row) + Math.floor(((this.sizeBytes - this.messageBytes) * row) / this.count)
+    );
   }
 }
 

@@ -2,7 +2,10 @@ import type { DeadLetter } from '../backend/records.js';
 import type { Frame } from './frame.js';
 
 /** What the `notes` column says of a dead letter. */
-export interface LetterNote extends Pick<DeadLetter, 'kind' | 'group' | 'reason' | 'deliveries' | 'partition' | 'sequence'> {
+export interface LetterNote extends Pick<
+  DeadLetter,
+  'kind' | 'group' | 'reason' | 'deliveries' | 'partition' | 'sequence'
+> {
   /** When the message was first stored. */
   sentAtMs: number;
   /** The id of the dead letter that this delivery was resent from, or 0. */

@@ -62,7 +62,11 @@ export class KeyedQueue implements Queue {
         while (sequence < to && taken.length < max && maxFresh > 0) {
           const frame = this.#frameAt(sequence);
           const first = sequence;
-          for (const last = Math.min(to, frame.end); sequence < last && taken.length < max && maxFresh-- > 0; sequence++) {
+          for (
+            const last = Math.min(to, frame.end);
+            sequence < last && taken.length < max && maxFresh-- > 0;
+            sequence++
+          ) {
             this.#offer(this.#enter(frame, sequence), serial, taken);
           }
           this.#fresh.remove(first, sequence);
@@ -73,7 +77,11 @@ export class KeyedQueue implements Queue {
       // What lies before an unreadable frame is delivered first; the next take meets the frame again.
       if (taken.length === 0) throw error;
     }
-    return runOfSequences(taken.every((sequence, at) => at === 0 || taken[at - 1]! < sequence) ? taken : taken.toSorted((a, b) => a - b));
+    return runOfSequences(
+      taken.every((sequence, at) => at === 0 || taken[at - 1]! < sequence)
+        ? taken
+        : taken.toSorted((a, b) => a - b),
+    );
   }
 
   done(from: number, to: number): void {

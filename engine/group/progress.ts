@@ -122,7 +122,8 @@ export class Progress implements Saver {
     const failures: ProgressRecord['failures'] = [];
     for (const sequence of failedSequences) {
       const failure = this.#failures.get(sequence);
-      if (failure && !this.#spent.has(sequence)) failures.push([sequence, failure.deliveries, failure.dueAtMs, failure.suspect]);
+      if (failure && !this.#spent.has(sequence))
+        failures.push([sequence, failure.deliveries, failure.dueAtMs, failure.suspect]);
     }
     return { settled, failures, missed: this.missed };
   }

@@ -14,9 +14,11 @@ export function runOfSequences(sequences: number[]): Run {
 }
 
 export function runOfRanges(ranges: Range[]): Run {
-  if (ranges.length === 1) return { first: ranges[0]![0], count: ranges[0]![1] - ranges[0]![0], sequences: undefined };
+  if (ranges.length === 1)
+    return { first: ranges[0]![0], count: ranges[0]![1] - ranges[0]![0], sequences: undefined };
   const sequences: number[] = [];
-  for (const [from, to] of ranges) for (let sequence = from; sequence < to; sequence++) sequences.push(sequence);
+  for (const [from, to] of ranges)
+    for (let sequence = from; sequence < to; sequence++) sequences.push(sequence);
   return runOfSequences(sequences);
 }
 
@@ -29,7 +31,12 @@ export function sequenceAt(run: Run, index: number): number {
 }
 
 /** Visits the sequences at the indexes [fromIndex, toIndex), as ranges. */
-export function forEachRange(run: Run, fromIndex: number, toIndex: number, visit: (from: number, to: number) => void): void {
+export function forEachRange(
+  run: Run,
+  fromIndex: number,
+  toIndex: number,
+  visit: (from: number, to: number) => void,
+): void {
   const { sequences } = run;
   if (fromIndex >= toIndex) return;
   if (!sequences) return visit(run.first + fromIndex, run.first + toIndex);

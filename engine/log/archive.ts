@@ -21,7 +21,10 @@ export class Archive {
     this.#volume.makeDirectory(this.#directory);
     await replaceFileInBackground(this.#volume, path, segment.read(0, summary.fileBytes), () => true);
     writeIndex(this.#volume, path, summary, extents);
-    removeSegmentFiles(this.#volume, segmentPath(this.#directory, { base: summary.base, compressed: !compressed }));
+    removeSegmentFiles(
+      this.#volume,
+      segmentPath(this.#directory, { base: summary.base, compressed: !compressed }),
+    );
   }
 
   /** The segments that are there now, from the one that may hold `sequence`. Each is opened when it is reached. */

@@ -17,7 +17,10 @@ const LEVEL = 3;
 const fflate = (): typeof Fflate => createRequire(import.meta.url)('fflate') as typeof Fflate;
 
 export function packBlock(frames: Uint8Array): Buffer {
-  const block = Buffer.concat([Buffer.alloc(BLOCK_HEADER_BYTES), fflate().deflateSync(frames, { level: LEVEL })]);
+  const block = Buffer.concat([
+    Buffer.alloc(BLOCK_HEADER_BYTES),
+    fflate().deflateSync(frames, { level: LEVEL }),
+  ]);
   block.writeUInt32LE(block.length, 4);
   block.writeUInt32LE(frames.length, 8);
   block.writeUInt32LE(crc32(block.subarray(4)), 0);
@@ -33,7 +36,11 @@ export function unpackBlock(bytes: Buffer, at: number): Buffer | undefined {
   if (end <= at + BLOCK_HEADER_BYTES || end > bytes.length) return undefined;
   if (crc32(bytes.subarray(at + 4, end)) !== bytes.readUInt32LE(at)) return undefined;
   const frames = new Uint8Array(bytes.readUInt32LE(at + 8));
-  const deflated = new Uint8Array(bytes.buffer, bytes.byteOffset + at + BLOCK_HEADER_BYTES, end - at - BLOCK_HEADER_BYTES);
+  const deflated = new Uint8Array(
+    bytes.buffer,
+    bytes.byteOffset + at + BLOCK_HEADER_BYTES,
+    end - at - BLOCK_HEADER_BYTES,
+  );
   fflate().inflateSync(deflated, { out: frames });
   return Buffer.from(frames.buffer);
 }

@@ -19,7 +19,10 @@ export interface CompressedSegment {
 }
 
 /** Makes the compressed form of a sealed segment, calling `breathe` after each block. */
-export function compressSegment({ logId, base, spans }: CompressionJob, breathe: () => void): CompressedSegment {
+export function compressSegment(
+  { logId, base, spans }: CompressionJob,
+  breathe: () => void,
+): CompressedSegment {
   const index = new SegmentIndex(logId, base);
   const parts = [encodeFile('compressed', [logId, base])];
   let gathered: Buffer[] = [];

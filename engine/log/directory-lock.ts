@@ -9,7 +9,9 @@ import { decodeHeader, encodeFile } from './file-header.js';
  * also ends when the process does. The locked file's header gives the format version of the whole directory.
  */
 export function lockDirectory(directory: string): () => void {
-  const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as { tryLock: (fd: number) => boolean };
+  const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as {
+    tryLock: (fd: number) => boolean;
+  };
   const path = join(directory, 'lock');
   const fd = openSync(path, constants.O_RDWR | constants.O_CREAT);
   try {

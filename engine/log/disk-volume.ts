@@ -58,7 +58,7 @@ export class DiskVolume implements Volume {
   write(path: string, bytes: Uint8Array, position: number): void {
     const file = this.#file(path);
     file.changes++;
-    for (let written = 0; written < bytes.length; ) {
+    for (let written = 0; written < bytes.length;) {
       written += this.#fs.writeSync(file.fd, bytes, written, bytes.length - written, position + written);
     }
   }
@@ -113,7 +113,7 @@ export class DiskVolume implements Volume {
     const fd = this.#fs.openSync(path, 'r');
     try {
       const bytes = Buffer.allocUnsafeSlow(sizeBytes);
-      for (let filled = 0; filled < sizeBytes; ) {
+      for (let filled = 0; filled < sizeBytes;) {
         const count = this.#fs.readSync(fd, bytes, filled, sizeBytes - filled, position + filled);
         if (count === 0) return bytes.subarray(0, filled);
         filled += count;
@@ -143,7 +143,11 @@ export class DiskVolume implements Volume {
 
   makeDirectory(directory: string): void {
     const outermostMade = this.#fs.mkdirSync(directory, { recursive: true }) ?? directory;
-    for (let made = directory; made.length >= outermostMade.length && made !== dirname(made); made = dirname(made)) {
+    for (
+      let made = directory;
+      made.length >= outermostMade.length && made !== dirname(made);
+      made = dirname(made)
+    ) {
       this.syncDirectory(dirname(made));
     }
   }
@@ -183,7 +187,13 @@ export class DiskVolume implements Volume {
     let file = this.#open.get(path);
     if (!file) {
       if (this.#open.size >= MAX_OPEN_FILES) this.#closeOldest();
-      file = { fd: this.#fs.openSync(path, flags), changes: 0, syncedChanges: 0, backgroundSyncs: 0, closeWhenSynced: false };
+      file = {
+        fd: this.#fs.openSync(path, flags),
+        changes: 0,
+        syncedChanges: 0,
+        backgroundSyncs: 0,
+        closeWhenSynced: false,
+      };
       this.#open.set(path, file);
     }
     return file;

@@ -52,7 +52,8 @@ export function decodeHeader(kind: FileKind, bytes: Buffer, path: string): numbe
       `${path} has format version ${version}, and this Ringstation reads up to version ${FORMAT_VERSION}. Upgrade Ringstation.`,
     );
   }
-  if (bytes.length < HEADER_BYTES || crc32(bytes.subarray(16, HEADER_BYTES)) !== bytes.readUInt32LE(12)) return undefined;
+  if (bytes.length < HEADER_BYTES || crc32(bytes.subarray(16, HEADER_BYTES)) !== bytes.readUInt32LE(12))
+    return undefined;
   return Array.from({ length: FIELD_COUNT }, (_, index) => bytes.readDoubleLE(24 + 8 * index));
 }
 
@@ -68,7 +69,12 @@ export function readWhole(volume: Volume, path: string): Buffer {
 }
 
 /** A crash leaves either what was at `path` before, or all of `bytes`. */
-export function replaceFile(volume: Volume, path: string, bytes: Uint8Array, expectedBytes = bytes.length): void {
+export function replaceFile(
+  volume: Volume,
+  path: string,
+  bytes: Uint8Array,
+  expectedBytes = bytes.length,
+): void {
   const temporary = path + TEMPORARY_SUFFIX;
   try {
     volume.create(temporary, expectedBytes);

@@ -86,7 +86,8 @@ export class FrameFile {
 
   async syncInBackground(): Promise<void> {
     const { sizeBytes } = this;
-    if (!this.failure) await this.#volume.syncInBackground(this.path).catch((error: unknown) => this.fail(error));
+    if (!this.failure)
+      await this.#volume.syncInBackground(this.path).catch((error: unknown) => this.fail(error));
     // Of two syncs that overlap, the kernel tells only one about a failure.
     if (this.failure) throw this.failure;
     this.#syncedBytes = Math.max(this.#syncedBytes, sizeBytes);

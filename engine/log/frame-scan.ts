@@ -28,7 +28,7 @@ export function judgeTail(bytes: Buffer, from: number, logId: number): Tail {
   const tail = bytes.subarray(from);
   if (tail.equals(Buffer.alloc(tail.length))) return { kind: 'clean' };
   let resumesAt: number | undefined;
-  for (let at = from; at + ENVELOPE_BYTES <= bytes.length; ) {
+  for (let at = from; at + ENVELOPE_BYTES <= bytes.length;) {
     if (!isIntact(bytes, at, logId)) {
       at += 8;
       continue;

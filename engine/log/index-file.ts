@@ -19,7 +19,12 @@ const SUMMARY_FIELDS = [
 const EXTENT_FIELDS = ['sequence', 'timeMs', 'messageBytes', 'frameBytes', 'offset'] as const;
 
 /** An index can be rebuilt, so it is not synced, and a failure to write it is no failure. */
-export function writeIndex(volume: Volume, segmentPath: string, summary: SegmentSummary, extents: Extent[]): void {
+export function writeIndex(
+  volume: Volume,
+  segmentPath: string,
+  summary: SegmentSummary,
+  extents: Extent[],
+): void {
   const numbers = Float64Array.from(extents.flatMap((extent) => EXTENT_FIELDS.map((field) => extent[field])));
   const fields = SUMMARY_FIELDS.map((field) => summary[field]);
   const file = encodeFile('index', fields, new Uint8Array(numbers.buffer));
@@ -50,7 +55,10 @@ export function readExtents(volume: Volume, segmentPath: string): Extent[] | und
   );
 }
 
-function recordOf<Field extends string>(fields: readonly Field[], valueAt: (index: number) => number): Record<Field, number> {
+function recordOf<Field extends string>(
+  fields: readonly Field[],
+  valueAt: (index: number) => number,
+): Record<Field, number> {
   const record = {} as Record<Field, number>;
   fields.forEach((field, index) => (record[field] = valueAt(index)));
   return record;

@@ -49,7 +49,7 @@ export class Journal {
   readonly #alarm = new Alarm(() => void this.save().catch(ignore));
   #liveBytes = 0;
   #unsaved: string[] = [];
-  #lastSaveFailed = false;
+  #mustRewrite = false;
   #currentSave: Promise<void> = Promise.resolve();
   #nextSave: Promise<void> | undefined;
 
@@ -84,6 +84,12 @@ export class Journal {
     }
   }
 
+  /** Saves, and creates the file if it is missing, so that it has its room before the disk can fill. */
+  open(): Promise<void> {
+    this.#mustRewrite ||= this.#file.sizeBytes === Infinity;
+    return this.save();
+  }
+
   save(): Promise<void> {
     return (this.#nextSave ??= this.#currentSave.catch(ignore).then(() => {
       this.#nextSave = undefined;
@@ -99,17 +105,19 @@ export class Journal {
     this.#runSavers();
     this.#alarm.cancel();
     const entries = this.#unsaved;
-    if (entries.length === 0 && !this.#lastSaveFailed) return;
+    if (entries.length === 0 && !this.#mustRewrite) return;
     this.#unsaved = [];
     try {
-      if (this.#lastSaveFailed || this.#file.sizeBytes > 2 * this.#liveBytes + SLACK_BYTES) {
+      if (this.#mustRewrite || this.#file.sizeBytes > 2 * this.#liveBytes + SLACK_BYTES) {
         this.#file.rewrite([...this.#live.values()].flatMap((keys) => [...keys.values()].flat()));
       } else await this.#file.append(entries);
-      this.#lastSaveFailed = false;
+      this.#mustRewrite = false;
     } catch (error) {
-      this.#lastSaveFailed = true;
+      this.#mustRewrite = true;
       this.#alarm.ringWithin(RETRY_DELAY_MS);
-      this.#warn(`Could not save the groups' progress (${messageOf(error)}). A crash now would redeliver messages.`);
+      this.#warn(
+        `Could not save the groups' progress (${messageOf(error)}). A crash now would redeliver messages.`,
+      );
       throw error;
     }
   }

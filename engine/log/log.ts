@@ -51,12 +51,17 @@ export class Log {
   /** Recovers whatever is in the directory. */
   constructor(options: LogOptions) {
     this.options = options;
-    const { sealed, active, gone, stamps } = recoverLog(options.volume, options.directory, (text) => options.warn(text));
+    const { sealed, active, gone, stamps } = recoverLog(options.volume, options.directory, (text) =>
+      options.warn(text),
+    );
     this.segments = new SegmentList(sealed);
     this.gone = gone;
     this.stamps = stamps;
     if (active) this.#activate(active.path, active.index);
-    const times = [...this.segments.all.map(({ summary }) => summary.lastTimeMs), stamps.get(RESERVED)?.timeMs ?? 0];
+    const times = [
+      ...this.segments.all.map(({ summary }) => summary.lastTimeMs),
+      stamps.get(RESERVED)?.timeMs ?? 0,
+    ];
     this.lastTimeMs = times.reduce((latest, timeMs) => Math.max(latest, timeMs));
 
     const resumeAt = Math.max(stamps.get(RESERVED)?.sequence ?? 0, gone.firstAbsent(this.end));
@@ -95,8 +100,10 @@ export class Log {
     this.lastTimeMs = Math.max(this.lastTimeMs, Date.now());
     file.append(frame, sequence, this.lastTimeMs);
     index.addFrame(frame, 0);
-    if (flagsOf(frame) & HAS_STAMPS) for (const stamp of new Frame(frame).stamps) this.stamps.set(stamp.source, stamp);
-    if (countOf(frame) > 0) this.#recent.add(segment.span(offset, frame.length, sequence, this.end, ringPosition));
+    if (flagsOf(frame) & HAS_STAMPS)
+      for (const stamp of new Frame(frame).stamps) this.stamps.set(stamp.source, stamp);
+    if (countOf(frame) > 0)
+      this.#recent.add(segment.span(offset, frame.length, sequence, this.end, ringPosition));
     this.#isMarkedSynced = false;
     return sequence;
   }
@@ -118,26 +125,34 @@ export class Log {
     return this.#recent.spanFor(from, to) ?? this.segments.spanAt(from);
   }
 
+  /** Whether the message can still be read, gone or not. */
+  stores(sequence: number): boolean {
+    const segment = this.segments.segmentFrom(sequence);
+    if (!segment || segment.summary.base > sequence) return false;
+    return this.options.volume.isDurable || this.segments.markAt(sequence).sequence === sequence;
+  }
+
   /** The sealed segments that hold nothing but gone messages. */
   spentSegments(): Segment[] {
     return this.segments.all.filter(
-      (segment) => segment !== this.#active?.segment && this.gone.covers(segment.summary.base, segment.summary.end),
+      (segment) =>
+        segment !== this.#active?.segment && this.gone.covers(segment.summary.base, segment.summary.end),
     );
   }
 
   /** Deletes spent segments. */
   reclaim(segments: Segment[]): void {
     for (const segment of segments) {
-      if (segment.summary.end > segment.summary.base) this.persistGoneAt(segment.summary.base);
+      const { base, end } = segment.summary;
+      if (end > base) {
+        const [from, to] = this.gone.rangeFrom(base)!;
+        writeTombstone(this.options.volume, this.options.directory, [
+          from,
+          Math.max(end, Math.min(to, this.confirmedEnd)),
+        ]);
+      }
       this.replace(segment);
     }
-  }
-
-  /** Makes the run of gone sequences around `sequence` stay gone after a restart. */
-  persistGoneAt(sequence: number): void {
-    const range = this.gone.rangeFrom(sequence);
-    if (!range || range[0] > sequence || range[0] >= this.confirmedEnd) return;
-    writeTombstone(this.options.volume, this.options.directory, [range[0], Math.min(range[1], this.confirmedEnd)]);
   }
 
   /** Deletes a sealed segment, with or without another form of it to take its place. */
@@ -186,7 +201,11 @@ export class Log {
     else volume.makeDirectory(directory);
 
     // Every segment opens with all the stamps and the time so far, so that older segments can go.
-    const reserved = { source: RESERVED, timeMs: this.lastTimeMs, sequence: this.stamps.get(RESERVED)?.sequence ?? 0 };
+    const reserved = {
+      source: RESERVED,
+      timeMs: this.lastTimeMs,
+      sequence: this.stamps.get(RESERVED)?.sequence ?? 0,
+    };
     const opening = markerFrame([...this.stamps.values(), reserved]);
     const logId = previous?.index.summary.logId ?? randomInt(1, 2 ** 32);
     stampFrame(opening, logId, base, this.lastTimeMs, HEADER_BYTES);
@@ -195,7 +214,8 @@ export class Log {
       replaceFile(volume, path, Buffer.concat([encodeFile('segment', [logId, base]), opening]), segmentBytes);
     } catch (error) {
       // If the new segment may exist, appending to the old one would give two messages one sequence.
-      if (previous && segmentNamesIn(volume.list(directory)).some((name) => name.base === base)) throw previous.file.fail(error);
+      if (previous && segmentNamesIn(volume.list(directory)).some((name) => name.base === base))
+        throw previous.file.fail(error);
       throw error;
     }
 
@@ -208,7 +228,11 @@ export class Log {
   #activate(path: string, index: SegmentIndex): void {
     const { volume } = this.options;
     const segment = new Segment(volume, path, false, index.summary, index.extents);
-    this.#active = { file: new FrameFile(volume, path, index.summary.logId, index.summary.fileBytes), index, segment };
+    this.#active = {
+      file: new FrameFile(volume, path, index.summary.logId, index.summary.fileBytes),
+      index,
+      segment,
+    };
     this.segments.push(segment);
   }
 }

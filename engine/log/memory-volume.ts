@@ -19,7 +19,9 @@ export class MemoryVolume implements Volume {
 
   create(path: string, expectedBytes: number): void {
     this.#removeFile(path);
-    this.#directories.get(dirname(path))!.set(basename(path), { slab: this.#takeSlab(expectedBytes), sizeBytes: 0 });
+    this.#directories
+      .get(dirname(path))!
+      .set(basename(path), { slab: this.#takeSlab(expectedBytes), sizeBytes: 0 });
   }
 
   write(path: string, bytes: Uint8Array, position: number): void {

@@ -22,7 +22,10 @@ export class RecentFrames {
     let index = firstIndexWhere(spans.length, (candidate) => spans[candidate]!.to > from);
     if (index === spans.length || spans[index]!.from > from) return undefined;
     const span = { ...spans[index]! };
-    for (let next; span.to < to && span.sizeBytes < MAX_SPAN_BYTES && (next = spans[++index]) && adjoins(span, next); ) {
+    for (
+      let next;
+      span.to < to && span.sizeBytes < MAX_SPAN_BYTES && (next = spans[++index]) && adjoins(span, next);
+    ) {
       span.to = next.to;
       span.sizeBytes += next.sizeBytes;
     }

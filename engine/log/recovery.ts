@@ -20,7 +20,14 @@ import { encodeFile, HEADER_BYTES, readWhole, replaceFile, TEMPORARY_SUFFIX } fr
 import { judgeTail, scanFrames } from './frame-scan.js';
 import { readSummary } from './index-file.js';
 import type { SegmentIndex } from './segment-index.js';
-import { indexFromHeader, removeSegmentFiles, Segment, type SegmentName, segmentNamesIn, segmentPath } from './segment.js';
+import {
+  indexFromHeader,
+  removeSegmentFiles,
+  Segment,
+  type SegmentName,
+  segmentNamesIn,
+  segmentPath,
+} from './segment.js';
 import { tombstonesIn } from './tombstones.js';
 import type { Volume } from './volume.js';
 
@@ -62,7 +69,8 @@ export function recoverLog(volume: Volume, directory: string, warn: (message: st
 
   // A process that crashed may have left renames unsynced, and what is removed below depends on them.
   volume.syncDirectory(directory);
-  for (const name of found) if (!names.includes(name)) removeSegmentFiles(volume, segmentPath(directory, name));
+  for (const name of found)
+    if (!names.includes(name)) removeSegmentFiles(volume, segmentPath(directory, name));
   for (const name of fileNames) if (name.endsWith(TEMPORARY_SUFFIX)) volume.remove(join(directory, name));
   return { sealed, active, gone, stamps };
 }
@@ -80,16 +88,24 @@ function recoverActive(
   const { summary } = index;
   const goodBytes = scanFrames(bytes, HEADER_BYTES, summary.logId, name.base, (at) => {
     index.addFrame(bytes, at);
-    if (flagsOf(bytes, at) & HAS_STAMPS) for (const stamp of new Frame(bytes, at).stamps) stamps.set(stamp.source, stamp);
+    if (flagsOf(bytes, at) & HAS_STAMPS)
+      for (const stamp of new Frame(bytes, at).stamps) stamps.set(stamp.source, stamp);
   });
 
   const tail = judgeTail(bytes, goodBytes, summary.logId);
-  if (tail.kind === 'corrupt') throw damageError(path, `is damaged at byte ${goodBytes}`, summary.end, tail.resumesAt);
+  if (tail.kind === 'corrupt')
+    throw damageError(path, `is damaged at byte ${goodBytes}`, summary.end, tail.resumesAt);
   if (tail.kind === 'torn') {
     const asidePath = `${path}.${goodBytes}-${Date.now()}.torn`;
-    replaceFile(volume, asidePath, encodeFile('torn', [summary.logId, name.base, goodBytes], bytes.subarray(goodBytes)));
+    replaceFile(
+      volume,
+      asidePath,
+      encodeFile('torn', [summary.logId, name.base, goodBytes], bytes.subarray(goodBytes)),
+    );
     volume.truncate(path, goodBytes);
-    warn(`${path} ended in an unfinished write, after sequence ${summary.end - 1}. Those bytes are now in ${asidePath}.`);
+    warn(
+      `${path} ended in an unfinished write, after sequence ${summary.end - 1}. Those bytes are now in ${asidePath}.`,
+    );
   }
   // After a process crash the tail is only in the page cache, and nobody may read what a power cut could take back.
   volume.sync(path);

@@ -54,7 +54,10 @@ export class SegmentIndex {
 
   addFrame(bytes: Buffer, at: number): void {
     const extent = this.extents.at(-1);
-    const isFull = !extent || this.summary.fileBytes - extent.offset >= EXTENT_BYTES || this.#framesInExtent >= EXTENT_FRAMES;
+    const isFull =
+      !extent ||
+      this.summary.fileBytes - extent.offset >= EXTENT_BYTES ||
+      this.#framesInExtent >= EXTENT_FRAMES;
     if (isFull && countOf(bytes, at) > 0) this.#startExtent(bytes, at);
     this.#count(bytes, at);
     this.summary.fileBytes += sizeOf(bytes, at);
@@ -78,7 +81,13 @@ export class SegmentIndex {
 
   #startExtent(bytes: Buffer, at: number): void {
     const { messageBytes, frameBytes, fileBytes: offset } = this.summary;
-    this.extents.push({ sequence: sequenceOf(bytes, at), timeMs: timeOf(bytes, at), messageBytes, frameBytes, offset });
+    this.extents.push({
+      sequence: sequenceOf(bytes, at),
+      timeMs: timeOf(bytes, at),
+      messageBytes,
+      frameBytes,
+      offset,
+    });
     this.#framesInExtent = 0;
   }
 

@@ -24,7 +24,12 @@ export class SegmentList {
     const last = this.all.at(-1)?.summary;
     if (!last) return { sequence: 1, timeMs: Infinity, messageBytes: 0, frameBytes: 0 };
     const { messageBytes, frameBytes } = last;
-    return this.#inLog(this.all.length - 1, { sequence: last.end, timeMs: Infinity, messageBytes, frameBytes });
+    return this.#inLog(this.all.length - 1, {
+      sequence: last.end,
+      timeMs: Infinity,
+      messageBytes,
+      frameBytes,
+    });
   }
 
   push(segment: Segment): void {
@@ -68,7 +73,8 @@ export class SegmentList {
 
   /** Every frame of one segment, an extent's worth at a time. */
   *extentsOf(segment: Segment): Generator<Frame[]> {
-    for (let index = 0; index < this.#use(segment).extents.length; index++) yield this.#framesOf(segment, index);
+    for (let index = 0; index < this.#use(segment).extents.length; index++)
+      yield this.#framesOf(segment, index);
   }
 
   markAt(sequence: number): Mark {
@@ -105,7 +111,8 @@ export class SegmentList {
           messageBytes: messageBytes + frame.messageBytesBefore(row),
           frameBytes: frameBytes + frame.frameBytesBefore(row),
         });
-        if (passes(rowMark(frame.count - 1))) return rowMark(firstIndexWhere(frame.count, (row) => passes(rowMark(row))));
+        if (passes(rowMark(frame.count - 1)))
+          return rowMark(firstIndexWhere(frame.count, (row) => passes(rowMark(row))));
         messageBytes += frame.messageBytes;
         frameBytes += frame.sizeBytes;
       }
@@ -132,13 +139,19 @@ export class SegmentList {
       });
     }
     const before = totals[segmentIndex]!;
-    return { sequence, timeMs, messageBytes: before.messageBytes + messageBytes, frameBytes: before.frameBytes + frameBytes };
+    return {
+      sequence,
+      timeMs,
+      messageBytes: before.messageBytes + messageBytes,
+      frameBytes: before.frameBytes + frameBytes,
+    };
   }
 
   #framesOf(segment: Segment, extentIndex: number): Frame[] {
     const span = segment.spanOf(extentIndex);
     const last = this.#lastRead;
-    if (last?.segment === segment && last.span.from === span.from && last.span.to === span.to) return last.frames;
+    if (last?.segment === segment && last.span.from === span.from && last.span.to === span.to)
+      return last.frames;
     const frames = framesIn(verifySpan(span, segment.read(span.offset, span.sizeBytes)));
     this.#lastRead = { segment, span, frames };
     return frames;

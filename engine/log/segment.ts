@@ -27,9 +27,14 @@ export function segmentNamesIn(fileNames: string[]): SegmentName[] {
 }
 
 /** Starts an index from a segment's header. */
-export function indexFromHeader(bytes: Buffer, path: string, { base, compressed }: SegmentName): SegmentIndex {
+export function indexFromHeader(
+  bytes: Buffer,
+  path: string,
+  { base, compressed }: SegmentName,
+): SegmentIndex {
   const [logId, headerBase] = decodeHeader(compressed ? 'compressed' : 'segment', bytes, path) ?? [];
-  if (logId === undefined || headerBase !== base) throw damageError(path, 'has a damaged header', base, Infinity);
+  if (logId === undefined || headerBase !== base)
+    throw damageError(path, 'has a damaged header', base, Infinity);
   return new SegmentIndex(logId, base);
 }
 
@@ -41,7 +46,13 @@ export class Segment {
   readonly #volume: Volume;
   #extents: Extent[] | undefined;
 
-  constructor(volume: Volume, path: string, compressed: boolean, summary: SegmentSummary, extents?: Extent[]) {
+  constructor(
+    volume: Volume,
+    path: string,
+    compressed: boolean,
+    summary: SegmentSummary,
+    extents?: Extent[],
+  ) {
     this.#volume = volume;
     this.path = path;
     this.compressed = compressed;
@@ -58,7 +69,8 @@ export class Segment {
 
   get extents(): Extent[] {
     const name = { base: this.summary.base, compressed: this.compressed };
-    return (this.#extents ??= readExtents(this.#volume, this.path) ?? rebuildIndex(this.#volume, this.path, name).extents);
+    return (this.#extents ??=
+      readExtents(this.#volume, this.path) ?? rebuildIndex(this.#volume, this.path, name).extents);
   }
 
   saveIndex(): void {
@@ -83,7 +95,16 @@ export class Segment {
 
   span(offset: number, sizeBytes: number, from: number, to: number, ringPosition: number): Span {
     const source = this.#volume.sourceOf(this.path);
-    return { source, logId: this.summary.logId, offset, sizeBytes, compressed: this.compressed, from, to, ringPosition };
+    return {
+      source,
+      logId: this.summary.logId,
+      offset,
+      sizeBytes,
+      compressed: this.compressed,
+      from,
+      to,
+      ringPosition,
+    };
   }
 
   read(offset: number, sizeBytes: number): Buffer {
@@ -104,9 +125,10 @@ function rebuildIndex(volume: Volume, path: string, name: SegmentName): SegmentI
   const bytes = readWhole(volume, path);
   const index = indexFromHeader(bytes, path, name);
   const { summary } = index;
-  if (!name.compressed) scanFrames(bytes, HEADER_BYTES, summary.logId, name.base, (at) => index.addFrame(bytes, at));
+  if (!name.compressed)
+    scanFrames(bytes, HEADER_BYTES, summary.logId, name.base, (at) => index.addFrame(bytes, at));
   else {
-    for (let frames; (frames = unpackBlock(bytes, summary.fileBytes)); ) {
+    for (let frames; (frames = unpackBlock(bytes, summary.fileBytes));) {
       if (scanFrames(frames, 0, summary.logId, summary.end, () => {}) < frames.length) break;
       index.addBlock(frames, blockSizeOf(bytes, summary.fileBytes));
     }

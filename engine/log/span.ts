@@ -26,7 +26,9 @@ export interface Span {
 const disk = new DiskVolume();
 
 export function readSource(source: Source, offset: number, sizeBytes: number): Buffer {
-  return typeof source === 'string' ? disk.read(source, offset, sizeBytes) : copyOut(source, offset, sizeBytes);
+  return typeof source === 'string'
+    ? disk.read(source, offset, sizeBytes)
+    : copyOut(source, offset, sizeBytes);
 }
 
 /** Turns a span's stored bytes into its frames, every one of them checked. */

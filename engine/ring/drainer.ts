@@ -1,4 +1,15 @@
-import { ARMED, COMMITTED, endOf, GATE, HEAD, ownerOf, RELEASED, RingLayout, stateOf, TAIL } from './layout.js';
+import {
+  ARMED,
+  COMMITTED,
+  endOf,
+  GATE,
+  HEAD,
+  ownerOf,
+  RELEASED,
+  RingLayout,
+  stateOf,
+  TAIL,
+} from './layout.js';
 
 export interface RingRecord {
   readonly owner: number;
@@ -18,6 +29,11 @@ export class RingDrainer {
     this.#ring = new RingLayout(memory);
     this.#index = Atomics.load(this.#ring.words, TAIL);
     this.#position = this.#ring.released;
+  }
+
+  /** The position up to which records have been freed. */
+  get released(): number {
+    return this.#position;
   }
 
   /** The oldest record, if it is committed. */

@@ -46,7 +46,9 @@ export class RingLayout {
 
   /** `capacityBytes` is a power of two, at least 2,048. Counting starts at `origin`, a multiple of 8. */
   static allocate(capacityBytes: number, origin = 0): SharedArrayBuffer {
-    const memory = new SharedArrayBuffer(CONTROL_BYTES + capacityBytes + (8 * capacityBytes) / DATA_BYTES_PER_SLOT);
+    const memory = new SharedArrayBuffer(
+      CONTROL_BYTES + capacityBytes + (8 * capacityBytes) / DATA_BYTES_PER_SLOT,
+    );
     const ring = new RingLayout(memory);
     ring.words[HEAD] = ring.words[TAIL] = origin;
     ring.longs[RELEASED] = BigInt(origin);
@@ -77,7 +79,9 @@ export class RingLayout {
   }
 
   swap(index: number, expected: bigint, descriptor: bigint): boolean {
-    return Atomics.compareExchange(this.#descriptors, index & (this.slots - 1), expected, descriptor) === expected;
+    return (
+      Atomics.compareExchange(this.#descriptors, index & (this.slots - 1), expected, descriptor) === expected
+    );
   }
 
   describe(index: number, end: number, owner: number, state: number): bigint {

@@ -43,7 +43,8 @@ export class RingProducer {
 
       const start = previousEnd + ring.paddingBefore(previousEnd, sizeBytes);
       const end = start + sizeBytes;
-      if (((index - tail) | 0) >= ring.slots - 1 || ((end - released) | 0) > ring.capacityBytes) return undefined;
+      if (((index - tail) | 0) >= ring.slots - 1 || ((end - released) | 0) > ring.capacityBytes)
+        return undefined;
       // The claim: from here the record has an owner and a length, even if this thread dies now.
       if (!ring.swap(index, seen, ring.describe(index, end, this.#owner, CLAIMED))) continue;
       // Precedes every write to the data, so a reader that sees those writes also sees this claim.

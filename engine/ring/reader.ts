@@ -23,6 +23,8 @@ export class RingReader {
     const head = Atomics.add(ring.words, HEAD, 0);
     const claimedEnd = endOf(ring.load(head - 1));
     // The second test catches a position so old that its distance has wrapped around 32 bits.
-    return (claimedEnd - position) >>> 0 > ring.capacityBytes || ring.released - position > ring.capacityBytes;
+    return (
+      (claimedEnd - position) >>> 0 > ring.capacityBytes || ring.released - position > ring.capacityBytes
+    );
   }
 }

@@ -5,11 +5,13 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** A timer that takes any duration, Infinity included, and never rings early. */
 export class Alarm {
   readonly #ring: () => void;
+  readonly #keepsAlive: boolean;
   #timer: NodeJS.Timeout | undefined;
   #atMs = Infinity;
 
-  constructor(ring: () => void) {
+  constructor(ring: () => void, { keepsAlive = true } = {}) {
     this.#ring = ring;
+    this.#keepsAlive = keepsAlive;
   }
 
   /** Leaves an earlier time in place. */
@@ -34,6 +36,7 @@ export class Alarm {
     clearTimeout(this.#timer);
     const delayMs = Math.min(Math.max(Math.ceil(this.#atMs - steadyMs()), 1), LONGEST_TIMER_MS);
     this.#timer = setTimeout(this.#wake, delayMs);
+    if (!this.#keepsAlive) this.#timer.unref();
   }
 
   readonly #wake = (): void => {

@@ -48,7 +48,10 @@ export class Channel<Remote extends Calls<Remote>> {
     this.#send([TELL, name, ...args]);
   }
 
-  ask<Name extends keyof Remote & string>(name: Name, ...args: Parameters<Remote[Name]>): Answer<Remote[Name]> {
+  ask<Name extends keyof Remote & string>(
+    name: Name,
+    ...args: Parameters<Remote[Name]>
+  ): Answer<Remote[Name]> {
     if (this.#closedBy) return Promise.reject(this.#closedBy);
     const answer = new Deferred<unknown>();
     this.#questions.set(this.#nextQuestion, answer);

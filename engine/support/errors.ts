@@ -76,6 +76,7 @@ export function asRingstationError(thrown: unknown): RingstationError {
 
 /** Keeps the thrower's own message and stack, which are what a reader of the error needs. */
 export function handlerError(thrown: unknown): RingstationError {
+  if (thrown instanceof RingstationError) return thrown;
   const error = new RingstationError('HANDLER_FAILED', messageOf(thrown), { cause: thrown });
   if (thrown instanceof Error && thrown.stack) error.stack = thrown.stack;
   return error;

@@ -43,7 +43,7 @@ export class RangeSet {
 
   /** The parts of [from, to) that are in the set. The set may change while this is iterated. */
   *within(from: number, to: number): Generator<Range> {
-    for (let at = from; at < to; ) {
+    for (let at = from; at < to;) {
       const range = this.rangeFrom(at);
       if (!range || range[0] >= to) return;
       yield [Math.max(range[0], at), Math.min(range[1], to)];
@@ -53,7 +53,7 @@ export class RangeSet {
 
   /** The parts of [from, to) that are not in the set. The set may change while this is iterated. */
   *gaps(from: number, to: number): Generator<Range> {
-    for (let at = this.firstAbsent(from); at < to; ) {
+    for (let at = this.firstAbsent(from); at < to;) {
       const end = Math.min(this.rangeFrom(at)?.[0] ?? to, to);
       yield [at, end];
       at = this.firstAbsent(end);
@@ -64,7 +64,11 @@ export class RangeSet {
   add(from: number, to: number): number {
     if (from >= to) return 0;
     const sizeBefore = this.size;
-    for (let touching = this.rangeFrom(from - 1); touching && touching[0] <= to; touching = this.rangeFrom(from - 1)) {
+    for (
+      let touching = this.rangeFrom(from - 1);
+      touching && touching[0] <= to;
+      touching = this.rangeFrom(from - 1)
+    ) {
       from = Math.min(from, touching[0]);
       to = Math.max(to, touching[1]);
       this.#delete(touching);
@@ -93,7 +97,8 @@ export class RangeSet {
     const blockIndex = Math.max(0, Math.min(this.#blockEndingAfter(range[0]), this.#blocks.length - 1));
     const block = (this.#blocks[blockIndex] ??= []);
     block.splice(indexEndingAfter(block, range[0]), 0, range);
-    if (block.length > MAX_BLOCK_RANGES) this.#blocks.splice(blockIndex + 1, 0, block.splice(MAX_BLOCK_RANGES / 2));
+    if (block.length > MAX_BLOCK_RANGES)
+      this.#blocks.splice(blockIndex + 1, 0, block.splice(MAX_BLOCK_RANGES / 2));
     this.size += range[1] - range[0];
     this.rangeCount++;
   }
@@ -110,4 +115,14 @@ export class RangeSet {
 
 function indexEndingAfter(block: Range[], value: number): number {
   return firstIndexWhere(block.length, (index) => block[index]![1] > value);
+}
+
+/** The integer that follows the first `count` of those in `ranges`, or all of them if there are fewer. */
+export function skipOver(ranges: Iterable<Range>, count: number): number {
+  let end = 0;
+  for (const [from, to] of ranges) {
+    end = Math.min(to, from + count);
+    if ((count -= to - from) <= 0) break;
+  }
+  return end;
 }

@@ -10,7 +10,8 @@ export function threadEntry(name: ThreadName): string {
   // A CommonJS bundle leaves import.meta empty.
   const here = import.meta.url as string | undefined;
   const fromSource = here && new URL(here).pathname.endsWith('.ts');
-  const entry = here && new URL(`../../workers/${fromSource ? `from-source.js?${name}` : `${name}.js`}`, here);
+  const entry =
+    here && new URL(`../../workers/${fromSource ? `from-source.js?${name}` : `${name}.js`}`, here);
   if (entry && existsSync(fileURLToPath(entry))) return entry.href;
   throw new RingstationError(
     'THREAD_FILE_MISSING',

@@ -1,0 +1,172 @@
+import type { Backend } from '../backend/backend.js';
+import type { ProduceResult, StationStats } from '../backend/records.js';
+import type { StationSettings } from '../backend/settings.js';
+import type { Message } from '../delivery/message.js';
+import { Pool } from '../pool/pool.js';
+import { steadyMs } from '../support/clock.js';
+import { brokerClosed } from '../support/common-errors.js';
+import { ignore } from '../support/deferred.js';
+import { show } from '../support/errors.js';
+import { Reporter } from '../support/reporter.js';
+import type { Consumer } from './consumer.js';
+import { Consumers } from './consumers.js';
+import type { Serialize } from './draft.js';
+import type { ConnectSettings, SharedHandle } from './options/connect-options.js';
+import type { ConsumerOptions } from './options/consumer-options.js';
+import * as is from './options/rules.js';
+import { settingsFor, STATION_RULES, type StationOptions } from './options/station-options.js';
+import { Producer, PRODUCER_RULES, type ProducerOptions } from './producer.js';
+import { Publishers, type ShortcutProduceOptions, type Tidy } from './publishers.js';
+import { Station } from './station.js';
+
+export interface BrokerStats {
+  stations: StationStats[];
+}
+
+const DEFAULT_CLOSE_TIMEOUT_MS = 10_000;
+
+export class Broker {
+  readonly #backend: Backend;
+  readonly #settings: ConnectSettings;
+  readonly #tidy: Tidy | undefined;
+  readonly #reporter: Reporter;
+  readonly #pool: Pool;
+  readonly #publishers: Publishers;
+  readonly #consumers: Consumers;
+  #closed: Promise<void> | undefined;
+
+  /** @internal */
+  constructor(backend: Backend, settings: ConnectSettings, tidy: Tidy | undefined) {
+    const { defaults, threads, logger } = settings;
+    const stationDefaults = defaults.station;
+    const warnOf = (event: string) => (message: string) => this.#reporter.warn({ event }, message);
+    this.#backend = backend;
+    this.#settings = settings;
+    this.#tidy = tidy;
+    this.#reporter = new Reporter((message, fields) => logger.warn(fields, message));
+    this.#pool = new Pool({ backend, threads, stationDefaults, warn: warnOf('pool') });
+    this.#publishers = new Publishers({ backend, stationDefaults, tidy, warn: warnOf('produce') });
+    this.#consumers = new Consumers({
+      backend,
+      defaults,
+      pool: this.#pool,
+      publishers: this.#publishers,
+      tidy,
+      warn: (message) => logger.warn({ event: 'consumer' }, message),
+    });
+  }
+
+  /** Creates the station. One that exists is returned unchanged, with a warning if these options differ. */
+  async station(options: StationOptions): Promise<Station> {
+    const { name, ...given } = is.checkOptions('station()', this.#tidied(options), {
+      name: is.name,
+      ...STATION_RULES,
+    });
+    const stationName = is.required('station()', 'name', name);
+    const station = await this.#backend.openStation(
+      stationName,
+      settingsFor(stationName, this.#settings.defaults.station, given),
+    );
+    if (this.#settings.dataDir === undefined) delete given.storageType;
+    const differing = (Object.keys(given) as (keyof StationSettings)[])
+      .filter((option) => given[option] !== station.settings[option])
+      .map((option) => `${option} is ${show(station.settings[option])}, not ${show(given[option])}`);
+    if (differing.length > 0) {
+      const message = `Station "${stationName}" exists, and keeps its options: ${differing.join('; ')}. Change them with update().`;
+      this.#reporter.warn({ event: 'options', station: stationName }, message);
+    }
+    return new Station(station);
+  }
+
+  /** In order of name. */
+  async stations(): Promise<Station[]> {
+    const names = await this.#backend.stationNames();
+    const found = await Promise.all(names.map((name) => this.#backend.findStation(name)));
+    return found.flatMap((station) => (station ? [new Station(station)] : []));
+  }
+
+  async producer<Value = unknown>(options: ProducerOptions<Value>): Promise<Producer<Value>> {
+    const { stationName, serialize } = is.checkOptions('producer()', this.#tidied(options), PRODUCER_RULES);
+    const publisher = await this.#publishers.open(is.required('producer()', 'stationName', stationName));
+    return new Producer(publisher, serialize as Serialize<Value> | undefined, this.#tidy);
+  }
+
+  async consumer<Value = Buffer>(options: ConsumerOptions<Value>): Promise<Consumer<Value>> {
+    if (this.#closed) throw brokerClosed();
+    return (await this.#consumers.create(this.#tidied(options))) as Consumer<Value>;
+  }
+
+  /** Produces through a producer that the broker keeps for the station. */
+  produce(options: ShortcutProduceOptions & { asyncProduce: true }): Promise<void>;
+  produce(options: ShortcutProduceOptions & { asyncProduce?: false }): Promise<ProduceResult>;
+  produce(options: ShortcutProduceOptions): Promise<ProduceResult | undefined>;
+  produce(options: ShortcutProduceOptions): Promise<ProduceResult | void> {
+    return this.#publishers.produce(options);
+  }
+
+  /** Fetches through a consumer that the broker keeps for these options. */
+  async fetchMessages<Value = Buffer>(options: ConsumerOptions<Value>): Promise<Message<Value>[]> {
+    if (this.#closed) throw brokerClosed();
+    const tidied = this.#tidied(options);
+    const consumer = (await this.#consumers.fetcherFor(tidied)) as Consumer<Value>;
+    return consumer.fetch({ batchSize: tidied.batchSize, batchMaxTimeToWaitMs: tidied.batchMaxTimeToWaitMs });
+  }
+
+  async stats(): Promise<BrokerStats> {
+    const stats = await Promise.allSettled((await this.stations()).map((station) => station.stats()));
+    return {
+      stations: stats.flatMap((outcome) => {
+        if (outcome.status === 'fulfilled') return [outcome.value];
+        if ((outcome.reason as { code?: string }).code === 'STATION_DESTROYED') return [];
+        throw outcome.reason;
+      }),
+    };
+  }
+
+  isConnected(): boolean {
+    return !this.#closed && !this.#backend.endedBy;
+  }
+
+  /** Resolves when every accepted message has passed all running consumers, and so has whatever they produced. */
+  async idle(): Promise<void> {
+    await this.#publishers.opened();
+    await this.#backend.idle();
+  }
+
+  /** A handle with which one of the program's own threads can `connect({ shared })`. */
+  share(): SharedHandle {
+    return { ...this.#backend.share(), defaults: this.#settings.defaults };
+  }
+
+  /** Stops deliveries, waits up to `timeoutMs` for running handlers, and stores every accepted message and ack. */
+  async close(options?: { timeoutMs?: number }): Promise<void> {
+    const { timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS } = is.checkOptions('close()', options, {
+      timeoutMs: is.wait,
+    });
+    // A failure is reported once, to the first caller.
+    await (this.#closed?.catch(ignore) ?? (this.#closed = this.#close(timeoutMs)));
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #close(timeoutMs: number): Promise<void> {
+    const deadlineMs = steadyMs() + timeoutMs;
+    try {
+      this.#backend.prepareToClose();
+      await this.#consumers.close(timeoutMs);
+      await this.#pool.vacate();
+      await this.#publishers.opened();
+      await this.#backend.close(Math.max(0, deadlineMs - steadyMs()));
+    } finally {
+      await this.#pool.destroy();
+      this.#reporter.flush();
+    }
+    await this.#publishers.reportFailures();
+  }
+
+  #tidied<Options>(options: Options): Options {
+    return this.#tidy ? this.#tidy(options) : options;
+  }
+}

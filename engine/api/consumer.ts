@@ -1,0 +1,278 @@
+import { EventEmitter } from 'node:events';
+import type { GroupBackend } from '../backend/backend.js';
+import type { DeadLetter } from '../backend/records.js';
+import type { Output } from '../delivery/context.js';
+import type { FeedSource } from '../delivery/feed.js';
+import type { Message } from '../delivery/message.js';
+import { PullReceiver } from '../delivery/pull-receiver.js';
+import { type PushOptions, PushReceiver } from '../delivery/push-receiver.js';
+import type { Reception, ReceptionEvents } from '../delivery/reception.js';
+import type { Pool } from '../pool/pool.js';
+import { ignore } from '../support/deferred.js';
+import { asRingstationError, handlerError, RingstationError } from '../support/errors.js';
+import type { BatchHandler, Handler } from './handler.js';
+import { batchSizeRule, type ConsumerSettings } from './options/consumer-options.js';
+import { MODULE_RULES, type ModuleOptions, moduleReference } from './options/module-options.js';
+import * as is from './options/rules.js';
+import type { Tidy } from './publishers.js';
+import { Receiving, type Way } from './receiving.js';
+
+export interface ConsumerEvents<Value> {
+  // oxlint-disable-next-line typescript/no-explicit-any -- whatever was given to setContext
+  message: [message: Message<Value>, context: any];
+  error: [error: RingstationError];
+  deadLetter: [letter: DeadLetter];
+  newListener: [event: string | symbol];
+  removeListener: [event: string | symbol];
+}
+
+/** @internal */
+export interface ConsumerScope {
+  name: string;
+  groupName: string;
+  settings: ConsumerSettings;
+  source: FeedSource;
+  group: GroupBackend;
+  pool: Pool;
+  produce: (options: unknown) => Output;
+  tidy: Tidy | undefined;
+  warn(message: string): void;
+  /** The consumer has ended, and none of its handlers is running. */
+  forget(): void;
+}
+
+const FETCH_RULES = { batchSize: batchSizeRule, batchMaxTimeToWaitMs: is.wait };
+const SEEK_RULES = {
+  sequence: is.integer(1),
+  time: (value: unknown, name: string) =>
+    is.finiteWait(value instanceof Date ? value.getTime() : value, name),
+};
+
+export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>> {
+  readonly name: string;
+  readonly group: string;
+  /** @internal */
+  readonly receiving: Receiving;
+  readonly #scope: ConsumerScope;
+  readonly #wantsErrors = new Int32Array(new SharedArrayBuffer(4));
+  #context: unknown = {};
+
+  /** @internal */
+  constructor(scope: ConsumerScope) {
+    super();
+    this.name = scope.name;
+    this.group = scope.groupName;
+    this.receiving = new Receiving(scope.group);
+    this.#scope = scope;
+    this.#watchListeners();
+  }
+
+  /** Resolves when the consumer stops, and rejects with the cause if it cannot go on. */
+  get done(): Promise<void> {
+    return this.receiving.done;
+  }
+
+  /** A function runs on this thread, and a module on the pool. Resolves once it is running. */
+  consume(handler: Handler<Value> | ModuleOptions): Promise<void> {
+    return this.#consume('consume()', handler, undefined);
+  }
+
+  /** The same with arrays of `batchSize` messages, or fewer after `batchMaxTimeToWaitMs`. */
+  consumeBatch(handler: BatchHandler<Value> | ModuleOptions): Promise<void> {
+    return this.#consume('consumeBatch()', handler, this.#scope.settings.batchSize);
+  }
+
+  /** Sets the second argument of the `'message'` listeners. */
+  setContext(context: unknown): void {
+    this.#context = context;
+  }
+
+  /** Resolves once any message is there, or to none after `batchMaxTimeToWaitMs`. The caller settles them. */
+  async fetch(options?: { batchSize?: number; batchMaxTimeToWaitMs?: number }): Promise<Message<Value>[]> {
+    const { settings, tidy } = this.#scope;
+    const checked = is.checkOptions('fetch()', tidy ? tidy(options) : options, FETCH_RULES);
+    const { receiving } = this;
+    const receiver =
+      receiving.way === 'fetch()' ? (receiving.current as PullReceiver) : this.#pull('fetch()', Infinity);
+    const messages = await receiver.take(
+      checked.batchSize ?? settings.batchSize,
+      checked.batchMaxTimeToWaitMs ?? settings.batchMaxTimeToWaitMs,
+    );
+    if (receiving.current !== receiver && messages.length === 0 && !receiving.way) await this.done;
+    return messages as Message<Value>[];
+  }
+
+  /** The caller settles each message. Leaving the loop stops the consumer. */
+  [Symbol.asyncIterator](): AsyncIterableIterator<Message<Value>> {
+    const receiver = this.#pull('for await', this.#scope.settings.maxInFlight);
+    const { done } = this;
+    const finish = async (): Promise<IteratorReturnResult<undefined>> => {
+      if (this.receiving.current === receiver) void this.stop();
+      await done;
+      return { done: true, value: undefined };
+    };
+    type Result = IteratorResult<Message<Value>>;
+    const resultOf = (message: Message<unknown> | undefined): Result | Promise<Result> =>
+      message ? { done: false, value: message as Message<Value> } : finish();
+    const iterator: AsyncIterableIterator<Message<Value>> = {
+      next() {
+        const ready = receiver.poll();
+        return ready
+          ? Promise.resolve(resultOf(ready))
+          : receiver.take(1, Infinity).then(([message]) => resultOf(message));
+      },
+      return: finish,
+      [Symbol.asyncIterator]: () => iterator,
+    };
+    return iterator;
+  }
+
+  /** Resolves when the group has settled all that was confirmed before the call. */
+  idle(): Promise<void> {
+    return this.#scope.group.idle();
+  }
+
+  /** Once it resolves, no more messages start. Those that are running go on. */
+  pause(): Promise<void> {
+    return this.receiving.setPaused(true);
+  }
+
+  resume(): Promise<void> {
+    return this.receiving.setPaused(false);
+  }
+
+  /** Moves the whole group, in each of this consumer's partitions. */
+  async seek(position: { sequence: number } | { time: Date | number }): Promise<void> {
+    const checked = is.checkOptions('seek()', position, SEEK_RULES);
+    is.refuseBoth(checked, 'sequence', 'time');
+    const { sequence, time } = checked;
+    await this.#scope.group.seek(
+      time === undefined ? { sequence: is.required('seek()', 'sequence or time', sequence) } : { time },
+    );
+  }
+
+  /** Waits for the running handlers. The consumer can be started again. */
+  stop(): Promise<void> {
+    return this.receiving.stop();
+  }
+
+  /** Stops for good, without waiting. Running handlers may still settle their messages. */
+  async destroy(): Promise<void> {
+    this.end(new RingstationError('CLOSED', 'The consumer was destroyed. Create a new one.'));
+  }
+
+  /** @internal Anything but an orderly close makes `done` reject. */
+  end(reason: RingstationError): void {
+    const { receiving } = this;
+    if (receiving.endedBy) return;
+    receiving.endedBy = reason;
+    const stopped = reason.code === 'CLOSED' ? receiving.stop() : this.#fail(reason);
+    void stopped.then(() => this.#scope.forget());
+  }
+
+  /** @internal Listeners run outside the broker's own calls, so that one which throws breaks nothing. */
+  announce(letter: DeadLetter): void {
+    process.nextTick(() => this.emit('deadLetter', letter));
+  }
+
+  async #consume(way: Way, handler: unknown, batchSize: number | undefined): Promise<void> {
+    const { settings, source, pool } = this.#scope;
+    const create = (events: ReceptionEvents): Reception => {
+      if (typeof handler === 'function') {
+        return this.#push(
+          {
+            handler: handler as PushOptions['handler'],
+            batchSize,
+            slots: settings.parallelism,
+            acksOnReturn: true,
+          },
+          events,
+        );
+      }
+      if (typeof handler !== 'object')
+        throw is.invalid(`The argument of ${way}`, 'a function, or { module }', handler);
+      const { station, consumerId, prefetches, deserialize } = source;
+      const reference = moduleReference(way, is.checkOptions(way, handler, MODULE_RULES));
+      const job = { ...reference, stationName: station.name, consumerId, batchSize, prefetches };
+      return pool.run(
+        { ...job, needsDeserialize: deserialize !== undefined, wantsErrors: this.#wantsErrors },
+        settings.parallelism,
+        events,
+        this.receiving.quiet,
+      );
+    };
+    await this.#begin(way, create).ready;
+  }
+
+  #begin<Kind extends Reception>(way: Way, create: (events: ReceptionEvents) => Kind): Kind {
+    let isRunning = false;
+    const fail = (reason: unknown): void => {
+      if (this.receiving.current !== reception) return;
+      const error = asRingstationError(reason);
+      // A failure to start is the caller's to handle, through the promise that it gets.
+      if (error.code === 'CLOSED') void this.stop();
+      else void (isRunning || way === "on('message')" ? this.#fail(error) : this.receiving.stop(error));
+    };
+    const reception = this.receiving.begin(way, () =>
+      create({ failed: (thrown) => this.#emitError(thrown), ended: fail }),
+    );
+    reception.ready.then(() => (isRunning = true), fail);
+    return reception;
+  }
+
+  #push(options: Omit<PushOptions, 'inputs' | 'state' | 'produce'>, events: ReceptionEvents): PushReceiver {
+    const { source, produce } = this.#scope;
+    return new PushReceiver(
+      source,
+      { ...options, inputs: undefined, state: undefined, produce, after: this.receiving.quiet },
+      events,
+    );
+  }
+
+  #pull(way: Way, maxUnsettled: number): PullReceiver {
+    return this.#begin(way, (events) => new PullReceiver(this.#scope.source, maxUnsettled, events));
+  }
+
+  #watchListeners(): void {
+    const emitter = this as EventEmitter;
+    const handler = (message: Message<Value>): unknown => {
+      const results = emitter
+        .rawListeners('message')
+        .map((listener): unknown => listener.call(this, message, this.#context));
+      return results.length === 1 ? results[0] : Promise.all(results);
+    };
+    const listen = (): void => {
+      const options = {
+        handler,
+        batchSize: undefined,
+        slots: this.#scope.settings.maxInFlight,
+        acksOnReturn: false,
+      };
+      if (this.receiving.way !== "on('message')")
+        this.#begin("on('message')", (events) => this.#push(options, events));
+    };
+    emitter.on('newListener', (event) => {
+      if (event === 'error') Atomics.store(this.#wantsErrors, 0, 1);
+      if (event === 'message') listen();
+    });
+    emitter.on('removeListener', () => {
+      if (this.receiving.way === "on('message')" && emitter.listenerCount('message') === 0)
+        this.stop().catch(ignore);
+    });
+  }
+
+  #emitError(thrown: unknown): void {
+    if (Atomics.load(this.#wantsErrors, 0) === 0) return;
+    process.nextTick(() => this.listenerCount('error') > 0 && this.emit('error', handlerError(thrown)));
+  }
+
+  #fail(reason: RingstationError): Promise<void> {
+    if (this.receiving.way && this.receiving.way !== 'fetch()') {
+      this.#scope.warn(
+        `The consumer "${this.name}" of station "${this.#scope.source.station.name}" has stopped: ${reason.message}`,
+      );
+      this.#emitError(reason);
+    }
+    return this.receiving.stop(reason);
+  }
+}

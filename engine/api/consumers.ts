@@ -1,0 +1,160 @@
+import { randomUUID } from 'node:crypto';
+import type { Backend, StationBackend } from '../backend/backend.js';
+import type { ConsumerPolicy } from '../backend/settings.js';
+import type { Deserialize } from '../delivery/stored-message.js';
+import type { Pool } from '../pool/pool.js';
+import { within } from '../support/alarm.js';
+import { brokerClosed } from '../support/common-errors.js';
+import { Consumer } from './consumer.js';
+import { checkKey } from './draft.js';
+import type { Defaults } from './options/connect-options.js';
+import { CONSUMER_RULES, mergeConsumerSettings } from './options/consumer-options.js';
+import * as is from './options/rules.js';
+import { settingsFor } from './options/station-options.js';
+import { checkPartition, hashKey, partitionOfHash } from './partitioning.js';
+import type { Publishers, Tidy } from './publishers.js';
+
+export interface ConsumingScope {
+  backend: Backend;
+  defaults: Defaults;
+  pool: Pool;
+  publishers: Publishers;
+  tidy: Tidy | undefined;
+  warn(message: string): void;
+}
+
+type CheckedOptions = is.Checked<typeof CONSUMER_RULES>;
+
+/** A broker's consumers. */
+export class Consumers {
+  readonly #scope: ConsumingScope;
+  readonly #live = new Set<Consumer<unknown>>();
+  /** The consumers behind `fetchMessages`. */
+  readonly #fetchers = new Map<string, Promise<Consumer<unknown>>>();
+  #isClosing = false;
+
+  constructor(scope: ConsumingScope) {
+    this.#scope = scope;
+  }
+
+  async create(given: unknown): Promise<Consumer<unknown>> {
+    const { backend, defaults, pool, publishers, tidy } = this.#scope;
+    const options = is.checkOptions('consumer()', given, CONSUMER_RULES);
+    const {
+      stationName,
+      consumerName,
+      consumerGroup,
+      consumerPartitionKey,
+      consumerPartitionNumber,
+      deserialize,
+      ...rest
+    } = options;
+    const name = is.required('consumer()', 'consumerName', consumerName);
+    const settings = mergeConsumerSettings(defaults.consumer, rest);
+    const station = await this.#stationFor(is.required('consumer()', 'stationName', stationName), options);
+
+    const {
+      ordered,
+      maxAckTimeMs,
+      maxMsgDeliveries,
+      retry,
+      maxPending,
+      batchSize,
+      batchMaxTimeToWaitMs,
+      pullIntervalMs,
+    } = settings;
+    const policy: ConsumerPolicy = {
+      consumerId: randomUUID(),
+      group: consumerGroup ?? name,
+      partition: consumerPartitionKey
+        ? partitionOfHash(hashKey(consumerPartitionKey), station.settings.partitionsNumber)
+        : consumerPartitionNumber,
+      atMostOnce: settings.deliveryStrategy === 'atMostOnce',
+      ordered,
+      maxAckTimeMs,
+      maxMsgDeliveries,
+      retry,
+      maxPending,
+      batchSize,
+      batchMaxTimeToWaitMs,
+      pullIntervalMs,
+    };
+    let consumer: Consumer<unknown> | undefined;
+    const group = await station.join(
+      policy,
+      settings.start ?? (policy.atMostOnce ? { last: 0 } : { sequence: 1 }),
+      {
+        deadLetter: (letter) => consumer?.announce(letter),
+        ended: (reason) => consumer?.end(reason),
+      },
+    );
+    if (this.#isClosing || backend.endedBy) throw backend.endedBy ?? brokerClosed();
+
+    consumer = new Consumer({
+      name,
+      groupName: policy.group,
+      settings,
+      source: {
+        station,
+        consumerId: policy.consumerId,
+        deserialize: deserialize as Deserialize<unknown>,
+        prefetches: pullIntervalMs === 0,
+      },
+      group,
+      pool,
+      produce: publishers.forHandlersOf(station.name),
+      tidy,
+      warn: (message) => this.#scope.warn(message),
+      forget: () => {
+        // During a close, the consumer is still needed for taking back the messages that it has given out.
+        if (!this.#isClosing) this.#live.delete(consumer!);
+        group.leave();
+      },
+    });
+    this.#live.add(consumer);
+    return consumer;
+  }
+
+  /** Calls with the same options share a consumer. */
+  async fetcherFor(given: unknown): Promise<Consumer<unknown>> {
+    const options = is.checkOptions('fetchMessages()', given, CONSUMER_RULES);
+    const key = JSON.stringify({
+      ...options,
+      batchSize: undefined,
+      batchMaxTimeToWaitMs: undefined,
+      deserialize: options.deserialize?.toString(),
+    });
+    for (;;) {
+      const fetcher =
+        this.#fetchers.get(key) ??
+        this.create({ ...options, batchSize: undefined, batchMaxTimeToWaitMs: undefined });
+      this.#fetchers.set(key, fetcher);
+      const forget = (): boolean => this.#fetchers.get(key) === fetcher && this.#fetchers.delete(key);
+      fetcher.catch(forget);
+      const consumer = await fetcher;
+      if (!consumer.receiving.endedBy) return consumer;
+      forget();
+    }
+  }
+
+  /** Waits for the running handlers until the deadline, and then takes back whatever is unsettled. */
+  async close(timeoutMs: number): Promise<void> {
+    this.#isClosing = true;
+    const consumers = [...this.#live];
+    for (const consumer of consumers) consumer.end(brokerClosed());
+    await within(timeoutMs, Promise.all(consumers.map(({ receiving }) => receiving.quiet)));
+    for (const { receiving } of consumers) receiving.abandon(brokerClosed());
+  }
+
+  /** Checks the partition first, so that a refused consumer leaves no station behind. */
+  async #stationFor(name: string, options: CheckedOptions): Promise<StationBackend> {
+    const { backend, defaults } = this.#scope;
+    const settings = settingsFor(name, defaults.station, {});
+    const { consumerPartitionKey, consumerPartitionNumber } = options;
+    is.refuseBoth(options, 'consumerPartitionKey', 'consumerPartitionNumber');
+    if (consumerPartitionKey) checkKey(consumerPartitionKey, 'consumerPartitionKey');
+    if (consumerPartitionNumber)
+      checkPartition((await backend.findStation(name)) ?? { name, settings }, consumerPartitionNumber);
+    return backend.openStation(name, settings);
+  }
+}

@@ -1,0 +1,21 @@
+import type { ProduceResult } from '../backend/records.js';
+import type { Message } from '../delivery/message.js';
+import type { ShortcutProduceOptions } from './publishers.js';
+
+export interface HandlerContext<Inputs = unknown, State = unknown> {
+  readonly inputs: Inputs;
+  /** What the module's `setup` returned on this thread. */
+  readonly state: State;
+  /** As `broker.produce`. The ack waits for it, awaited or not, and its failure fails the delivery. */
+  readonly produce: (options: ShortcutProduceOptions) => Promise<ProduceResult | undefined>;
+}
+
+export type Handler<Value = Buffer, Inputs = unknown, State = unknown> = (
+  message: Message<Value>,
+  context: HandlerContext<Inputs, State>,
+) => unknown;
+
+export type BatchHandler<Value = Buffer, Inputs = unknown, State = unknown> = (
+  messages: Message<Value>[],
+  context: HandlerContext<Inputs, State>,
+) => unknown;

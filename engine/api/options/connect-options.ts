@@ -1,0 +1,120 @@
+import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { MessagePort } from 'node:worker_threads';
+import type { StationSettings } from '../../backend/settings.js';
+import { RingstationError } from '../../support/errors.js';
+import { type Logger, STDERR_LOGGER } from '../logger.js';
+import {
+  BUILT_IN_CONSUMER_SETTINGS,
+  CONSUMER_DEFAULT_RULES,
+  type ConsumerDefaults,
+  type ConsumerSettings,
+  mergeConsumerSettings,
+} from './consumer-options.js';
+import * as is from './rules.js';
+import { BUILT_IN_SETTINGS, mergeSettings, STATION_RULES, type StationDefaults } from './station-options.js';
+
+export interface Defaults {
+  station: StationSettings;
+  consumer: ConsumerSettings;
+}
+
+/** From `broker.share()`. Pass it to a Worker, with `port` in the transfer list. It serves one `connect`. */
+export interface SharedHandle {
+  port: MessagePort;
+  /** @internal */
+  defaults: Defaults;
+}
+
+/** docs/reference.md explains each option. */
+export interface ConnectOptions {
+  dataDir?: string | URL | false;
+  threads?: number;
+  defaults?: { station?: StationDefaults; consumer?: ConsumerDefaults };
+  maxStations?: number;
+  archiveDir?: string | URL;
+  logger?: Logger;
+  shared?: SharedHandle;
+}
+
+export interface ConnectSettings {
+  dataDir: string | undefined;
+  archiveDir: string | undefined;
+  threads: number;
+  maxStations: number;
+  defaults: Defaults;
+  logger: Logger;
+  shared: SharedHandle | undefined;
+}
+
+const directory: is.Rule<string> = (value, name) =>
+  resolve(value instanceof URL ? fileURLToPath(value) : is.text(value, name));
+
+const needsServer: is.Rule<never> = (_, name) => {
+  throw new RingstationError(
+    'UNSUPPORTED',
+    `${name} is for connecting to a server, and this version runs only embedded. Leave it out.`,
+  );
+};
+
+const SERVER_OPTIONS = [
+  'host',
+  'port',
+  'servers',
+  'username',
+  'password',
+  'connectionToken',
+  'keyFile',
+  'certFile',
+  'caFile',
+  'reconnect',
+  'maxReconnect',
+  'reconnectIntervalMs',
+  'timeoutMs',
+] as const;
+
+const DEFAULTS_RULES = {
+  station: (value: unknown) => is.checkOptions('defaults.station', value, STATION_RULES),
+  consumer: (value: unknown) => is.checkOptions('defaults.consumer', value, CONSUMER_DEFAULT_RULES),
+};
+
+const CONNECT_RULES = {
+  dataDir: (value: unknown, name: string) => (value === false ? false : directory(value, name)),
+  threads: is.integer(1, 1024),
+  defaults: (value: unknown) => is.checkOptions('defaults', value, DEFAULTS_RULES),
+  maxStations: is.limit,
+  archiveDir: directory,
+  logger: is.rule<Logger>(
+    'an object with a warn method',
+    (value) => typeof (value as Logger | null)?.warn === 'function',
+  ),
+  shared: is.rule<SharedHandle>(
+    'a handle from broker.share(), with its port in the transfer list',
+    (value) => (value as SharedHandle | null)?.port instanceof MessagePort,
+  ),
+  accountId: is.anything,
+  ...(Object.fromEntries(SERVER_OPTIONS.map((name) => [name, needsServer])) as Record<
+    (typeof SERVER_OPTIONS)[number],
+    is.Rule<never>
+  >),
+};
+
+export function connectSettings(given: unknown): ConnectSettings {
+  const options = is.checkOptions('connect()', given, CONNECT_RULES);
+  for (const name of ['dataDir', 'archiveDir', 'maxStations']) is.refuseBoth(options, 'shared', name);
+  const { dataDir = resolve('ringstation-data'), archiveDir, shared } = options;
+  const base = shared?.defaults ?? { station: BUILT_IN_SETTINGS, consumer: BUILT_IN_CONSUMER_SETTINGS };
+  return {
+    dataDir: dataDir === false ? undefined : dataDir,
+    archiveDir,
+    threads: options.threads ?? availableParallelism(),
+    maxStations: options.maxStations ?? 4096,
+    defaults: {
+      station: mergeSettings(base.station, options.defaults?.station ?? {}),
+      consumer: mergeConsumerSettings(base.consumer, options.defaults?.consumer ?? {}),
+    },
+    logger: options.logger ?? STDERR_LOGGER,
+    shared,
+  };
+}

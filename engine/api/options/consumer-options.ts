@@ -1,0 +1,97 @@
+import type { Ordering, Position, RetryPolicy } from '../../backend/settings.js';
+import * as is from './rules.js';
+
+/** docs/reference.md explains each option. */
+export interface ConsumerDefaults {
+  parallelism?: number;
+  ordered?: Ordering;
+  deliveryStrategy?: 'atLeastOnce' | 'atMostOnce';
+  startConsumeFromSequence?: number;
+  lastMessages?: number;
+  maxAckTimeMs?: number;
+  maxMsgDeliveries?: number;
+  retry?: Partial<RetryPolicy>;
+  batchSize?: number;
+  batchMaxTimeToWaitMs?: number;
+  pullIntervalMs?: number;
+  maxInFlight?: number;
+  maxPending?: number;
+}
+
+export interface ConsumerOptions<Value = Buffer> extends ConsumerDefaults {
+  stationName: string;
+  consumerName: string;
+  consumerGroup?: string;
+  consumerPartitionKey?: string;
+  consumerPartitionNumber?: number;
+  deserialize?: (data: Buffer) => Value;
+}
+
+type Start = 'startConsumeFromSequence' | 'lastMessages';
+
+export interface ConsumerSettings extends Required<Omit<ConsumerDefaults, Start | 'retry'>> {
+  retry: RetryPolicy;
+  /** Undefined leaves it to the delivery strategy. */
+  start: Position | undefined;
+}
+
+export const BUILT_IN_CONSUMER_SETTINGS: ConsumerSettings = {
+  parallelism: 1,
+  ordered: false,
+  deliveryStrategy: 'atLeastOnce',
+  start: undefined,
+  maxAckTimeMs: 30_000,
+  maxMsgDeliveries: 4,
+  retry: { mode: 'fixed', intervalMs: 10_000, maxIntervalMs: Infinity, jitter: 0 },
+  batchSize: 10,
+  batchMaxTimeToWaitMs: 1000,
+  pullIntervalMs: 0,
+  maxInFlight: 1000,
+  maxPending: 100_000,
+};
+
+export const batchSizeRule = is.integer(1, 1_000_000);
+
+const RETRY_RULES = {
+  mode: is.oneOf('fixed', 'incremental', 'exponential'),
+  intervalMs: is.finiteWait,
+  maxIntervalMs: is.wait,
+  jitter: is.rule<number>(
+    'a fraction from 0 to 1',
+    (value) => typeof value === 'number' && value >= 0 && value <= 1,
+  ),
+};
+
+export const CONSUMER_DEFAULT_RULES = {
+  parallelism: is.integer(1, 1_000_000),
+  ordered: is.oneOf<Ordering>(false, 'key', 'partition'),
+  deliveryStrategy: is.oneOf('atLeastOnce', 'atMostOnce'),
+  startConsumeFromSequence: is.integer(1),
+  lastMessages: is.integer(0),
+  maxAckTimeMs: is.duration,
+  maxMsgDeliveries: is.limit,
+  retry: (value: unknown) => is.checkOptions('retry', value, RETRY_RULES),
+  batchSize: batchSizeRule,
+  batchMaxTimeToWaitMs: is.wait,
+  pullIntervalMs: is.finiteWait,
+  maxInFlight: is.integer(1, 1_000_000),
+  maxPending: is.integer(1, 10_000_000),
+};
+
+export const CONSUMER_RULES = {
+  stationName: is.name,
+  consumerName: is.name,
+  consumerGroup: is.name,
+  consumerPartitionKey: is.text,
+  consumerPartitionNumber: is.integer(1),
+  deserialize: is.callback,
+  ...CONSUMER_DEFAULT_RULES,
+};
+
+/** Lays checked options over `base`. */
+export function mergeConsumerSettings(base: ConsumerSettings, changes: ConsumerDefaults): ConsumerSettings {
+  is.refuseBoth({ ...changes }, 'startConsumeFromSequence', 'lastMessages');
+  const { startConsumeFromSequence: sequence, lastMessages: last, retry, ...rest } = changes;
+  const start = sequence === undefined ? (last === undefined ? base.start : { last }) : { sequence };
+  return { ...base, ...rest, retry: { ...base.retry, ...retry }, start };
+}

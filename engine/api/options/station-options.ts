@@ -1,0 +1,108 @@
+import type { RetentionType, StationSettings, StorageType, WhenFull } from '../../backend/settings.js';
+import { RingstationError } from '../../support/errors.js';
+import * as is from './rules.js';
+
+/** docs/reference.md explains each option. */
+export interface StationDefaults {
+  storageType?: StorageType;
+  durability?: 'fsync' | 'write';
+  retentionType?: RetentionType;
+  retentionValue?: number;
+  partitionsNumber?: number;
+  idempotencyWindowMs?: number;
+  maxIdempotencyKeys?: number;
+  maxBacklog?: number;
+  maxMemoryBytes?: number;
+  whenFull?: WhenFull;
+  maxMessageBytes?: number;
+  compression?: boolean;
+  sendPoisonMsgToDls?: boolean;
+  sendSchemaFailedMsgToDls?: boolean;
+  dlsStation?: string | null;
+  dlsRetentionSeconds?: number;
+  tieredStorageEnabled?: boolean;
+  replicas?: number;
+}
+
+export interface StationOptions extends StationDefaults {
+  name: string;
+}
+
+export type StationUpdate = Omit<StationDefaults, 'storageType' | 'partitionsNumber'>;
+
+const MIB = 1024 * 1024;
+
+export const BUILT_IN_SETTINGS: StationSettings = {
+  storageType: 'disk',
+  durability: 'fsync',
+  retentionType: 'message_age_sec',
+  retentionValue: 604_800,
+  partitionsNumber: 1,
+  idempotencyWindowMs: 120_000,
+  maxIdempotencyKeys: 10_000_000,
+  maxBacklog: Infinity,
+  maxMemoryBytes: 64 * MIB,
+  whenFull: 'wait',
+  maxMessageBytes: 8 * MIB,
+  compression: true,
+  sendPoisonMsgToDls: true,
+  sendSchemaFailedMsgToDls: true,
+  dlsStation: '',
+  dlsRetentionSeconds: Infinity,
+  tieredStorageEnabled: false,
+  replicas: 1,
+};
+
+export const STATION_RULES = {
+  storageType: is.oneOf('disk', 'memory'),
+  durability: is.oneOf('fsync', 'write'),
+  retentionType: is.oneOf('message_age_sec', 'messages', 'bytes', 'ack_based'),
+  retentionValue: is.wait,
+  partitionsNumber: is.integer(1, 1024),
+  idempotencyWindowMs: is.wait,
+  maxIdempotencyKeys: is.integer(1, 16_000_000),
+  maxBacklog: is.limit,
+  maxMemoryBytes: is.integer(1),
+  whenFull: is.oneOf('wait', 'reject', 'dropOldest', 'dropNewest', 'dropWrite'),
+  maxMessageBytes: is.integer(1, 64 * MIB),
+  compression: is.boolean,
+  sendPoisonMsgToDls: is.boolean,
+  sendSchemaFailedMsgToDls: is.boolean,
+  dlsStation: (value, name) => (value === null ? '' : is.name(value, name)),
+  dlsRetentionSeconds: is.duration,
+  tieredStorageEnabled: is.boolean,
+  replicas(value, name) {
+    if (is.integer(1)(value, name) === 1) return 1;
+    throw new RingstationError(
+      'UNSUPPORTED',
+      `replicas is ${String(value)}, and an embedded broker keeps one copy. Leave it at 1.`,
+    );
+  },
+} satisfies { [Name in keyof StationSettings]: is.Rule<StationSettings[Name]> };
+
+/** Lays checked options over `base`. */
+export function mergeSettings(base: StationSettings, changes: Partial<StationSettings>): StationSettings {
+  const settings = { ...base, ...changes };
+  const { retentionType } = settings;
+  // A value given in one unit is never read in another: 604,800 seconds must not become 604,800 bytes.
+  if (retentionType !== base.retentionType && changes.retentionValue === undefined) {
+    const isCounted = retentionType === 'messages' || retentionType === 'bytes';
+    if (isCounted) is.required<number>(`retentionType '${retentionType}'`, 'retentionValue', undefined);
+    settings.retentionValue = BUILT_IN_SETTINGS.retentionValue;
+  }
+  if (retentionType !== 'ack_based') {
+    (retentionType === 'message_age_sec' ? is.duration : is.limit)(settings.retentionValue, 'retentionValue');
+  }
+  return settings;
+}
+
+/** The same for one station, whose dead letters cannot go to itself. A default that says so does not apply to it. */
+export function settingsFor(
+  name: string,
+  base: StationSettings,
+  changes: Partial<StationSettings>,
+): StationSettings {
+  if (changes.dlsStation === name) throw is.invalid('dlsStation', 'another station', name);
+  const settings = mergeSettings(base, changes);
+  return settings.dlsStation === name ? { ...settings, dlsStation: '' } : settings;
+}

@@ -1,0 +1,141 @@
+import type { Backend } from '../backend/backend.js';
+import type { ProduceResult } from '../backend/records.js';
+import type { StationSettings } from '../backend/settings.js';
+import type { Output } from '../delivery/context.js';
+import { asRingstationError, type RingstationError } from '../support/errors.js';
+import { type Draft, draftOf, type ProduceOptions } from './draft.js';
+import * as is from './options/rules.js';
+import { settingsFor } from './options/station-options.js';
+import { type FailureBoard, Publisher } from './publisher.js';
+
+/** Rewrites options from another SDK's spelling. */
+export type Tidy = <Options>(options: Options) => Options;
+
+export interface PublishingScope {
+  backend: Backend;
+  stationDefaults: StationSettings;
+  warn(message: string): void;
+  tidy: Tidy | undefined;
+}
+
+export interface ShortcutProduceOptions extends ProduceOptions {
+  stationName: string | string[];
+  producerName?: string;
+}
+
+export const stationNamesRule: is.Rule<string[]> = (value, name) => {
+  if (!Array.isArray(value)) return [is.name(value, name)];
+  if (value.length === 0) throw is.invalid(name, 'a name, or a list of at least one', value);
+  return [...new Set(value.map((item) => is.name(item, name)))];
+};
+
+interface Entry {
+  publisher: Publisher | undefined;
+  opening: Promise<Publisher>;
+}
+
+const QUEUED = Promise.resolve(undefined);
+
+/** A thread's publishers: it opens their stations, and keeps the ones behind `broker.produce` and `context.produce`. */
+export class Publishers implements FailureBoard {
+  readonly #scope: PublishingScope;
+  /** By origin, and then by the station names as the caller gives them. */
+  readonly #shortcuts = new Map<string | undefined, Map<string, Entry>>();
+  readonly #failed = new Set<Publisher>();
+
+  constructor(scope: PublishingScope) {
+    this.#scope = scope;
+  }
+
+  async open(names: string[], origin?: string): Promise<Publisher> {
+    const { backend, stationDefaults } = this.#scope;
+    const stations = await Promise.all(
+      names.map((name) => backend.openStation(name, settingsFor(name, stationDefaults, {}))),
+    );
+    return new Publisher(stations, origin, this);
+  }
+
+  async produce(options: ShortcutProduceOptions): Promise<ProduceResult | undefined> {
+    const { stationName, draft } = this.#parse(options);
+    return this.#publish(stationName, draft, undefined);
+  }
+
+  forHandlersOf(origin: string): (options: unknown) => Output {
+    return (options) => {
+      try {
+        const { stationName, draft } = this.#parse(options as ShortcutProduceOptions);
+        const { isAsync } = draft;
+        // The ack waits for the confirmation, and waits for room without a deadline.
+        draft.isAsync = false;
+        if ((options as ProduceOptions).ackWaitSec === undefined) draft.timeoutMs = Infinity;
+        const confirmed = this.#publish(stationName, draft, origin);
+        return { result: isAsync ? QUEUED : confirmed, confirmed, sizeBytes: draft.payload.length };
+      } catch (error) {
+        const refused = Promise.reject(asRingstationError(error));
+        return { result: refused, confirmed: refused, sizeBytes: 0 };
+      }
+    };
+  }
+
+  /** Resolves when every shortcut call so far has handed its message to the backend, or failed. */
+  async opened(): Promise<void> {
+    const entries = [...this.#shortcuts.values()].flatMap((byName) => [...byName.values()]);
+    await Promise.allSettled(entries.map(({ opening }) => opening));
+  }
+
+  /** Rejects with a failure that no `produce` or `flush` has reported. */
+  async reportFailures(): Promise<void> {
+    await Promise.all(Array.from(this.#failed, (publisher) => publisher.flush()));
+  }
+
+  post(publisher: Publisher, error: RingstationError): void {
+    this.#failed.add(publisher);
+    this.#scope.warn(`An asyncProduce failed. ${error.message}`);
+  }
+
+  withdraw(publisher: Publisher): void {
+    this.#failed.delete(publisher);
+  }
+
+  #parse(given: ShortcutProduceOptions): { stationName: unknown; draft: Draft } {
+    if (typeof given !== 'object' || given === null)
+      throw is.invalid('The argument of produce()', 'an object', given);
+    const { stationName, producerName, ...options } = this.#scope.tidy?.(given) ?? given;
+    if (producerName !== undefined) is.name(producerName, 'producerName');
+    return { stationName, draft: draftOf(options, undefined) };
+  }
+
+  #publish(
+    stationName: unknown,
+    draft: Draft,
+    origin: string | undefined,
+  ): Promise<ProduceResult | undefined> {
+    const { publisher, opening } = this.#entry(stationName, origin);
+    if (publisher) return publisher.publish(draft);
+    // The caller may reuse its buffer before the station is open. Callbacks of one promise keep their order.
+    if (typeof draft.payload !== 'string') draft.payload = new Uint8Array(draft.payload);
+    return opening.then((opened) => opened.publish(draft));
+  }
+
+  #entry(stationName: unknown, origin: string | undefined): Entry {
+    if (!this.#shortcuts.has(origin)) this.#shortcuts.set(origin, new Map());
+    const byName = this.#shortcuts.get(origin)!;
+    const isUsable = (entry: Entry | undefined): entry is Entry =>
+      entry !== undefined && !entry.publisher?.isEnded;
+    const known = typeof stationName === 'string' ? byName.get(stationName) : undefined;
+    if (isUsable(known)) return known;
+
+    const names = stationNamesRule(is.required('produce()', 'stationName', stationName), 'stationName');
+    const key = names.join();
+    const existing = byName.get(key);
+    if (isUsable(existing)) return existing;
+    for (const [other, { publisher }] of byName) if (publisher?.isEnded) byName.delete(other);
+    const entry: Entry = { publisher: undefined, opening: this.open(names, origin) };
+    entry.opening.then(
+      (publisher) => (entry.publisher = publisher),
+      () => byName.delete(key),
+    );
+    byName.set(key, entry);
+    return entry;
+  }
+}

@@ -1,0 +1,127 @@
+import type { Setback } from '../backend/receiving.js';
+import type { Rows } from '../backend/records.js';
+import { messageOf, RingstationError, show } from '../support/errors.js';
+import { type Deserialize, StoredMessage } from './stored-message.js';
+
+/** Where a message's settlement goes. Each index is settled at most once. */
+export interface Settler {
+  deliveryCount(index: number): number;
+  ack(index: number): void;
+  fail(index: number, setback: Setback): void;
+  extend(index: number): void;
+  /** User code holds the message beyond this tick, so a deadline must be able to reach it. */
+  keep(index: number, message: Message<unknown>): void;
+}
+
+/** What only some deliveries need, kept apart so that the others stay small. */
+export interface Attachments {
+  abort?: AbortController;
+  /** Takes over an ack, to pass it on when what the handler produced is confirmed. */
+  deferAck?: (message: Message<unknown>) => void;
+  /** The broker has taken the message back. */
+  onAbort?: () => void;
+}
+
+const OPEN = 0;
+const ACK_DEFERRED = 1;
+const SETTLED = 2;
+
+/** A delivered message. Settling it twice, or after its deadline, does nothing. */
+export class Message<Value = Buffer> extends StoredMessage<Value> {
+  readonly #settler: Settler;
+  readonly #index: number;
+  #state = OPEN;
+  #attachments: Attachments | undefined;
+
+  /** @internal */
+  constructor(
+    rows: Rows,
+    row: number,
+    deserialize: Deserialize<Value> | undefined,
+    settler: Settler,
+    index: number,
+  ) {
+    super(rows, row, deserialize);
+    this.#settler = settler;
+    this.#index = index;
+  }
+
+  /** Aborts at the deadline, and when `close()` stops waiting. */
+  get signal(): AbortSignal {
+    return (this.attachments.abort ??= new AbortController()).signal;
+  }
+
+  /** From 1. */
+  getDeliveryCount(): number {
+    return this.#settler.deliveryCount(this.#index);
+  }
+
+  ack(): void {
+    if (this.#state !== OPEN) return;
+    if (this.#attachments?.deferAck) {
+      this.#state = ACK_DEFERRED;
+      this.#attachments.deferAck(this);
+    } else {
+      this.#state = SETTLED;
+      this.#settler.ack(this.#index);
+    }
+  }
+
+  /** Has it delivered again now. */
+  nack(): void {
+    this.fail({ kind: 'again', reason: 'The consumer called nack().', afterMs: 0 });
+  }
+
+  /** Has it delivered again after `ms`. */
+  delay(ms: number): void {
+    if (!Number.isFinite(ms) || ms < 0) {
+      throw new RingstationError(
+        'INVALID_OPTION',
+        `delay() takes milliseconds, 0 or more, and got ${show(ms)}.`,
+      );
+    }
+    this.fail({ kind: 'again', reason: `The consumer called delay(${ms}).`, afterMs: ms });
+  }
+
+  /** Makes it a dead letter, whatever deliveries it has left. */
+  deadLetter(reason: string | Error = 'The consumer called deadLetter().'): void {
+    this.fail({ kind: 'dead', reason: messageOf(reason) });
+  }
+
+  /** Restarts its deadline. */
+  extend(): void {
+    if (this.#state === OPEN) this.#settler.extend(this.#index);
+  }
+
+  /** @internal */
+  get attachments(): Attachments {
+    return (this.#attachments ??= {});
+  }
+
+  /** @internal Call when user code has had it, or is about to, and may not settle it in this tick. */
+  keep(): void {
+    if (this.#state !== SETTLED) this.#settler.keep(this.#index, this);
+  }
+
+  /** @internal */
+  fail(setback: Setback): void {
+    if (this.#state === OPEN) this.conclude(setback);
+  }
+
+  /** @internal Settles it even if an ack is deferred: with the ack, or with a setback that overrules it. */
+  conclude(setback: Setback | undefined): void {
+    if (this.#state === SETTLED) return;
+    this.#state = SETTLED;
+    if (setback) this.#settler.fail(this.#index, setback);
+    else this.#settler.ack(this.#index);
+  }
+
+  /** @internal Takes it away from user code. Without a setback, its lease is being closed. */
+  abort(reason: RingstationError, setback?: Setback): void {
+    if (this.#state === SETTLED) return;
+    if (setback) this.conclude(setback);
+    this.#state = SETTLED;
+    this.attachments.onAbort?.();
+    (this.attachments.abort ??= new AbortController()).abort(reason);
+  }
+}

@@ -1,0 +1,115 @@
+import type { Lease, Setback } from '../backend/receiving.js';
+import { RingstationError } from '../support/errors.js';
+import { Message, type Settler } from './message.js';
+import type { Deserialize } from './stored-message.js';
+
+export interface TenureOwner {
+  readonly deserialize: Deserialize<unknown> | undefined;
+  /** How many unsettled messages user code holds between ticks. */
+  keptCount: number;
+  keptSettled(): void;
+  closed(tenure: Tenure): void;
+}
+
+/** One lease in a feed's hands: it makes the lease's messages, and closes it when the last is settled. */
+export class Tenure implements Settler {
+  readonly lease: Lease;
+  startedCount = 0;
+  unsettledCount = 0;
+  firstStartMs = 0;
+  readonly #owner: TenureOwner;
+  /** By index, the messages that user code holds between ticks. */
+  #kept: (Message<unknown> | undefined)[] = [];
+  #isRetired = false;
+
+  constructor(owner: TenureOwner, lease: Lease) {
+    this.#owner = owner;
+    this.lease = lease;
+  }
+
+  /** In a serial lease, the next message waits for those before it. */
+  get isHeldUp(): boolean {
+    return this.unsettledCount > 0 && this.lease.serial;
+  }
+
+  get isOver(): boolean {
+    return this.unsettledCount === 0 && (this.#isRetired || this.lease.unstarted === 0);
+  }
+
+  start(): Message<unknown> | undefined {
+    const { lease } = this;
+    const index = lease.start();
+    if (index < 0) return undefined;
+    if (this.startedCount++ === 0) this.firstStartMs = performance.now();
+    this.unsettledCount++;
+    return new Message(lease.rows, lease.row, this.#owner.deserialize, this, index);
+  }
+
+  keep(index: number, message: Message<unknown>): void {
+    if (this.#kept[index] || this.unsettledCount === 0) return;
+    this.#kept[index] = message;
+    this.#owner.keptCount++;
+  }
+
+  /** No more will be started. */
+  retire(): void {
+    if (this.#isRetired) return;
+    this.#isRetired = true;
+    this.lease.stop();
+    if (this.unsettledCount === 0) this.#close();
+  }
+
+  expire(indexes: number[]): void {
+    const reason = new RingstationError(
+      'DEADLINE_EXCEEDED',
+      'The message was not settled within maxAckTimeMs.',
+    );
+    for (const index of indexes) this.#kept[index]?.abort(reason, { kind: 'overdue' });
+  }
+
+  /** Gives back what user code still holds, uncharged. */
+  abandon(reason: RingstationError): void {
+    const kept = this.#kept.filter((message) => message !== undefined);
+    const wasOpen = !this.#isRetired || this.unsettledCount > 0;
+    this.#isRetired = true;
+    this.unsettledCount = 0;
+    this.#kept = [];
+    this.#owner.keptCount -= kept.length;
+    if (wasOpen) this.#close();
+    for (const message of kept) message.abort(reason);
+  }
+
+  deliveryCount(index: number): number {
+    return this.lease.deliveryCount(index);
+  }
+
+  ack(index: number): void {
+    if (this.unsettledCount === 0) return;
+    this.lease.ack(index);
+    this.#settled(index);
+  }
+
+  fail(index: number, setback: Setback): void {
+    if (this.unsettledCount === 0) return;
+    if (this.lease.serial) this.lease.stop();
+    this.lease.fail(index, setback);
+    this.#settled(index);
+  }
+
+  extend(index: number): void {
+    this.lease.extend(index);
+  }
+
+  #settled(index: number): void {
+    if (--this.unsettledCount === 0 && this.#isRetired) this.#close();
+    if (index >= this.#kept.length || this.#kept[index] === undefined) return;
+    this.#kept[index] = undefined;
+    this.#owner.keptCount--;
+    this.#owner.keptSettled();
+  }
+
+  #close(): void {
+    this.lease.close();
+    this.#owner.closed(this);
+  }
+}

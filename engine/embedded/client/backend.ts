@@ -1,0 +1,123 @@
+import { MessageChannel, type MessagePort, type Worker } from 'node:worker_threads';
+import type { Backend, BackendHandle, PoolThreadWatch, StationBackend } from '../../backend/backend.js';
+import type { StationSettings } from '../../backend/settings.js';
+import { brokerClosed } from '../../support/common-errors.js';
+import { ignore } from '../../support/deferred.js';
+import type { RingstationError } from '../../support/errors.js';
+import type { StationInfo } from '../protocol.js';
+import { Link, type Warn } from './link.js';
+import { StationLink } from './station-link.js';
+import { EmbeddedStation } from './station.js';
+
+const EXIT_WAIT_MS = 10_000;
+
+/** The embedded backend as one thread sees it. Only the thread that started the writer has `writerThread`. */
+export class EmbeddedBackend implements Backend {
+  static readonly #open = new Set<EmbeddedBackend>();
+  readonly #link: Link;
+  readonly #writerThread: Worker | undefined;
+  #ownerId = 0;
+  #lastPoolToken = 0;
+
+  private constructor(link: Link, writerThread: Worker | undefined) {
+    this.#link = link;
+    this.#writerThread = writerThread;
+  }
+
+  static async connect(port: MessagePort, warn: Warn, writerThread?: Worker): Promise<EmbeddedBackend> {
+    const backend = new EmbeddedBackend(new Link(port, warn), writerThread);
+    try {
+      backend.#ownerId = await backend.#link.channel.ask('hello');
+    } catch (error) {
+      await backend.#disconnect();
+      throw error;
+    }
+    if (EmbeddedBackend.#open.add(backend).size === 1) process.on('exit', EmbeddedBackend.#closeAllNow);
+    return backend;
+  }
+
+  static #closeAllNow(this: void): void {
+    for (const backend of EmbeddedBackend.#open) backend.#closeNow();
+  }
+
+  get endedBy(): RingstationError | undefined {
+    return this.#link.endedBy;
+  }
+
+  async openStation(name: string, settings: StationSettings): Promise<StationBackend> {
+    return this.#stationOf(await this.#link.channel.ask('openStation', name, settings));
+  }
+
+  async findStation(name: string): Promise<StationBackend | undefined> {
+    const info = await this.#link.channel.ask('findStation', name);
+    return info && this.#stationOf(info);
+  }
+
+  stationNames(): Promise<string[]> {
+    return this.#link.channel.ask('stationNames');
+  }
+
+  share(poolThread?: PoolThreadWatch): BackendHandle {
+    if (this.endedBy) throw this.endedBy;
+    const { channel, stuckListeners } = this.#link;
+    const { port1, port2 } = new MessageChannel();
+    const token = poolThread && ++this.#lastPoolToken;
+    if (poolThread) {
+      stuckListeners.set(token!, poolThread.onStuck);
+      void poolThread.ended.then(() => stuckListeners.delete(token!));
+    }
+    channel.transfer(port1).tell('accept', port1, token);
+    channel.flush();
+    return { port: port2 };
+  }
+
+  async idle(): Promise<void> {
+    // A handler on this thread may have produced, unawaited, just before the ack that made the writer idle.
+    for (let { lastTicket } = this.#link; ; { lastTicket } = this.#link) {
+      await this.#link.drained();
+      await this.#link.channel.ask('idle');
+      if (this.#link.lastTicket === lastTicket) return;
+    }
+  }
+
+  prepareToClose(): void {
+    this.#link.channel.tell('liftCaps');
+  }
+
+  async close(timeoutMs: number): Promise<void> {
+    const link = this.#link;
+    try {
+      this.prepareToClose();
+      await link.refuseNewMessages();
+      if (!this.#writerThread) await link.channel.ask('goodbye').catch(ignore);
+      else if (!link.endedBy) await link.channel.ask('shutDown', timeoutMs);
+    } finally {
+      await this.#disconnect();
+    }
+  }
+
+  #stationOf(info: StationInfo): StationBackend {
+    const { stations } = this.#link;
+    if (this.endedBy) throw this.endedBy;
+    if (!stations.has(info.handle)) stations.set(info.handle, new StationLink(info, this.#ownerId));
+    return new EmbeddedStation(this.#link, stations.get(info.handle)!);
+  }
+
+  async #disconnect(): Promise<void> {
+    this.#link.end(brokerClosed());
+    if (EmbeddedBackend.#open.delete(this) && EmbeddedBackend.#open.size === 0)
+      process.off('exit', EmbeddedBackend.#closeAllNow);
+    await this.#writerThread?.terminate();
+  }
+
+  /** The thread is exiting, so nothing asynchronous will run on it again. The writer is still alive. */
+  #closeNow(): void {
+    const { channel, busyOutlets, endedBy } = this.#link;
+    if (endedBy) return;
+    const done = new Int32Array(new SharedArrayBuffer(4));
+    for (const outlet of busyOutlets) outlet.send();
+    if (this.#writerThread) channel.tell('shutDownNow', done);
+    channel.flush();
+    if (this.#writerThread) Atomics.wait(done, 0, 0, EXIT_WAIT_MS);
+  }
+}

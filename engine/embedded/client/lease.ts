@@ -1,0 +1,108 @@
+import type { Lease, Setback } from '../../backend/receiving.js';
+import { FrameRows } from '../../frame/frame-rows.js';
+import type { Frame } from '../../frame/frame.js';
+import { firstIndexWhere } from '../../support/collections.js';
+import { sequenceAt } from '../../group/run.js';
+import { cardAt, CURSOR, ON_CPU, STOPPED } from '../card.js';
+import type { LeaseTerms } from '../protocol.js';
+import type { Link } from './link.js';
+
+/** The holder's side of a lease: its messages, copied out, and the card that it shares with the writer. */
+export class CardLease implements Lease {
+  readonly serial: boolean;
+  readonly alone: boolean;
+  rows: FrameRows;
+  row = 0;
+  readonly #link: Link;
+  readonly #terms: LeaseTerms;
+  readonly #frames: Frame[];
+  readonly #words: Int32Array;
+  readonly #acks: Uint8Array;
+  /** Fewer than were leased, if the last of them could not be read. */
+  #count: number;
+  #next = 0;
+  #frameIndex = 0;
+  #isLookScheduled = false;
+  #isClosed = false;
+
+  constructor(link: Link, terms: LeaseTerms, frames: Frame[]) {
+    const { words, acks } = cardAt(link.cardSlabs[terms.cardSlab]!, terms.cardOffset, terms.count);
+    this.serial = terms.serial;
+    this.alone = terms.alone;
+    this.rows = new FrameRows(frames[0]!, terms.partition);
+    this.#link = link;
+    this.#terms = terms;
+    this.#frames = frames;
+    this.#words = words;
+    this.#acks = acks;
+    this.#count = firstIndexWhere(terms.count, (index) => sequenceAt(terms, index) >= frames.at(-1)!.end);
+  }
+
+  get unstarted(): number {
+    return Atomics.load(this.#words, CURSOR) & STOPPED ? 0 : this.#count - this.#next;
+  }
+
+  start(): number {
+    const index = this.#next;
+    if (index >= this.#count) return -1;
+    // Races only with the writer's revocation, and exactly one of the two gets the message.
+    if (Atomics.add(this.#words, CURSOR, 1) !== index) {
+      this.#count = index;
+      return -1;
+    }
+    this.#next++;
+    const sequence = sequenceAt(this.#terms, index);
+    if (sequence >= this.rows.frame.end) this.#moveTo(sequence);
+    this.row = sequence - this.rows.frame.sequence;
+    return index;
+  }
+
+  stop(): void {
+    if (this.#next === this.#terms.count || this.#isClosed) return;
+    this.#count = this.#next;
+    Atomics.or(this.#words, CURSOR, STOPPED);
+    this.#look();
+  }
+
+  deliveryCount(index: number): number {
+    return (this.#terms.charged?.get(index) ?? 0) + 1;
+  }
+
+  ack(index: number): void {
+    this.#acks[index] = 1;
+    if (!this.#isLookScheduled) this.#look();
+  }
+
+  fail(index: number, setback: Setback): void {
+    this.#link.channel.tell('fail', this.#terms.id, index, setback);
+  }
+
+  extend(index: number): void {
+    // At once, because the caller may be a synchronous handler that goes on for a long time.
+    this.#link.channel.tell('extend', this.#terms.id, index);
+    this.#link.channel.flush();
+  }
+
+  setOnCpu(onCpu: boolean): void {
+    if (!this.#isClosed) this.#words[ON_CPU] = onCpu ? 1 : 0;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#link.leases.delete(this.#terms.id);
+    this.#link.channel.tell('closeLease', this.#terms.id);
+  }
+
+  #moveTo(sequence: number): void {
+    while (this.#frames[this.#frameIndex]!.end <= sequence) this.#frameIndex++;
+    this.rows = new FrameRows(this.#frames[this.#frameIndex]!, this.#terms.partition);
+  }
+
+  #look(): void {
+    this.#isLookScheduled = true;
+    process.nextTick(() => {
+      this.#isLookScheduled = false;
+      if (!this.#isClosed) this.#link.channel.tell('look', this.#terms.id);
+    });
+  }
+}

@@ -1,0 +1,106 @@
+import type { MessagePort } from 'node:worker_threads';
+import type { GroupEvents } from '../../backend/backend.js';
+import { Frame } from '../../frame/frame.js';
+import { letterAt } from '../../frame/letter-note.js';
+import { Channel } from '../../support/channel.js';
+import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
+import { ignore } from '../../support/deferred.js';
+import { RingstationError } from '../../support/errors.js';
+import { fromWire } from '../../support/wire-error.js';
+import type { ClientCalls, WriterCalls } from '../protocol.js';
+import type { RingOutlet } from './outlet.js';
+import type { Parcel } from './parcel.js';
+import type { StationLink } from './station-link.js';
+import type { MemberSubscription } from './subscription.js';
+
+export type Warn = ClientCalls['warn'];
+
+export const frameOf = (bytes: Uint8Array): Frame =>
+  new Frame(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+
+/** One thread's line to the writer. It passes what the writer says to whichever object is waiting for it. */
+export class Link {
+  readonly channel: Channel<WriterCalls>;
+  readonly stations = new Map<number, StationLink>();
+  readonly parcels = new Map<number, Parcel>();
+  readonly busyOutlets = new Set<RingOutlet>();
+  readonly subscriptions = new Map<number, MemberSubscription>();
+  /** Hears of each open lease's overdue messages. */
+  readonly leases = new Map<number, (indexes: number[]) => void>();
+  readonly cardSlabs: SharedArrayBuffer[] = [];
+  readonly groupEvents = new Map<string, GroupEvents>();
+  readonly stuckListeners = new Map<number, () => void>();
+  lastTicket = 0;
+  endedBy: RingstationError | undefined;
+
+  constructor(port: MessagePort, warn: Warn) {
+    const calls: ClientCalls = {
+      warn,
+      ping: ignore,
+      finish: () => this.refuseNewMessages(),
+      closed: () => this.end(brokerClosed()),
+      stuck: (token) => this.stuckListeners.get(token)?.(),
+      stationChanged: (handle, settings) => {
+        const station = this.stations.get(handle);
+        if (station) station.settings = settings;
+      },
+      stationDestroyed: (handle) => {
+        const station = this.stations.get(handle);
+        if (station) this.#endStation(station, stationDestroyed(station.name));
+      },
+      stored: (ticket, fromRow, toRow, sequence) =>
+        this.parcels.get(ticket)?.stored(fromRow, toRow, sequence),
+      sifted: (ticket, fromRow, sequences, duplicateIn) =>
+        this.parcels.get(ticket)?.sifted(fromRow, sequences, duplicateIn),
+      refused: (ticket, fromRow, toRow, error) =>
+        this.parcels.get(ticket)?.refused(fromRow, toRow, fromWire(error)),
+      cardSlab: (slab) => void this.cardSlabs.push(slab),
+      grant: (member, claimId, leases) => {
+        const subscription = this.subscriptions.get(member);
+        if (subscription) subscription.receive(claimId, leases);
+        else for (const { id } of leases) this.channel.tell('closeLease', id);
+      },
+      overdue: (lease, indexes) => this.leases.get(lease)?.(indexes),
+      memberEnded: (member, error) => this.subscriptions.get(member)?.options.ended(fromWire(error)),
+      groupEnded: (consumerId, error) => this.groupEvents.get(consumerId)?.ended(fromWire(error)),
+      deadLetter: (consumerId, bytes, row) =>
+        this.groupEvents.get(consumerId)?.deadLetter(letterAt(frameOf(bytes), row)),
+    };
+    this.channel = new Channel(port, calls, () => {
+      const message =
+        'The log writer thread has stopped. What was confirmed is safe: connect again to go on.';
+      this.end(new RingstationError('WRITER_DIED', message));
+      return this.endedBy!;
+    });
+  }
+
+  handleOf(name: string): number {
+    return [...this.stations.values()].find((station) => station.name === name)?.handle ?? 0;
+  }
+
+  /** Resolves when every message that this thread has accepted has its outcome. */
+  async drained(): Promise<void> {
+    await Promise.all(Array.from(this.busyOutlets, (outlet) => outlet.drained()));
+  }
+
+  /** The same, having made sure that no more are accepted. */
+  refuseNewMessages(): Promise<void> {
+    for (const station of this.stations.values()) station.endedBy ??= brokerClosed();
+    return this.drained();
+  }
+
+  end(reason: RingstationError): void {
+    if (this.endedBy) return;
+    this.endedBy = reason;
+    this.channel.close(reason);
+    for (const station of this.stations.values()) this.#endStation(station, reason);
+    for (const { options } of this.subscriptions.values()) options.ended(reason);
+    for (const events of this.groupEvents.values()) events.ended(reason);
+  }
+
+  #endStation(station: StationLink, reason: RingstationError): void {
+    this.stations.delete(station.handle);
+    for (const outlet of this.busyOutlets) if (outlet.station === station) outlet.abandon(reason);
+    station.end(reason);
+  }
+}

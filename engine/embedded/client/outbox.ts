@@ -1,0 +1,94 @@
+import { standInFor } from '../../frame/envelope.js';
+import { FrameBuilder, ownsMemory } from '../../frame/frame-builder.js';
+import type { RingProducer } from '../../ring/producer.js';
+import type { Channel } from '../../support/channel.js';
+import { ignore } from '../../support/deferred.js';
+import type { WriterCalls } from '../protocol.js';
+import type { Parcel } from './parcel.js';
+
+export interface OutboxRoute {
+  channel: Channel<WriterCalls>;
+  station: number;
+  partition: number;
+  ring: RingProducer;
+  /** A handler's output passes a closed gate, so that the writer can see who waits for whom. */
+  ignoresGate: boolean;
+  /** The queue has grown, or with a negative number shrunk. */
+  queued(sizeBytes: number): void;
+}
+
+/** Stages messages for one partition, and puts their frames into its ring in order. */
+export class Outbox {
+  readonly builder = new FrameBuilder();
+  /** The parcel of the messages in the builder. */
+  staged: Parcel | undefined;
+  readonly #route: OutboxRoute;
+  /** Frames that found no room, oldest first. */
+  readonly #queue = new Map<Parcel, Buffer>();
+  #isAwaitingRoom = false;
+  #ignoresGate: boolean;
+
+  constructor(route: OutboxRoute) {
+    this.#route = route;
+    this.#ignoresGate = route.ignoresGate;
+  }
+
+  post(parcel: Parcel, frame: Buffer): void {
+    // The writer frees the ring without this thread's event loop, so a long synchronous burst keeps moving.
+    this.#pump();
+    if (this.#queue.size === 0 && this.#write(parcel, frame)) return;
+    this.#queue.set(parcel, ownsMemory(frame) ? frame : Buffer.from(frame));
+    this.#route.queued(frame.length);
+    this.#awaitRoom();
+  }
+
+  withdraw(parcel: Parcel): void {
+    const sizeBytes = this.#queue.get(parcel)?.length;
+    if (this.#queue.delete(parcel)) this.#route.queued(-sizeBytes!);
+  }
+
+  #pump(): void {
+    for (const [parcel, frame] of this.#queue) {
+      const sizeBytes = frame.length;
+      if (!this.#write(parcel, frame)) return this.#awaitRoom();
+      this.#queue.delete(parcel);
+      this.#route.queued(-sizeBytes);
+    }
+  }
+
+  #awaitRoom(): void {
+    if (this.#isAwaitingRoom) return;
+    this.#isAwaitingRoom = true;
+    const { channel, station, partition } = this.#route;
+    // A refusal means that the station or the broker has ended, which fails the parcels by itself.
+    channel.ask('room', station, partition, this.#ignoresGate).then((ignoresGate) => {
+      this.#isAwaitingRoom = false;
+      this.#ignoresGate = ignoresGate;
+      this.#pump();
+    }, ignore);
+  }
+
+  #write(parcel: Parcel, frame: Buffer): boolean {
+    const { channel, station, partition, ring } = this.#route;
+    if (!this.#ignoresGate && ring.isGated) return false;
+    const isLarge = frame.length > ring.maxRecordBytes;
+    // A stand-in takes a quarter of the ring, which bounds how many large frames are on their way.
+    const claim = ring.claim(isLarge ? ring.maxRecordBytes / 2 : frame.length);
+    if (!claim) return false;
+
+    const record = isLarge ? standInFor(frame) : frame;
+    if (isLarge) {
+      const moved = ownsMemory(frame) ? frame : new Uint8Array(frame);
+      channel
+        .transfer(moved.buffer as ArrayBuffer)
+        .tell('largeFrame', station, partition, parcel.ticket, moved);
+      channel.flush();
+    }
+    parcel.isSent = true;
+    if (ring.commit(claim, record)) {
+      channel.tell('drain', station, partition);
+      channel.flush();
+    }
+    return true;
+  }
+}

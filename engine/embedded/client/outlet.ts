@@ -1,0 +1,166 @@
+import type { Confirmation, Outlet, OutletOptions } from '../../backend/producing.js';
+import type { Extras, Payload } from '../../backend/records.js';
+import { addressFrame } from '../../frame/envelope.js';
+import { Alarm } from '../../support/alarm.js';
+import { steadyMs } from '../../support/clock.js';
+import { produceTimedOut } from '../../support/common-errors.js';
+import { Conditions } from '../../support/conditions.js';
+import { RingstationError } from '../../support/errors.js';
+import type { Link } from './link.js';
+import type { StationLink } from './station-link.js';
+import { Outbox } from './outbox.js';
+import { Parcel, type ParcelOwner, UNAWAITED } from './parcel.js';
+
+/** The writer refuses an expired frame for certain. This is how long its word is waited for. */
+const VERDICT_GRACE_MS = 250;
+
+export class RingOutlet implements Outlet, ParcelOwner {
+  readonly station: StationLink;
+  queuedBytes = 0;
+  readonly #link: Link;
+  readonly #options: OutletOptions;
+  readonly #origin: number;
+  /** Two a partition: a frame holds either delayed messages or others. */
+  readonly #outboxes: Outbox[] = [];
+  readonly #staging = new Set<Outbox>();
+  /** Parcels without an outcome, oldest first. */
+  readonly #open = new Map<Parcel, Outbox>();
+  readonly #late = new WeakSet<Parcel>();
+  readonly #conditions = new Conditions();
+  readonly #alarm = new Alarm(() => this.#expire(), { keepsAlive: false });
+  #postedCount = 0;
+  #isSendScheduled = false;
+
+  constructor(link: Link, station: StationLink, options: OutletOptions) {
+    this.#link = link;
+    this.station = station;
+    this.#options = options;
+    this.#origin = options.origin === undefined ? 0 : link.handleOf(options.origin);
+  }
+
+  add(
+    partition: number,
+    payload: Payload,
+    extras: Extras | undefined,
+    confirmation?: Confirmation,
+    tag = 0,
+  ): void {
+    const slot = 2 * partition - (extras !== undefined && extras.delayMs > 0 ? 1 : 2);
+    const outbox = (this.#outboxes[slot] ??= this.#newOutbox(partition));
+    const timeoutMs = confirmation ? confirmation.timeoutMs : UNAWAITED;
+    const parcel =
+      outbox.staged?.timeoutMs === timeoutMs ? outbox.staged : this.#stage(outbox, partition, timeoutMs);
+    parcel.add(confirmation, tag);
+    outbox.builder.add(payload, extras);
+    if (outbox.builder.isFull) this.#post(outbox);
+  }
+
+  send(): void {
+    for (const outbox of this.#staging) this.#post(outbox);
+  }
+
+  sendIfIdle(): void {
+    if (this.#postedCount === 0) this.send();
+  }
+
+  shortened(limitBytes: number): Promise<void> {
+    return this.#conditions.until(() => this.queuedBytes <= limitBytes);
+  }
+
+  drained(): Promise<void> {
+    this.send();
+    const { lastTicket } = this.#link;
+    return this.#conditions.until(() => (this.#open.keys().next().value?.ticket ?? Infinity) > lastTicket);
+  }
+
+  /** The station or the broker has ended. */
+  abandon({ code, message, cause }: RingstationError): void {
+    for (const parcel of this.#open.keys()) {
+      parcel.abandon(
+        new RingstationError(code, message, {
+          cause,
+          mayBeStored: parcel.isSent && code !== 'STATION_DESTROYED',
+        }),
+      );
+    }
+  }
+
+  failedUnawaited(error: RingstationError): void {
+    this.#options.onFailure(error);
+  }
+
+  finished(parcel: Parcel): void {
+    const outbox = this.#open.get(parcel)!;
+    this.#open.delete(parcel);
+    this.#link.parcels.delete(parcel.ticket);
+    if (outbox.staged === parcel) this.#staging.delete(outbox);
+    else this.#postedCount--;
+    outbox.withdraw(parcel);
+    if (this.#open.size === 0) {
+      this.#link.busyOutlets.delete(this);
+      this.#link.channel.release();
+    }
+    this.#conditions.check();
+  }
+
+  #newOutbox(partition: number): Outbox {
+    return new Outbox({
+      channel: this.#link.channel,
+      station: this.station.handle,
+      partition,
+      ring: this.station.producerOf(partition),
+      ignoresGate: this.#origin !== 0,
+      queued: (sizeBytes) => {
+        this.queuedBytes += sizeBytes;
+        if (sizeBytes < 0) this.#conditions.check();
+      },
+    });
+  }
+
+  #stage(outbox: Outbox, partition: number, timeoutMs: number): Parcel {
+    const link = this.#link;
+    if (outbox.staged) this.#post(outbox);
+    if (this.#open.size === 0) {
+      link.busyOutlets.add(this);
+      link.channel.hold();
+    }
+    const parcel = (outbox.staged = new Parcel(this, ++link.lastTicket, partition, timeoutMs));
+    link.parcels.set(parcel.ticket, parcel);
+    this.#open.set(parcel, outbox);
+    this.#staging.add(outbox);
+    // From a promise callback this runs only once no other is waiting, so a loop of awaited calls fills frames.
+    if (!this.#isSendScheduled) process.nextTick(this.#sendAtEndOfTick);
+    this.#isSendScheduled = true;
+    return parcel;
+  }
+
+  readonly #sendAtEndOfTick = (): void => {
+    this.#isSendScheduled = false;
+    this.send();
+  };
+
+  #post(outbox: Outbox): void {
+    const parcel = outbox.staged!;
+    outbox.staged = undefined;
+    this.#staging.delete(outbox);
+    this.#postedCount++;
+    if (parcel.timeoutMs !== UNAWAITED)
+      this.#alarm.ringBy((parcel.expiresAtMs = steadyMs() + parcel.timeoutMs));
+    const frame = outbox.builder.finish();
+    addressFrame(frame, this.#origin, parcel.ticket, parcel.expiresAtMs);
+    outbox.post(parcel, frame);
+  }
+
+  #expire(): void {
+    const nowMs = steadyMs();
+    for (const parcel of this.#open.keys()) {
+      if (parcel.expiresAtMs > nowMs) this.#alarm.ringBy(parcel.expiresAtMs);
+      else if (!parcel.isSent) parcel.abandon(produceTimedOut(this.station.name, false));
+      else if (this.#late.has(parcel)) parcel.stopWaiting(produceTimedOut(this.station.name, true));
+      else {
+        this.#late.add(parcel);
+        this.#alarm.ringBy((parcel.expiresAtMs = nowMs + VERDICT_GRACE_MS));
+      }
+    }
+  }
+}

@@ -1,0 +1,39 @@
+import type { StationSettings } from '../../backend/settings.js';
+import { RingProducer } from '../../ring/producer.js';
+import { RingReader } from '../../ring/reader.js';
+import type { RingstationError } from '../../support/errors.js';
+import { RESENT, type StationInfo } from '../protocol.js';
+
+/** What one thread knows of one station. */
+export class StationLink {
+  readonly handle: number;
+  readonly name: string;
+  settings: StationSettings;
+  endedBy: RingstationError | undefined;
+  #rings: SharedArrayBuffer[];
+  #readers: RingReader[] = [];
+  readonly #ownerId: number;
+
+  constructor({ handle, name, settings, rings }: StationInfo, ownerId: number) {
+    this.handle = handle;
+    this.name = name;
+    this.settings = settings;
+    this.#rings = rings;
+    this.#ownerId = ownerId;
+  }
+
+  producerOf(partition: number): RingProducer {
+    return new RingProducer(this.#rings[partition - 1]!, this.#ownerId);
+  }
+
+  readerOf(partition: number): RingReader | undefined {
+    if (partition === RESENT || this.endedBy) return undefined;
+    return (this.#readers[partition] ??= new RingReader(this.#rings[partition - 1]!));
+  }
+
+  end(reason: RingstationError): void {
+    this.endedBy = reason;
+    this.#rings = [];
+    this.#readers = [];
+  }
+}

@@ -1,0 +1,134 @@
+import type { GroupBackend, GroupEvents, ReadRequest, StationBackend } from '../../backend/backend.js';
+import type { Outlet, OutletOptions } from '../../backend/producing.js';
+import type { Subscription, SubscriptionOptions } from '../../backend/receiving.js';
+import type { DeadLetter, RowReference, StationStats } from '../../backend/records.js';
+import type { ConsumerPolicy, Position, StationSettings } from '../../backend/settings.js';
+import { FrameRows } from '../../frame/frame-rows.js';
+import type { Frame } from '../../frame/frame.js';
+import { letterAt } from '../../frame/letter-note.js';
+import type { Channel } from '../../support/channel.js';
+import type { RingstationError } from '../../support/errors.js';
+import type { Page, WriterCalls } from '../protocol.js';
+import { frameOf, type Link } from './link.js';
+import { RingOutlet } from './outlet.js';
+import type { StationLink } from './station-link.js';
+import { MemberSubscription } from './subscription.js';
+
+export class EmbeddedStation implements StationBackend {
+  readonly name: string;
+  readonly #link: Link;
+  readonly #station: StationLink;
+  readonly #handle: number;
+
+  constructor(link: Link, station: StationLink) {
+    this.name = station.name;
+    this.#link = link;
+    this.#station = station;
+    this.#handle = station.handle;
+  }
+
+  get settings(): StationSettings {
+    return this.#station.settings;
+  }
+
+  get endedBy(): RingstationError | undefined {
+    return this.#station.endedBy;
+  }
+
+  get #writer(): Channel<WriterCalls> {
+    if (this.endedBy) throw this.endedBy;
+    return this.#link.channel;
+  }
+
+  outlet(options: OutletOptions): Outlet {
+    return new RingOutlet(this.#link, this.#station, options);
+  }
+
+  async join(policy: ConsumerPolicy, start: Position, events: GroupEvents): Promise<GroupBackend> {
+    const { consumerId } = policy;
+    const { channel, groupEvents } = this.#link;
+    await this.#writer.ask('join', this.#handle, policy, start);
+    groupEvents.set(consumerId, events);
+    return {
+      setPaused: (paused) => channel.ask('setPaused', consumerId, paused),
+      setRunning: (running) => channel.tell('setRunning', consumerId, running),
+      seek: (position) => channel.ask('seek', consumerId, position),
+      idle: () => channel.ask('groupIdle', consumerId),
+      leave() {
+        groupEvents.delete(consumerId);
+        channel.tell('leave', consumerId);
+      },
+    };
+  }
+
+  subscribe(options: SubscriptionOptions): Subscription {
+    return new MemberSubscription(this.#link, this.#station, options);
+  }
+
+  read(request: ReadRequest): Promise<RowReference[]> {
+    return browse(
+      request.from,
+      request.limit,
+      (from, limit) => this.#writer.ask('read', this.#handle, { ...request, from, limit }),
+      (frame, row) => ({ rows: new FrameRows(frame, request.partition), row }),
+    );
+  }
+
+  deadLetters(after: number, count: number): Promise<DeadLetter[]> {
+    return browse(
+      after + 1,
+      count,
+      (from, limit) => this.#writer.ask('deadLetters', this.#handle, from - 1, limit),
+      letterAt,
+    );
+  }
+
+  async stats(): Promise<StationStats> {
+    return this.#writer.ask('stats', this.#handle);
+  }
+
+  async update(settings: Partial<StationSettings>): Promise<void> {
+    return this.#writer.ask('update', this.#handle, settings);
+  }
+
+  async purge(): Promise<void> {
+    return this.#writer.ask('purge', this.#handle);
+  }
+
+  async compact(): Promise<void> {
+    return this.#writer.ask('compact', this.#handle);
+  }
+
+  async deleteGroup(name: string): Promise<void> {
+    return this.#writer.ask('deleteGroup', this.#handle, name);
+  }
+
+  async destroy(): Promise<void> {
+    if (this.endedBy?.code !== 'STATION_DESTROYED') await this.#writer.ask('destroy', this.#handle);
+  }
+
+  async resendDeadLetters(ids: number[] | undefined): Promise<number> {
+    return this.#writer.ask('resendDeadLetters', this.#handle, ids);
+  }
+
+  async dropDeadLetters(ids: number[] | undefined): Promise<number> {
+    return this.#writer.ask('dropDeadLetters', this.#handle, ids);
+  }
+}
+
+async function browse<Item>(
+  from: number,
+  limit: number,
+  readPage: (from: number, limit: number) => Promise<Page>,
+  itemAt: (frame: Frame, row: number) => Item,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  for (let page; items.length < limit && (page = await readPage(from, limit - items.length)).length > 0;) {
+    for (const { frame: bytes, fromRow, toRow } of page) {
+      const frame = frameOf(bytes);
+      for (let row = fromRow; row < toRow; row++) items.push(itemAt(frame, row));
+      from = frame.sequence + toRow;
+    }
+  }
+  return items;
+}

@@ -1,0 +1,177 @@
+import { Alarm } from '../../support/alarm.js';
+import { steadyMs } from '../../support/clock.js';
+import { sumOf } from '../../support/collections.js';
+import { asRingstationError, type RingstationError } from '../../support/errors.js';
+import { toWire } from '../../support/wire-error.js';
+import type { LeaseTerms } from '../protocol.js';
+import { MAX_LEASE_MESSAGES } from './card-pool.js';
+import { draftLease } from './draft-lease.js';
+import type { Group } from './group.js';
+import { HeldLease } from './held-lease.js';
+import type { Member, PendingClaim } from './holder.js';
+
+const GRANT_BYTES = 1024 * 1024;
+const SAVE_RETRY_MS = 1000;
+
+/** Answers the claims of a group's members, in the order in which they came. */
+export class Dispatcher {
+  readonly members = new Set<Member>();
+  readonly #group: Group;
+  readonly #claims = new Map<Member, PendingClaim>();
+  readonly #alarm = new Alarm(() => this.#group.station.changed());
+  #rotation = 0;
+
+  constructor(group: Group) {
+    this.#group = group;
+  }
+
+  claim(member: Member, claim: PendingClaim): void {
+    if (!this.members.has(member)) return;
+    claim.shortSinceMs = this.#claims.get(member)?.shortSinceMs;
+    this.#claims.set(member, claim);
+    this.#group.station.changed();
+  }
+
+  /** Whether the unstarted rest of a lease would be of use to someone, if it were taken back. */
+  isWanted({ member, partition, serial }: HeldLease): boolean {
+    for (const [claimant, { need }] of this.#claims) {
+      if (need === 0 || claimant.seat.paused || !this.#group.partitionsOf(claimant.seat).includes(partition))
+        continue;
+      if (claimant !== member || (serial && this.#group.ordering === 'key')) return true;
+    }
+    return false;
+  }
+
+  remove(member: Member): void {
+    this.members.delete(member);
+    this.#claims.delete(member);
+    for (const lease of this.#group.leases) if (lease.member === member) lease.revoke();
+  }
+
+  end(member: Member, reason: RingstationError): void {
+    if (this.members.has(member)) member.holder.channel.tell('memberEnded', member.id, toWire(reason));
+    this.remove(member);
+  }
+
+  stop(): void {
+    this.#alarm.cancel();
+  }
+
+  dispatch(): void {
+    if (this.#claims.size === 0) return;
+    const nowMs = steadyMs();
+    for (const lane of this.#group.lanes) lane.wake(nowMs);
+    for (const [member, claim] of this.#claims) {
+      const terms: LeaseTerms[] = [];
+      try {
+        this.#draft(member, claim, this.#allowance(member, claim, nowMs), terms);
+      } catch (error) {
+        if (terms.length === 0) this.end(member, asRingstationError(error));
+      }
+      if (this.members.has(member) && (terms.length > 0 || claim.immediate))
+        this.#grant(member, claim, terms, nowMs);
+    }
+    if (this.#claims.size > 0) for (const lane of this.#group.lanes) this.#alarm.ringBy(lane.nextDueMs);
+  }
+
+  /** How many messages the claim may get now. */
+  #allowance({ seat, unit }: Member, claim: PendingClaim, nowMs: number): number {
+    if (seat.paused) return 0;
+    const { pullIntervalMs, batchSize, batchMaxTimeToWaitMs } = seat.policy;
+    let max = claim.max;
+    if (pullIntervalMs > 0) {
+      if (nowMs >= seat.pull.endsAtMs) seat.pull.left = batchSize;
+      if (seat.pull.left === 0) this.#alarm.ringBy(seat.pull.endsAtMs);
+      max = Math.min(max, seat.pull.left);
+    }
+    if (unit === 1 || max === 0) return max;
+
+    const group = this.#group;
+    const ready = sumOf(group.partitionsOf(seat), (partition) =>
+      group.laneOf(partition).readyCount(group.logOf(partition).confirmedEnd, max),
+    );
+    const available = Math.min(ready, max);
+    if (available >= unit) return available - (available % unit);
+    claim.shortSinceMs = available > 0 ? (claim.shortSinceMs ?? nowMs) : undefined;
+    const dueMs = (claim.shortSinceMs ?? Infinity) + batchMaxTimeToWaitMs;
+    if (dueMs <= nowMs || available === max) return available;
+    this.#alarm.ringBy(dueMs);
+    return 0;
+  }
+
+  #draft(member: Member, claim: PendingClaim, max: number, terms: LeaseTerms[]): void {
+    if (max === 0) return;
+    const group = this.#group;
+    const { seat, unit } = member;
+    const partitions = group.partitionsOf(seat);
+    const serial = group.ordering === 'partition' || (group.ordering === 'key' && claim.serial);
+    const least = claim.immediate ? claim.need : unit;
+    const room = seat.policy.maxPending - group.pendingCount;
+    // Anything leased may fail and become pending, but a member is never refused what it could start now.
+    let maxFresh = room > 0 ? Math.max(room - sumOf(group.lanes, (lane) => lane.leasedCount), claim.need) : 0;
+    let [granted, sizeBytes] = [0, 0];
+    const keep = (fitting: number): number =>
+      Math.max(least, granted + fitting - ((granted + fitting) % unit), granted + 1) - granted;
+
+    this.#rotation++;
+    for (let turn = 0; turn < partitions.length && granted < max; turn++) {
+      const partition = partitions[(this.#rotation + turn) % partitions.length]!;
+      const [lane, log] = [group.laneOf(partition), group.logOf(partition)];
+      if (lane.progress.floor >= log.confirmedEnd) continue;
+      const pendingBefore = lane.pendingCount;
+      const limits = {
+        max: Math.min(max - granted, MAX_LEASE_MESSAGES),
+        maxFresh,
+        end: log.confirmedEnd,
+        serial,
+      };
+      const draft = draftLease(lane, log, limits, Math.max(1, GRANT_BYTES - sizeBytes), keep);
+      maxFresh = Math.max(
+        0,
+        maxFresh - (draft?.run.count ?? 0) - Math.max(0, lane.pendingCount - pendingBefore),
+      );
+      if (!draft) continue;
+      const lease = new HeldLease(member, partition, draft.run, serial);
+      const { run, spans, alone, charged } = draft;
+      lease.alone = alone;
+      group.leases.add(lease);
+      member.holder.hold(lease);
+      terms.push({
+        ...run,
+        id: lease.id,
+        partition,
+        spans,
+        cardSlab: lease.card.slab,
+        cardOffset: lease.card.offset,
+        serial,
+        alone,
+        charged,
+      });
+      granted += run.count;
+      sizeBytes += draft.sizeBytes;
+      if (alone || (sizeBytes >= GRANT_BYTES && granted >= least && granted % unit === 0)) break;
+    }
+  }
+
+  #grant(member: Member, claim: PendingClaim, terms: LeaseTerms[], nowMs: number): void {
+    const { seat, holder } = member;
+    this.#claims.delete(member);
+    if (seat.policy.pullIntervalMs > 0 && terms.length > 0) {
+      if (nowMs >= seat.pull.endsAtMs) seat.pull.endsAtMs = nowMs + seat.policy.pullIntervalMs;
+      seat.pull.left -= sumOf(terms, ({ count }) => count);
+    }
+    const send = (): void => {
+      for (const { id } of terms) holder.leases.get(id)?.deadlines.sent(steadyMs());
+      holder.channel.tell('grant', member.id, claim.id, terms);
+    };
+    if (seat.policy.atMostOnce && terms.length > 0) this.#afterSaving(send);
+    else send();
+  }
+
+  #afterSaving(send: () => void): void {
+    const { station } = this.#group;
+    station.shelf.save().then(send, () => {
+      if (!station.endedBy) setTimeout(() => this.#afterSaving(send), SAVE_RETRY_MS);
+    });
+  }
+}

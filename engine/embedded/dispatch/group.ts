@@ -1,0 +1,228 @@
+import type { GroupStats } from '../../backend/records.js';
+import type { ConsumerPolicy, Ordering, Position } from '../../backend/settings.js';
+import { Lane } from '../../group/lane.js';
+import { Progress, SEQUENCE_LIMIT } from '../../group/progress.js';
+import { sequenceAt } from '../../group/run.js';
+import type { Shelf } from '../../log/journal.js';
+import type { Log } from '../../log/log.js';
+import { sumOf } from '../../support/collections.js';
+import { RingstationError, show } from '../../support/errors.js';
+import { type Range, skipOver } from '../../support/range-set.js';
+import { toWire } from '../../support/wire-error.js';
+import { RESENT } from '../protocol.js';
+import type { Partition, Removal } from '../station/partition.js';
+import { messages } from '../../support/reporter.js';
+import type { StationStore } from '../station/station-store.js';
+import { Dispatcher } from './dispatcher.js';
+import type { HeldLease } from './held-lease.js';
+import type { Seat } from './holder.js';
+
+/** A consumer group: a lane for each partition and one for resent dead letters, and the consumers that share them. */
+export class Group {
+  readonly station: StationStore;
+  readonly name: string;
+  /** By partition number. */
+  readonly lanes: Lane[];
+  readonly seats = new Set<Seat>();
+  readonly leases = new Set<HeldLease>();
+  readonly dispatcher = new Dispatcher(this);
+  ordering: Ordering = false;
+  endedBy: RingstationError | undefined;
+  readonly #allPartitions: number[];
+  #atMostOnce = false;
+  #buryingCount = 0;
+
+  static savedNames(shelf: Shelf): Set<string> {
+    return new Set(shelf.keys().flatMap((key) => /^group\/(.+)\/\d+$/.exec(key)?.[1] ?? []));
+  }
+
+  /** Without `start`, goes on from what was saved. */
+  constructor(station: StationStore, name: string, start: Position | undefined) {
+    this.station = station;
+    this.name = name;
+    const progress = station.partitions.map((partition) =>
+      this.#progress(partition.number, start && this.#settledAt(partition, start)),
+    );
+    progress.unshift(this.#progress(RESENT, start && [[1, SEQUENCE_LIMIT]]));
+    if (!start) {
+      for (const { number, log } of station.partitions) station.bringBack(progress[number]!, log);
+      progress[RESENT]!.settle(station.letters.log.end, SEQUENCE_LIMIT);
+    }
+    this.lanes = progress.map((own, partition) => this.#lane(own, partition));
+    this.#allPartitions = this.lanes.map((_, partition) => partition);
+    for (const partition of this.#allPartitions) {
+      for (const [from, to] of this.logOf(partition).gone) this.forget(partition, from, to, 'expired');
+    }
+  }
+
+  get pendingCount(): number {
+    return this.#buryingCount + sumOf(this.lanes, (lane) => lane.pendingCount);
+  }
+
+  laneOf(partition: number): Lane {
+    return this.lanes[partition]!;
+  }
+
+  logOf(partition: number): Log {
+    return partition === RESENT ? this.station.letters.log : this.station.partitions[partition - 1]!.log;
+  }
+
+  partitionsOf({ policy: { partition } }: Seat): number[] {
+    return partition === undefined ? this.#allPartitions : [RESENT, partition];
+  }
+
+  /** Order and delivery strategy belong to the group. They change only while no consumer is at work. */
+  adopt({ ordered, atMostOnce }: ConsumerPolicy): void {
+    if (ordered === this.ordering && atMostOnce === this.#atMostOnce) return;
+    if (this.dispatcher.members.size + this.leases.size + this.#buryingCount > 0) {
+      const strategy = this.#atMostOnce ? 'atMostOnce' : 'atLeastOnce';
+      throw new RingstationError(
+        'GROUP_CONFLICT',
+        `The group "${this.name}" is at work with ordered: ${show(this.ordering)} and deliveryStrategy: '${strategy}'. ` +
+          'Give every consumer of a group the same two options, or stop the others first.',
+      );
+    }
+    this.ordering = ordered;
+    this.#atMostOnce = atMostOnce;
+    this.lanes.forEach(
+      ({ progress }, partition) => (this.lanes[partition] = this.#lane(progress, partition)),
+    );
+  }
+
+  /** Handlers that are running finish on the old lanes, where their outcome changes nothing. */
+  seek(seat: Seat, position: Position): void {
+    this.station.retention.apply();
+    for (const partition of this.station.partitions) {
+      const { number } = partition;
+      if (!this.partitionsOf(seat).includes(number)) continue;
+      const settled = this.#settledAt(partition, position);
+      for (const lease of this.leases) if (lease.partition === number) lease.revoke();
+      this.laneOf(number).progress.discard();
+      this.lanes[number] = this.#lane(this.#progress(number, settled), number);
+    }
+    this.station.changed();
+  }
+
+  /** Returns how many of the removed messages the group was still to get. */
+  forget(partition: number, from: number, to: number, why: Removal): number {
+    const lane = this.laneOf(partition);
+    if (lane.progress.settled.covers(from, to)) return 0;
+    for (const lease of this.leases) {
+      const { run } = lease;
+      if (lease.partition !== partition || run.first >= to || sequenceAt(run, run.count - 1) < from) continue;
+      lease.revoke();
+      lease.harvest();
+    }
+    const missed = lane.forget(from, to);
+    this.countMissed(missed, why);
+    return missed;
+  }
+
+  countMissed(count: number, why: Removal): void {
+    if (count === 0 || why === 'purged') return;
+    const { name, services, shelf } = this.station;
+    const { progress } = this.laneOf(RESENT);
+    progress.missed += count;
+    shelf.touch(progress);
+    if (why === 'dropped') return;
+    services.reporter.count(
+      { event: 'missed', station: name, group: this.name },
+      count,
+      (total) =>
+        `Station "${name}": ${messages(total)} expired before the group "${this.name}" had settled them.`,
+    );
+  }
+
+  bury(
+    seat: Seat,
+    lane: Lane,
+    partition: number,
+    sequence: number,
+    reason: string,
+    deliveries: number,
+  ): void {
+    if (this.endedBy || lane !== this.laneOf(partition)) return;
+    this.#buryingCount++;
+    this.station.undertaker.bury({
+      log: this.logOf(partition),
+      sequence,
+      note: { kind: 'poison', group: this.name, reason, deliveries, partition },
+      buried: (letter) => {
+        this.#buryingCount--;
+        lane.settle(sequence, sequence + 1);
+        if (letter) seat.home.channel.tell('deadLetter', seat.policy.consumerId, letter.frame, letter.row);
+      },
+    });
+  }
+
+  /** Whether the message is unsettled, and in nobody's hands. */
+  isWaiting(partition: number, sequence: number): boolean {
+    this.harvest();
+    const isRunning = (lease: HeldLease): boolean =>
+      lease.partition === partition &&
+      lease.runningIndexes().some((index) => sequenceAt(lease.run, index) === sequence);
+    return !this.laneOf(partition).progress.settled.has(sequence) && ![...this.leases].some(isRunning);
+  }
+
+  isAboutToRead(log: Log, end: number): boolean {
+    const isBehind = (lane: Lane, partition: number): boolean =>
+      this.logOf(partition) === log && lane.progress.floor < end;
+    return this.leases.size > 0 && this.lanes.some(isBehind);
+  }
+
+  harvest(): void {
+    for (const lease of this.leases) lease.harvest();
+  }
+
+  stats(): GroupStats {
+    const running = [...this.leases].flatMap((lease) =>
+      lease.runningIndexes().map((index) => lease.chargedBefore(index)),
+    );
+    const failed = sumOf(this.lanes, ({ progress }) => progress.failed.size);
+    return {
+      name: this.name,
+      lag: sumOf(this.#allPartitions, (partition) =>
+        this.laneOf(partition).progress.unsettledBefore(this.logOf(partition).confirmedEnd),
+      ),
+      inFlight: running.length,
+      retrying: Math.max(0, failed - running.filter((charged) => charged > 0).length),
+      missed: this.laneOf(RESENT).progress.missed,
+    };
+  }
+
+  end(reason: RingstationError): void {
+    this.endedBy = reason;
+    for (const member of this.dispatcher.members) this.dispatcher.end(member, reason);
+    this.dispatcher.stop();
+    for (const { home, policy } of this.seats)
+      home.channel.tell('groupEnded', policy.consumerId, toWire(reason));
+  }
+
+  /** Removes what was saved. */
+  discard(): void {
+    for (const { progress } of this.lanes) progress.discard();
+  }
+
+  #progress(partition: number, settled: Range[] | undefined): Progress {
+    return new Progress(this.station.shelf, `group/${this.name}/${partition}`, settled);
+  }
+
+  #lane(progress: Progress, partition: number): Lane {
+    return new Lane(progress, this.ordering, (sequence) => this.logOf(partition).segments.frameAt(sequence));
+  }
+
+  /** What counts as settled for a group that stands at `position`. */
+  #settledAt(partition: Partition, position: Position): Range[] {
+    const { segments, confirmedEnd } = partition.log;
+    const hidden = this.station.retention.hiddenIn(partition);
+    let first: number;
+    if ('sequence' in position) first = position.sequence;
+    else if ('time' in position)
+      first = segments.firstMarkWhere((mark) => mark.timeMs >= position.time).sequence;
+    else {
+      const visible = [...hidden.gaps(1, confirmedEnd)];
+      first = skipOver(visible, Math.max(0, sumOf(visible, ([from, to]) => to - from) - position.last));
+    }
+    return [[1, Math.min(first, confirmedEnd)], ...hidden];
+  }
+}

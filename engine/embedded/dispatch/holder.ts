@@ -1,0 +1,46 @@
+import type { ConsumerPolicy } from '../../backend/settings.js';
+import type { Channel } from '../../support/channel.js';
+import type { ClientCalls } from '../protocol.js';
+import type { Sender } from '../station/arrival.js';
+import type { CardPool } from './card-pool.js';
+import type { Group } from './group.js';
+import type { HeldLease } from './held-lease.js';
+
+/** A thread that messages are leased to. */
+export interface Holder extends Sender {
+  readonly channel: Channel<ClientCalls>;
+  readonly cards: CardPool;
+  readonly leases: Map<number, HeldLease>;
+  /** Registers a lease, and has its deadlines watched. */
+  hold(lease: HeldLease): void;
+}
+
+/** One consumer's place in a group, whichever threads it runs on. */
+export interface Seat {
+  readonly group: Group;
+  readonly policy: ConsumerPolicy;
+  /** The thread that made the consumer, and hears its events. */
+  readonly home: Holder;
+  paused: boolean;
+  running: boolean;
+  /** For `pullIntervalMs`: how many messages are left in the interval, and when it ends. */
+  pull: { left: number; endsAtMs: number };
+}
+
+export interface PendingClaim {
+  readonly id: number;
+  readonly max: number;
+  readonly need: number;
+  readonly serial: boolean;
+  immediate: boolean;
+  /** When the claim first found less than a unit waiting. */
+  shortSinceMs: number | undefined;
+}
+
+/** A consumer's presence on one thread. */
+export interface Member {
+  readonly id: number;
+  readonly holder: Holder;
+  readonly seat: Seat;
+  readonly unit: number;
+}

@@ -1,0 +1,133 @@
+// The calls between a thread that uses the broker and the writer thread. Payloads travel in the rings.
+import type { MessagePort } from 'node:worker_threads';
+import type { ReadRequest } from '../backend/backend.js';
+import type { Setback } from '../backend/receiving.js';
+import type { StationStats } from '../backend/records.js';
+import type { ConsumerPolicy, Position, StationSettings } from '../backend/settings.js';
+import type { Run } from '../group/run.js';
+import type { Span } from '../log/span.js';
+import type { WireError } from '../support/wire-error.js';
+
+export interface WriterOptions {
+  /** Absolute. Undefined keeps every station in memory. */
+  dataDir: string | undefined;
+  archiveDir: string | undefined;
+  maxStations: number;
+  /** For the stations that the writer creates by itself. */
+  stationDefaults: StationSettings;
+}
+
+export interface WriterData extends WriterOptions {
+  port: MessagePort;
+}
+
+export interface StationInfo {
+  /** Names the station in later calls. A station made again under the same name gets another. */
+  handle: number;
+  name: string;
+  settings: StationSettings;
+  /** One a partition. */
+  rings: SharedArrayBuffer[];
+}
+
+/** The partition number under which resent dead letters are leased. */
+export const RESENT = 0;
+
+export interface LeaseTerms extends Run {
+  id: number;
+  partition: number;
+  spans: Span[];
+  cardSlab: number;
+  cardOffset: number;
+  serial: boolean;
+  alone: boolean;
+  /** Deliveries charged before, by index. Absent when all are first deliveries. */
+  charged: Map<number, number> | undefined;
+}
+
+/** Stored messages for browsing: copies of frames, each with the rows wanted from it. */
+export type Page = { frame: Uint8Array; fromRow: number; toRow: number }[];
+
+export interface WriterCalls {
+  /** Resolves to the owner number that this thread puts on its ring claims. */
+  hello(): Promise<number>;
+  /** Opens the same line to another thread. `poolToken` marks a pool thread, and names it in `stuck`. */
+  accept(port: MessagePort, poolToken: number | undefined): void;
+  liftCaps(): void;
+  /** The thread is leaving on purpose, so what it held is not charged. */
+  goodbye(): Promise<void>;
+  shutDown(timeoutMs: number): Promise<void>;
+  /** The same while the process exits: `done[0]` is set and notified at the end. */
+  shutDownNow(done: Int32Array): void;
+  idle(): Promise<void>;
+
+  openStation(name: string, settings: StationSettings): StationInfo;
+  findStation(name: string): StationInfo | undefined;
+  stationNames(): string[];
+  stats(station: number): Promise<StationStats>;
+  read(station: number, request: ReadRequest): Page;
+  update(station: number, settings: Partial<StationSettings>): Promise<void>;
+  purge(station: number): Promise<void>;
+  compact(station: number): Promise<void>;
+  destroy(station: number): void;
+  deleteGroup(station: number, name: string): Promise<void>;
+  deadLetters(station: number, after: number, limit: number): Page;
+  resendDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
+  dropDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
+
+  drain(station: number, partition: number): void;
+  /** The frame that the ring record with this ticket stands in for. */
+  largeFrame(station: number, partition: number, ticket: number, frame: Uint8Array): void;
+  /** Resolves when the ring is worth another try, to whether the caller may pass its gate: a closing one may. */
+  room(station: number, partition: number, ignoresGate: boolean): Promise<boolean>;
+
+  join(station: number, policy: ConsumerPolicy, start: Position): Promise<void>;
+  leave(consumerId: string): void;
+  setPaused(consumerId: string, paused: boolean): void;
+  setRunning(consumerId: string, running: boolean): void;
+  seek(consumerId: string, position: Position): Promise<void>;
+  groupIdle(consumerId: string): Promise<void>;
+
+  subscribe(member: number, consumerId: string, unit: number): void;
+  unsubscribe(member: number): void;
+  claim(
+    member: number,
+    claimId: number,
+    max: number,
+    need: number,
+    serial: boolean,
+    immediate: boolean,
+  ): void;
+  /** The lease's card has new acks, or has been stopped. */
+  look(lease: number): void;
+  fail(lease: number, index: number, setback: Setback): void;
+  extend(lease: number, index: number): void;
+  /** The holder will not touch the card again. */
+  closeLease(lease: number): void;
+  unreadable(lease: number, error: WireError): void;
+}
+
+export interface ClientCalls {
+  warn(message: string, fields: Record<string, unknown>): void;
+  ping(): void;
+  /** The broker is closing: send what is still queued. */
+  finish(): Promise<void>;
+  /** The port is about to close, because the broker has. */
+  closed(): void;
+  stuck(poolToken: number): void;
+  stationChanged(station: number, settings: StationSettings): void;
+  stationDestroyed(station: number): void;
+
+  /** Rows [fromRow, toRow) got consecutive sequences from `sequence`, or none if that is 0. */
+  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void;
+  /** From `fromRow` on, each row's sequence, and its original's partition if it is a duplicate, or else 0. */
+  sifted(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void;
+  refused(ticket: number, fromRow: number, toRow: number, error: WireError): void;
+
+  cardSlab(slab: SharedArrayBuffer): void;
+  grant(member: number, claimId: number, leases: LeaseTerms[]): void;
+  overdue(lease: number, indexes: number[]): void;
+  memberEnded(member: number, error: WireError): void;
+  groupEnded(consumerId: string, error: WireError): void;
+  deadLetter(consumerId: string, frame: Uint8Array, row: number): void;
+}

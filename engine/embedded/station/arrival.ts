@@ -1,0 +1,61 @@
+import { countOf, expiryOf, flagsOf, HAS_IDS, IS_DELAYED, originOf, ticketOf } from '../../frame/envelope.js';
+import { Frame } from '../../frame/frame.js';
+import { NOT_IN_RING } from '../../log/span.js';
+import type { RingstationError } from '../../support/errors.js';
+import type { Partition } from './partition.js';
+
+/** Whoever sent a frame, and wants to hear what became of its rows. */
+export interface Sender {
+  /** Set while it closes: it cannot wait for room. */
+  readonly ignoresCaps: boolean;
+  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void;
+  sifted(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void;
+  refused(ticket: number, fromRow: number, toRow: number, error: RingstationError): void;
+}
+
+/** A producer's frame on its way into a partition. Its rows are dealt with in order, not always all at once. */
+export class Arrival {
+  readonly sender: Sender;
+  readonly partition: Partition;
+  readonly ticket: number;
+  /** The handle of the station whose handlers produced it, or 0. */
+  readonly origin: number;
+  readonly expiresAtMs: number;
+  readonly count: number;
+  readonly hasIds: boolean;
+  readonly isDelayed: boolean;
+  bytes: Buffer;
+  ringPosition: number;
+  nextRow = 0;
+  #frame: Frame | undefined;
+
+  constructor(sender: Sender, partition: Partition, bytes: Buffer, ringPosition: number) {
+    this.sender = sender;
+    this.partition = partition;
+    this.bytes = bytes;
+    this.ringPosition = ringPosition;
+    this.ticket = ticketOf(bytes);
+    this.origin = originOf(bytes);
+    this.expiresAtMs = expiryOf(bytes);
+    this.count = countOf(bytes);
+    this.hasIds = (flagsOf(bytes) & HAS_IDS) !== 0;
+    this.isDelayed = (flagsOf(bytes) & IS_DELAYED) !== 0;
+  }
+
+  get frame(): Frame {
+    return (this.#frame ??= new Frame(this.bytes));
+  }
+
+  /** Lets the arrival outlive its ring record. */
+  leaveRing(): void {
+    if (this.ringPosition === NOT_IN_RING) return;
+    this.bytes = Buffer.from(this.bytes);
+    this.ringPosition = NOT_IN_RING;
+    this.#frame = undefined;
+  }
+
+  refuseRest(error: RingstationError): void {
+    this.sender.refused(this.ticket, this.nextRow, this.count, error);
+    this.nextRow = this.count;
+  }
+}

@@ -1,0 +1,110 @@
+import type { Log } from '../../log/log.js';
+import { asRingstationError, RingstationError } from '../../support/errors.js';
+import type { StationStore } from './station-store.js';
+
+export type Committed = (error: RingstationError | undefined) => void;
+
+/** Appends to a station's logs, and confirms everything that is waiting with one round of syncs. */
+export class Committer {
+  /** Set by a failed sync, after which the station takes no writes. */
+  failure: RingstationError | undefined;
+  readonly #station: StationStore;
+  #dirty = new Set<Log>();
+  #waiting: Committed[] = [];
+  #isSyncing = false;
+  #isBusy = false;
+
+  constructor(station: StationStore) {
+    this.#station = station;
+  }
+
+  get isIdle(): boolean {
+    return !this.#isBusy;
+  }
+
+  /** Returns the first sequence. If this throws, nothing was appended. */
+  append(log: Log, frame: Buffer, ringPosition?: number): number {
+    if (this.failure)
+      throw new RingstationError(this.failure.code, this.failure.message, { cause: this.failure.cause });
+    try {
+      const sequence = log.append(frame, ringPosition);
+      this.#dirty.add(log);
+      this.#schedule();
+      return sequence;
+    } catch (error) {
+      if (log.file?.failure) this.#fail(log.file.failure);
+      throw asRingstationError(error);
+    }
+  }
+
+  /** Calls back once everything appended so far is confirmed. Callbacks run in order. */
+  afterCommit(callback: Committed): void {
+    this.#waiting.push(callback);
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    if (!this.#isBusy) this.#station.services.syncer.busyStations++;
+    this.#isBusy = true;
+    if (!this.#isSyncing) this.#station.services.agenda.add(this.#commit);
+  }
+
+  readonly #commit = (): void => {
+    const ends = Array.from(this.#dirty, (log) => ({ log, end: log.end }));
+    const waiting = this.#waiting;
+    this.#dirty = new Set();
+    this.#waiting = [];
+    const finish = (): void => {
+      const error = this.failure ?? this.#endedError();
+      if (!error) for (const { log, end } of ends) log.confirmedEnd = end;
+      for (const callback of waiting) callback(error);
+      this.#isSyncing = false;
+      if (this.#dirty.size + this.#waiting.length > 0) this.#schedule();
+      else {
+        this.#isBusy = false;
+        this.#station.services.syncer.busyStations--;
+      }
+      this.#station.changed();
+    };
+
+    this.#isSyncing = true;
+    let syncing: Promise<void> | undefined;
+    try {
+      syncing = this.#makeDurable(ends.map(({ log }) => log));
+    } catch (error) {
+      this.#fail(error);
+    }
+    if (syncing) void syncing.catch((error: unknown) => this.#fail(error)).then(finish);
+    else finish();
+  };
+
+  #makeDurable(logs: Log[]): Promise<void> | undefined {
+    const { settings, services, endedBy } = this.#station;
+    if (settings.storageType === 'memory' || logs.length === 0 || this.failure || endedBy) return undefined;
+    if (settings.durability === 'fsync') return services.syncer.sync(logs.map((log) => log.file!));
+    try {
+      for (const log of logs) log.reserveSequences();
+    } catch (error) {
+      // With no room for a reservation, a sync protects these sequences just as well.
+      if (asRingstationError(error).code !== 'DISK_FULL') throw error;
+      for (const log of logs) log.file!.sync();
+    }
+    return undefined;
+  }
+
+  /** What was appended before the station ended may well be there when it is opened again. */
+  #endedError(): RingstationError | undefined {
+    const { endedBy } = this.#station;
+    return (
+      endedBy &&
+      new RingstationError(endedBy.code, endedBy.message, { mayBeStored: endedBy.code === 'CLOSED' })
+    );
+  }
+
+  #fail(thrown: unknown): void {
+    if (this.failure || this.#station.endedBy) return;
+    const { code, message, cause } = asRingstationError(thrown);
+    this.failure = new RingstationError(code, message, { cause, mayBeStored: true });
+    this.#station.warn('storage', message);
+  }
+}

@@ -1,0 +1,185 @@
+import { FrameBuilder } from '../../frame/frame-builder.js';
+import { type LetterNote, noteAt } from '../../frame/letter-note.js';
+import { Progress } from '../../group/progress.js';
+import type { Log } from '../../log/log.js';
+import type { Segment } from '../../log/segment.js';
+import { RingstationError, show } from '../../support/errors.js';
+import type { Range } from '../../support/range-set.js';
+import { RESENT } from '../protocol.js';
+import type { StationStore } from './station-store.js';
+
+const builder = new FrameBuilder();
+
+/**
+ * A station's dead letters, in a log whose sequences are their ids. A resent letter is delivered from this log,
+ * so it does not depend on the original, which retention may have taken.
+ */
+export class DeadLetterStore {
+  readonly log: Log;
+  readonly #station: StationStore;
+  /** Letters that were resent, dropped or expired. */
+  readonly #closed: Progress;
+  /** Letters from here on are still to be copied to the `dlsStation`. */
+  #copiedEnd: number;
+
+  constructor(station: StationStore) {
+    this.#station = station;
+    this.log = station.openLog('dead-letters', 'small');
+    this.#closed = new Progress(station.shelf, 'letters/closed');
+    station.bringBack(this.#closed, this.log);
+    for (const [from, to] of this.log.gone) this.#closed.settle(from, to);
+    this.#copiedEnd = Math.min(this.#saved().copiedEnd, this.log.end);
+  }
+
+  get count(): number {
+    return this.#closed.unsettledBefore(this.log.confirmedEnd);
+  }
+
+  get isCopied(): boolean {
+    return this.#copiedEnd >= this.log.confirmedEnd;
+  }
+
+  /** The wall-clock time at which the next letter expires. */
+  get nextExpiryMs(): number {
+    const { dlsRetentionSeconds } = this.#station.settings;
+    if (dlsRetentionSeconds === Infinity || this.count === 0) return Infinity;
+    return this.log.segments.markAt(this.#closed.floor).timeMs + 1000 * dlsRetentionSeconds;
+  }
+
+  openRanges(after: number): Iterable<Range> {
+    this.expire();
+    return this.#closed.settled.gaps(after + 1, this.log.confirmedEnd);
+  }
+
+  /** A letter is stored before its message is settled. This settles those whose settlement a crash took back. */
+  *unappliedNotes(): Generator<LetterNote> {
+    for (const [from, to] of this.log.gone.gaps(this.#saved().appliedEnd, this.log.end)) {
+      for (let id = from; id < to; id++) yield this.#noteOf(id);
+    }
+  }
+
+  /** Call when letters have been confirmed, and their messages settled. */
+  noteConfirmed(): void {
+    this.#station.shelf.touch(this);
+    this.copyToDlsStation();
+  }
+
+  save(): void {
+    this.#station.shelf.put('letters/marks', {
+      appliedEnd: this.log.confirmedEnd,
+      copiedEnd: this.#copiedEnd,
+    });
+  }
+
+  async drop(ids: number[] | undefined): Promise<number> {
+    const countBefore = (this.expire(), this.count);
+    for (const [from, to] of this.#select(ids)) this.#closed.settle(from, to);
+    return this.#saveChange(countBefore - this.count);
+  }
+
+  async resend(ids: number[] | undefined): Promise<number> {
+    const resends: { id: number; reopen: () => void }[] = [];
+    for (const [from, to] of this.#select(ids)) {
+      for (let id = from; id < to; id++) {
+        const { group: name } = this.#noteOf(id);
+        const group = this.#station.groups.get(name);
+        if (group) resends.push({ id, reopen: () => group.laneOf(RESENT).reopen(id) });
+        else if (ids)
+          throw new RingstationError(
+            'NOT_FOUND',
+            `Dead letter ${id} belongs to the group ${show(name)}, which was deleted. Create the group, or drop the letter.`,
+          );
+      }
+    }
+    for (const { id, reopen } of resends) {
+      reopen();
+      this.#closed.settle(id, id + 1);
+    }
+    return this.#saveChange(resends.length);
+  }
+
+  /** Lists letters again that were resent to a group which is now deleted. */
+  reopen(from: number, to: number): void {
+    this.#closed.unsettle(from, to);
+  }
+
+  expire(): void {
+    if (this.nextExpiryMs > Date.now()) return;
+    const cutoffMs = Date.now() - 1000 * this.#station.settings.dlsRetentionSeconds;
+    const { sequence } = this.log.segments.firstMarkWhere((mark) => mark.timeMs > cutoffMs);
+    this.#closed.settle(1, Math.min(sequence, this.log.confirmedEnd));
+  }
+
+  /** Lets the segments go whose letters nobody needs. */
+  retireSegments(): void {
+    const isNeeded = ({ summary: { base, end } }: Segment): boolean =>
+      end > this.#copiedEnd ||
+      !this.#closed.settled.covers(base, end) ||
+      [...this.#station.groups.values()].some(
+        (group) => !group.laneOf(RESENT).progress.settled.covers(base, end),
+      );
+    for (const segment of this.log.segments.all) {
+      if (!isNeeded(segment)) this.log.gone.add(segment.summary.base, segment.summary.end);
+    }
+  }
+
+  /** Each copy is stamped, so that one which a crash left unrecorded here is not made twice. */
+  copyToDlsStation(): void {
+    const station = this.#station;
+    const end = this.log.confirmedEnd;
+    if (this.isCopied) return;
+    if (!station.settings.dlsStation) return this.#noteCopied(end);
+    station.attempt('dlsStation', () => {
+      const target = station.services.stationNamed(station.settings.dlsStation);
+      const { log } = target.partitions[0]!;
+      const source = `letters/${station.id}`;
+      for (
+        let id = Math.max(this.#copiedEnd, log.stamps.get(source)?.sequence ?? 1);
+        (id = this.log.gone.firstAbsent(id)) < end;
+      ) {
+        const frame = this.log.segments.frameAt(id);
+        for (; id < frame.end; id++) builder.addContentOf(frame, id - frame.sequence);
+        target.committer.append(log, builder.finish([{ source, timeMs: 0, sequence: id }]));
+      }
+      target.committer.afterCommit((error) => {
+        if (!error) this.#noteCopied(end);
+      });
+    });
+  }
+
+  #noteCopied(end: number): void {
+    if (this.#station.endedBy) return;
+    this.#copiedEnd = Math.max(this.#copiedEnd, end);
+    this.#station.shelf.touch(this);
+    this.#station.changed();
+  }
+
+  #saved(): { appliedEnd: number; copiedEnd: number } {
+    const [marks] = this.#station.shelf.records('letters/marks') as {
+      appliedEnd: number;
+      copiedEnd: number;
+    }[];
+    return marks ?? { appliedEnd: 1, copiedEnd: 1 };
+  }
+
+  #noteOf(id: number): LetterNote {
+    const frame = this.log.segments.frameAt(id);
+    return noteAt(frame, id - frame.sequence);
+  }
+
+  /** Ids that are not open letters are passed over, so that repeating a call is harmless. */
+  #select(ids: number[] | undefined): Range[] {
+    if (!ids) return [...this.openRanges(0)];
+    this.expire();
+    const open = [...new Set(ids)].filter(
+      (id) => id < this.log.confirmedEnd && !this.#closed.settled.has(id),
+    );
+    return open.toSorted((a, b) => a - b).map((id) => [id, id + 1]);
+  }
+
+  async #saveChange(count: number): Promise<number> {
+    this.#station.changed();
+    await this.#station.shelf.save();
+    return count;
+  }
+}

@@ -1,0 +1,118 @@
+import type { Frame } from '../../frame/frame.js';
+import type { Log } from '../../log/log.js';
+import type { Segment } from '../../log/segment.js';
+import { steadyMs } from '../../support/clock.js';
+import { RingstationError } from '../../support/errors.js';
+import { IdWindow } from './id-window.js';
+import type { StationStore } from './station-store.js';
+
+/** Rows of a frame, sorted into new messages and duplicates. The arrays have one item a row. */
+export interface Sifting {
+  newRows: number[];
+  sequences: number[];
+  /** The original's partition, or 0 for a new message. */
+  duplicateIn: number[];
+  /** Forgets the new ids again. */
+  undo(): void;
+}
+
+/** Applies a station's idempotency window. The ids are stored with their messages, and read back at opening. */
+export class Deduplicator {
+  readonly #station: StationStore;
+  readonly #window = new IdWindow();
+
+  constructor(station: StationStore) {
+    this.#station = station;
+  }
+
+  /** When `expire` can next free memory, on the steady clock. */
+  get emptyAtMs(): number {
+    return this.#window.newestTimeMs + this.#station.settings.idempotencyWindowMs;
+  }
+
+  /** The wall-clock time until which the segment must be kept for its ids, whatever the retention. */
+  neededUntilMs({ summary }: Segment): number {
+    const { storageType, idempotencyWindowMs } = this.#station.settings;
+    return storageType === 'disk' && summary.lastIdTimeMs > 0
+      ? summary.lastIdTimeMs + idempotencyWindowMs
+      : 0;
+  }
+
+  restoreFrom(log: Log, partition: number): void {
+    const steadyOffsetMs = steadyMs() - Date.now();
+    const sinceMs = Date.now() - this.#station.settings.idempotencyWindowMs;
+    for (const segment of log.segments.all.filter(
+      (candidate) => this.neededUntilMs(candidate) > Date.now(),
+    )) {
+      for (const frames of log.segments.extentsOf(segment)) {
+        for (const { ids, count, timeMs, sequence, delaysMs } of frames) {
+          if (!ids || timeMs <= sinceMs) continue;
+          for (let row = 0; row < count; row++) {
+            if (!ids.isSet(row)) continue;
+            const hash = this.#window.hashOf(ids, row);
+            this.#window.add(
+              ids,
+              row,
+              hash,
+              timeMs + steadyOffsetMs,
+              partition,
+              delaysMs ? 0 : sequence + row,
+            );
+          }
+        }
+      }
+    }
+  }
+
+  expire(): number {
+    const sinceMs = steadyMs() - this.#station.settings.idempotencyWindowMs;
+    this.#window.expire(sinceMs);
+    return sinceMs;
+  }
+
+  isDuplicate({ ids }: Frame, row: number): boolean {
+    if (!ids?.isSet(row)) return false;
+    const sinceMs = this.expire();
+    return this.#window.find(ids, row, this.#window.hashOf(ids, row), sinceMs) >= 0;
+  }
+
+  /**
+   * Remembers the new ids among the rows [fromRow, toRow), which will get sequences from `sequence` on (0: none).
+   * Stops early when the window is full, and throws if that is at the first row.
+   */
+  sift({ ids }: Frame, fromRow: number, toRow: number, partition: number, sequence: number): Sifting {
+    const window = this.#window;
+    const sinceMs = this.expire();
+    const nowMs = steadyMs();
+    const sizeBefore = window.size;
+    const sifting: Sifting = {
+      newRows: [],
+      sequences: [],
+      duplicateIn: [],
+      undo: () => window.shrinkTo(sizeBefore),
+    };
+    const { maxIdempotencyKeys } = this.#station.settings;
+    for (let row = fromRow; row < toRow; row++) {
+      const ownSequence = sequence && sequence + sifting.newRows.length;
+      if (ids?.isSet(row)) {
+        const hash = window.hashOf(ids, row);
+        const original = window.find(ids, row, hash, sinceMs);
+        if (original >= 0) {
+          sifting.sequences.push(window.sequenceOf(original));
+          sifting.duplicateIn.push(window.partitionOf(original));
+          continue;
+        }
+        if (window.size >= maxIdempotencyKeys) break;
+        window.add(ids, row, hash, nowMs, partition, ownSequence);
+      }
+      sifting.newRows.push(row);
+      sifting.sequences.push(ownSequence);
+      sifting.duplicateIn.push(0);
+    }
+    if (sifting.sequences.length > 0) return sifting;
+    throw new RingstationError(
+      'TOO_MANY_IDS',
+      `Station "${this.#station.name}" already holds ${maxIdempotencyKeys} message ids. Raise maxIdempotencyKeys, or shorten idempotencyWindowMs.`,
+    );
+  }
+}

@@ -1,0 +1,201 @@
+import type { Archive } from '../../log/archive.js';
+import type { Log } from '../../log/log.js';
+import type { Segment } from '../../log/segment.js';
+import { Alarm } from '../../support/alarm.js';
+import { steadyMs } from '../../support/clock.js';
+import { ignore } from '../../support/deferred.js';
+import { messageOf } from '../../support/errors.js';
+import type { StationStore } from './station-store.js';
+
+const ROUND_MS = 1000;
+const RETRY_MS = 10_000;
+/** A log that has had no write for this long is sealed, so that it can be compressed or deleted. */
+const QUIET_MS = 30_000;
+const MIN_QUIET_SEAL_BYTES = 64 * 1024;
+const MIN_SPENT_SEAL_BYTES = 1024 * 1024;
+
+/** Seals, archives, deletes and compresses a station's segments. At rest it sleeps until something is due. */
+export class Housekeeping {
+  readonly #station: StationStore;
+  readonly #alarm = new Alarm(() => this.#round());
+  readonly #lastWrites = new Map<Log, { end: number; atMs: number }>();
+  #reclaiming: Promise<void> = Promise.resolve();
+  #isReclaiming = false;
+  #isCompressing = false;
+
+  constructor(station: StationStore) {
+    this.#station = station;
+  }
+
+  soon(): void {
+    if (!this.#station.endedBy) this.#alarm.ringWithin(ROUND_MS);
+  }
+
+  end(): void {
+    this.#alarm.cancel();
+  }
+
+  /** Memory cannot wait for the next round. */
+  reclaimMemory(): void {
+    for (const log of this.#station.logs) {
+      if (!this.#archiveOf(log)) log.reclaim(log.spentSegments());
+      else if (log.spentSegments().length > 0) this.#reclaimInBackground();
+    }
+  }
+
+  /** Deletes the segments that nothing needs any more. */
+  reclaim(archives = true): Promise<void> {
+    const done = this.#reclaiming.then(() => this.#reclaim(archives));
+    this.#reclaiming = done.catch(ignore);
+    return done;
+  }
+
+  async compact(): Promise<void> {
+    const { logs, services } = this.#station;
+    for (const log of logs) log.seal();
+    await this.reclaim();
+    await services.compressor.hurrying(async () => {
+      for (const log of logs)
+        for (const segment of this.#compressible(log)) await this.#compress(log, segment);
+    });
+  }
+
+  #round(): void {
+    const station = this.#station;
+    if (station.endedBy) return;
+    const dueInMs = station.attempt('housekeeping', () => {
+      station.deduplicator.expire();
+      station.letters.copyToDlsStation();
+      this.#expire();
+      const sealInMs = Math.min(...station.logs.map((log) => this.#sealIfDue(log)));
+      this.#reclaimInBackground();
+      void this.#compressInBackground();
+      station.admission.retry();
+      const idsNeededUntilMs = station.logs.flatMap((log) =>
+        log.spentSegments().map((segment) => station.deduplicator.neededUntilMs(segment)),
+      );
+      const wallTimesMs = [station.retention.nextExpiryMs, station.letters.nextExpiryMs, ...idsNeededUntilMs];
+      return Math.min(
+        wallTimesMs.reduce((a, b) => Math.min(a, b)) - Date.now(),
+        station.deduplicator.emptyAtMs - steadyMs(),
+        station.letters.isCopied ? Infinity : 0,
+        sealInMs,
+      );
+    });
+    this.#alarm.ringWithin(Math.max(dueInMs ?? RETRY_MS, ROUND_MS));
+  }
+
+  #expire(): void {
+    this.#station.retention.apply();
+    this.#station.letters.expire();
+    this.#station.letters.retireSegments();
+  }
+
+  #quietForMs(log: Log): number {
+    if (this.#lastWrites.get(log)?.end !== log.end)
+      this.#lastWrites.set(log, { end: log.end, atMs: steadyMs() });
+    return steadyMs() - this.#lastWrites.get(log)!.atMs;
+  }
+
+  /** Returns how long from now it is worth asking again. */
+  #sealIfDue(log: Log): number {
+    const active = log.segments.all.at(-1)?.summary;
+    if (!active) return Infinity;
+    const quietForMs = this.#quietForMs(log);
+    const isQuiet = quietForMs >= QUIET_MS;
+    const isSpent = log.gone.covers(active.base, active.end);
+    const isDue = isSpent
+      ? isQuiet || active.frameBytes >= MIN_SPENT_SEAL_BYTES
+      : isQuiet && active.frameBytes >= MIN_QUIET_SEAL_BYTES;
+    // A failure here, on a full disk say, must not keep the deletions from running.
+    if (isDue && !this.#station.committer.failure) this.#station.attempt('housekeeping', () => log.seal());
+    if (isQuiet) log.rest();
+    return isQuiet ? Infinity : QUIET_MS - quietForMs;
+  }
+
+  #archiveOf(log: Log): Archive | undefined {
+    const { settings, partitions } = this.#station;
+    return settings.tieredStorageEnabled
+      ? partitions.find((partition) => partition.log === log)?.archive
+      : undefined;
+  }
+
+  #reclaimInBackground(): void {
+    if (this.#isReclaiming) return;
+    this.#isReclaiming = true;
+    void this.reclaim()
+      .catch((error: unknown) => this.#warn('Could not archive or delete an expired segment', error))
+      .finally(() => (this.#isReclaiming = false));
+  }
+
+  async #reclaim(archives: boolean): Promise<void> {
+    const station = this.#station;
+    if (station.endedBy) return;
+    this.#expire();
+    const spent = station.logs.flatMap((log) =>
+      log
+        .spentSegments()
+        .filter((segment) => station.deduplicator.neededUntilMs(segment) <= Date.now())
+        .map(({ summary }) => ({ log, base: summary.base })),
+    );
+    if (spent.length === 0) return;
+    // The acks that let a segment go are saved first. If the disk is too full for that, deleting is the way out.
+    await station.shelf.save().catch(ignore);
+    for (const { log, base } of spent) {
+      // The segment is looked up after each wait, because compression replaces it.
+      const current = (): Segment[] =>
+        station.endedBy ? [] : log.segments.all.filter(({ summary }) => summary.base === base);
+      for (const segment of current())
+        if (archives && segment.summary.frameBytes > 0) await this.#archiveOf(log)?.add(segment);
+      log.reclaim(current());
+    }
+    station.changed();
+  }
+
+  #compressible(log: Log): Segment[] {
+    const { settings, partitions } = this.#station;
+    // Delayed messages are read back in no order, which would inflate a block for each.
+    if (!settings.compression || partitions.some(({ delayed }) => delayed.log === log)) return [];
+    return log.segments.all
+      .slice(0, -1)
+      .filter(
+        ({ compressed, summary }) =>
+          !compressed && summary.frameBytes > 0 && !log.gone.covers(summary.base, summary.end),
+      );
+  }
+
+  /** Until a log is quiet, segments that are about to be read or evicted are not worth the work. */
+  #isWorthCompressing(log: Log, { summary }: Segment): boolean {
+    const { settings, groups } = this.#station;
+    if ([...groups.values()].some((group) => group.isAboutToRead(log, summary.end))) return false;
+    return settings.storageType === 'disk' || this.#quietForMs(log) >= QUIET_MS;
+  }
+
+  async #compressInBackground(): Promise<void> {
+    if (this.#isCompressing) return;
+    this.#isCompressing = true;
+    for (const log of this.#station.logs) {
+      for (const segment of this.#compressible(log)) {
+        if (!this.#isWorthCompressing(log, segment)) continue;
+        await this.#compress(log, segment).then(
+          () => this.soon(),
+          (error: unknown) => this.#warn('Could not compress a segment', error),
+        );
+      }
+    }
+    this.#isCompressing = false;
+  }
+
+  #compress(log: Log, segment: Segment): Promise<void> {
+    const station = this.#station;
+    return station.services.compressor.compress(
+      log,
+      segment,
+      () => !station.endedBy && station.settings.compression,
+    );
+  }
+
+  #warn(what: string, error: unknown): void {
+    if (!this.#station.endedBy) this.#station.warn('housekeeping', `${what}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,123 @@
+import { flagsOf, IS_STAND_IN, ticketOf } from '../../frame/envelope.js';
+import { NOT_IN_RING } from '../../log/span.js';
+import { RingDrainer } from '../../ring/drainer.js';
+import { RingLayout } from '../../ring/layout.js';
+import { Conditions } from '../../support/conditions.js';
+import { Arrival, type Sender } from './arrival.js';
+import type { Partition } from './partition.js';
+import type { StationStore } from './station-store.js';
+
+/** A thread that writes to rings. */
+export interface RingOwner extends Sender {
+  /** Once set, the thread can write no more. */
+  readonly hasEnded: boolean;
+  /** Frames too large for a ring, by ticket. Each is announced by a stand-in record. */
+  readonly largeFrames: Map<number, Buffer>;
+}
+
+export interface RingOwners {
+  owner(id: number): RingOwner;
+  /** The size for a new ring. */
+  nextRingBytes(): number;
+}
+
+/** After this much from one ring, the writer turns to its other work. */
+const TURN_BYTES = 1024 * 1024;
+
+/** Drains a station's rings, which exist from the time that a thread first opens the station. */
+export class Intake {
+  readonly #station: StationStore;
+  readonly #room = new Conditions();
+  #owners: RingOwners | undefined;
+  #rings: SharedArrayBuffer[] = [];
+  #drainers: RingDrainer[] = [];
+  #isGated = false;
+
+  constructor(station: StationStore) {
+    this.#station = station;
+  }
+
+  get ringCount(): number {
+    return this.#rings.length;
+  }
+
+  get isEmpty(): boolean {
+    return this.#drainers.every((drainer) => !drainer.peek());
+  }
+
+  rings(owners: RingOwners): SharedArrayBuffer[] {
+    this.#owners = owners;
+    while (this.#rings.length < this.#station.partitions.length) {
+      const ring = RingLayout.allocate(owners.nextRingBytes());
+      this.#rings.push(ring);
+      this.#drainers.push(new RingDrainer(ring));
+      this.#drainers.at(-1)!.setGate(this.#isGated);
+    }
+    return this.#rings;
+  }
+
+  holdsRecordOf(owner: number): boolean {
+    return this.#drainers.some((drainer) => drainer.holdsRecordOf(owner));
+  }
+
+  /** Resolves when it is worth trying the ring again. */
+  room(partition: number, ignoresGate: () => boolean): Promise<void> {
+    const drainer = this.#drainers[partition - 1]!;
+    let hasRoom = drainer.blockedBy === undefined && !drainer.peek();
+    const { released } = drainer;
+    return this.#room.until(() => {
+      if (this.#station.endedBy) throw this.#station.endedBy;
+      hasRoom ||= drainer.released !== released;
+      return hasRoom && (!this.#isGated || ignoresGate());
+    });
+  }
+
+  setGate(closed: boolean): void {
+    if (this.#isGated === closed) return;
+    this.#isGated = closed;
+    for (const drainer of this.#drainers) drainer.setGate(closed);
+    this.#room.check();
+  }
+
+  /** Takes everything that is committed now, which is at most a ring's worth from each. */
+  drainAll(): void {
+    this.#rings.forEach((ring, index) => this.drain(index + 1, ring.byteLength));
+    this.#room.check();
+  }
+
+  drain(partitionNumber: number, turnBytes = TURN_BYTES): void {
+    if (this.#station.endedBy) return;
+    const partition = this.#station.partitions[partitionNumber - 1]!;
+    const drainer = this.#drainers[partitionNumber - 1]!;
+    const turnEnd = drainer.released + turnBytes;
+    while (this.#takeRecord(drainer, partition)) {
+      if (drainer.released < turnEnd) continue;
+      setImmediate(() => this.drain(partitionNumber));
+      break;
+    }
+    this.#room.check();
+  }
+
+  /** Returns false when something else will start the next drain. */
+  #takeRecord(drainer: RingDrainer, partition: Partition): boolean {
+    const record = drainer.peek();
+    if (!record) {
+      const { blockedBy } = drainer;
+      if (blockedBy === undefined || !this.#owners!.owner(blockedBy).hasEnded) return !drainer.sleep();
+      // The thread ended in the middle of this frame, which nobody was told is stored.
+      drainer.release();
+      return true;
+    }
+
+    const owner = this.#owners!.owner(record.owner);
+    if (flagsOf(record.bytes) & IS_STAND_IN) {
+      const ticket = ticketOf(record.bytes);
+      const frame = owner.largeFrames.get(ticket);
+      if (!frame) return false;
+      owner.largeFrames.delete(ticket);
+      this.#station.admission.offer(new Arrival(owner, partition, frame, NOT_IN_RING));
+    } else this.#station.admission.offer(new Arrival(owner, partition, record.bytes, record.position));
+    drainer.release();
+    return true;
+  }
+}

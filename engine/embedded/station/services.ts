@@ -1,0 +1,24 @@
+import type { Volume } from '../../log/volume.js';
+import type { Conditions } from '../../support/conditions.js';
+import type { Agenda } from './agenda.js';
+import type { Compressor } from './compressor.js';
+import type { Reporter } from '../../support/reporter.js';
+import type { StationStore } from './station-store.js';
+import type { Syncer } from './syncer.js';
+
+/** What the stations of one writer share. */
+export interface Services {
+  readonly disk: Volume;
+  readonly archiveDir: string | undefined;
+  readonly agenda: Agenda;
+  readonly reporter: Reporter;
+  readonly syncer: Syncer;
+  readonly compressor: Compressor;
+  /** Checked whenever a station has changed. */
+  readonly conditions: Conditions;
+  /** The stations that are holding frames back for want of room. */
+  readonly fullStations: Set<StationStore>;
+  /** Creates a missing station with the broker's defaults. */
+  stationNamed(name: string): StationStore;
+  stationWithHandle(handle: number): StationStore | undefined;
+}

@@ -1,0 +1,173 @@
+import { join } from 'node:path';
+import type { StationSettings } from '../../backend/settings.js';
+import { type Progress, SEQUENCE_LIMIT } from '../../group/progress.js';
+import type { Shelf } from '../../log/journal.js';
+import { Log } from '../../log/log.js';
+import { MemoryVolume } from '../../log/memory-volume.js';
+import type { Volume } from '../../log/volume.js';
+import { messageOf, type RingstationError } from '../../support/errors.js';
+import { Admission } from './admission.js';
+import { Capacity } from './capacity.js';
+import { Committer } from './committer.js';
+import { DeadLetterStore } from './dead-letter-store.js';
+import { Deduplicator } from './deduplicator.js';
+import { Groups } from './groups.js';
+import { Housekeeping } from './housekeeping.js';
+import { Intake } from './intake.js';
+import { Partition } from './partition.js';
+import { Retention } from './retention.js';
+import type { Services } from './services.js';
+import { Undertaker } from './undertaker.js';
+
+export interface StationIdentity {
+  readonly handle: number;
+  /** Tells this station's saved state from that of an earlier one with its name. */
+  readonly id: string;
+  readonly name: string;
+  readonly directory: string;
+}
+
+const KIB = 1024;
+const SEGMENT_BYTES = { usual: 32 * KIB * KIB, small: 4 * KIB * KIB };
+
+/** A station inside the writer: its parts, and what happens among them when one changes. */
+export class StationStore implements StationIdentity {
+  readonly handle: number;
+  readonly id: string;
+  readonly name: string;
+  readonly directory: string;
+  readonly services: Services;
+  readonly shelf: Shelf;
+  settings: StationSettings;
+  endedBy: RingstationError | undefined;
+  /** Set if opening changed the journal in a way that must be saved before anything is appended. */
+  mustSaveFirst = false;
+
+  readonly committer = new Committer(this);
+  readonly deduplicator = new Deduplicator(this);
+  readonly retention = new Retention(this);
+  readonly admission = new Admission(this);
+  readonly intake = new Intake(this);
+  readonly undertaker = new Undertaker(this);
+  readonly housekeeping = new Housekeeping(this);
+  readonly logs: Log[] = [];
+  readonly capacity: Capacity;
+  readonly partitions: Partition[];
+  readonly letters: DeadLetterStore;
+  readonly groups: Groups;
+  readonly #volume: Volume;
+
+  /** Recovers what is stored. Nothing runs until `start`. */
+  constructor(identity: StationIdentity, settings: StationSettings, shelf: Shelf, services: Services) {
+    this.handle = identity.handle;
+    this.id = identity.id;
+    this.name = identity.name;
+    this.directory = identity.directory;
+    this.settings = settings;
+    this.shelf = shelf;
+    this.services = services;
+    this.#volume = settings.storageType === 'disk' ? services.disk : new MemoryVolume();
+    this.capacity = new Capacity(this);
+    this.partitions = Array.from(
+      { length: settings.partitionsNumber },
+      (_, index) => new Partition(this, index + 1),
+    );
+    this.letters = new DeadLetterStore(this);
+    this.groups = new Groups(this);
+    this.groups.restore();
+    for (const { log, delayed, number } of this.partitions) {
+      this.deduplicator.restoreFrom(log, number);
+      this.deduplicator.restoreFrom(delayed.log, number);
+    }
+  }
+
+  /** Everything sent to it has been stored or refused. */
+  get isSettled(): boolean {
+    return this.committer.isIdle && this.intake.isEmpty && !this.admission.isHoldingFrames;
+  }
+
+  start(): void {
+    for (const { delayed } of this.partitions) delayed.start();
+    this.letters.copyToDlsStation();
+    if (this.logs.some((log) => log.end > 1)) this.housekeeping.soon();
+  }
+
+  /** Call after any change to what is stored or settled. */
+  changed(): void {
+    this.services.agenda.add(this.#react);
+  }
+
+  async purge(): Promise<void> {
+    await this.housekeeping.reclaim();
+    await new Promise((resolve) => this.committer.afterCommit(resolve));
+    if (this.endedBy) throw this.endedBy;
+    for (const partition of this.partitions) {
+      partition.delayed.purge();
+      partition.remove(1, partition.log.confirmedEnd, 'purged');
+    }
+    for (const log of this.logs) this.attempt('housekeeping', () => log.seal());
+    await this.housekeeping.reclaim(false);
+    await this.shelf.save();
+  }
+
+  end(reason: RingstationError): void {
+    this.endedBy = reason;
+    this.admission.end(reason);
+    this.intake.drainAll();
+    this.undertaker.end();
+    this.housekeeping.end();
+    for (const { delayed } of this.partitions) delayed.end();
+    for (const group of this.groups.values()) group.end(reason);
+    this.services.conditions.check();
+  }
+
+  openLog(name: string, size: keyof typeof SEGMENT_BYTES = 'usual'): Log {
+    // A memory station frees a segment at a time, so its segments are small beside its cap.
+    const memoryBytes =
+      this.settings.maxMemoryBytes / this.settings.partitionsNumber / (size === 'usual' ? 16 : 256);
+    const log = new Log({
+      volume: this.#volume,
+      directory: join(this.directory, name),
+      segmentBytes: this.#volume.isDurable
+        ? SEGMENT_BYTES[size]
+        : 2 ** Math.floor(Math.log2(Math.min(Math.max(memoryBytes, 128 * KIB), SEGMENT_BYTES.small))),
+      warn: (message) => this.warn(`recovery ${name}`, message),
+    });
+    this.logs.push(log);
+    return log;
+  }
+
+  /** Progress past the end of its log would skip the next messages. */
+  bringBack(progress: Progress, log: Log): void {
+    if (!progress.unsettle(log.end, SEQUENCE_LIMIT)) return;
+    this.mustSaveFirst = true;
+    this.warn(
+      'recovery',
+      `A saved position was past the end of ${log.options.directory}, and is now at its end.`,
+    );
+  }
+
+  /** Runs work that nobody is waiting for. A failure is reported, and gives undefined. */
+  attempt<Result>(event: string, work: () => Result): Result | undefined {
+    try {
+      return work();
+    } catch (error) {
+      this.warn(event, messageOf(error));
+      return undefined;
+    }
+  }
+
+  warn(event: string, message: string): void {
+    this.services.reporter.warn({ event, station: this.name }, `Station "${this.name}": ${message}`);
+  }
+
+  readonly #react = (): void => {
+    if (this.endedBy) return;
+    this.retention.apply();
+    if (this.settings.whenFull === 'dropOldest') this.attempt('dropOldest', () => this.capacity.dropOldest());
+    this.admission.retry();
+    for (const group of this.groups.values()) group.dispatcher.dispatch();
+    this.housekeeping.soon();
+    this.services.conditions.check();
+  };
+}

@@ -1,0 +1,37 @@
+import type { StationStats } from '../../backend/records.js';
+import { sumOf } from '../../support/collections.js';
+import type { StationStore } from './station-store.js';
+
+export function statsOf(station: StationStore): StationStats {
+  const groups = [...station.groups.values()];
+  for (const group of groups) group.harvest();
+  station.retention.apply();
+  station.letters.expire();
+
+  let bytes = 0;
+  const partitions = station.partitions.map((partition) => {
+    const { segments, confirmedEnd } = partition.log;
+    const visible = [...station.retention.hiddenIn(partition).gaps(1, confirmedEnd)];
+    bytes += sumOf(
+      visible,
+      ([from, to]) => -segments.markAt(from).messageBytes + segments.markAt(to).messageBytes,
+    );
+    return {
+      partition: partition.number,
+      firstSequence: visible[0]?.[0] ?? confirmedEnd,
+      lastSequence: confirmedEnd - 1,
+      messages: sumOf(visible, ([from, to]) => to - from),
+    };
+  });
+  return {
+    name: station.name,
+    messages: sumOf(partitions, ({ messages }) => messages),
+    bytes,
+    storedBytes: sumOf(station.logs, (log) => log.storedBytes),
+    delayed: sumOf(station.partitions, ({ delayed }) => delayed.count),
+    dropped: station.capacity.dropped,
+    deadLetters: station.letters.count,
+    partitions,
+    groups: groups.map((group) => group.stats()).toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+  };
+}

@@ -1,0 +1,50 @@
+import { FrameBuilder } from '../../frame/frame-builder.js';
+import type { Arrival } from './arrival.js';
+import type { StationStore } from './station-store.js';
+
+const builder = new FrameBuilder();
+
+/**
+ * Appends the arrival's next rows, up to `toRow`, without their duplicates. It may stop early, and moves
+ * `nextRow` as far as it got. The sender hears once they are confirmed, and so are the duplicates' originals.
+ */
+export function storeRows(station: StationStore, arrival: Arrival, toRow: number): void {
+  const { sender, ticket, partition, nextRow: fromRow } = arrival;
+  const sequence = arrival.isDelayed ? 0 : partition.log.end;
+  const isWhole = fromRow === 0 && toRow === arrival.count;
+  const sifting =
+    isWhole && !arrival.hasIds
+      ? undefined
+      : station.deduplicator.sift(arrival.frame, fromRow, toRow, partition.number, sequence);
+  const endRow = sifting ? fromRow + sifting.sequences.length : toRow;
+  const newCount = sifting?.newRows.length ?? arrival.count;
+
+  try {
+    if (newCount === arrival.count) append(station, arrival, arrival.bytes, arrival.ringPosition);
+    else if (newCount > 0) {
+      for (const row of sifting!.newRows) builder.addCopyOf(arrival.frame, row);
+      append(station, arrival, builder.finish());
+    }
+  } catch (error) {
+    sifting?.undo();
+    throw error;
+  }
+
+  arrival.nextRow = endRow;
+  const duplicates = newCount < endRow - fromRow ? sifting : undefined;
+  station.committer.afterCommit((error) => {
+    if (error) sender.refused(ticket, fromRow, endRow, error);
+    else if (duplicates) sender.sifted(ticket, fromRow, duplicates.sequences, duplicates.duplicateIn);
+    else sender.stored(ticket, fromRow, endRow, sequence);
+  });
+}
+
+function append(
+  station: StationStore,
+  { partition, isDelayed }: Arrival,
+  frame: Buffer,
+  ringPosition?: number,
+): void {
+  if (isDelayed) partition.delayed.append(frame);
+  else station.committer.append(partition.log, frame, ringPosition);
+}

@@ -1,0 +1,102 @@
+import { FrameBuilder } from '../../frame/frame-builder.js';
+import { type LetterNote, noteAt } from '../../frame/letter-note.js';
+import type { Log } from '../../log/log.js';
+import { Alarm } from '../../support/alarm.js';
+import { show } from '../../support/errors.js';
+import { messages } from '../../support/reporter.js';
+import type { StationStore } from './station-store.js';
+
+export interface Burial {
+  readonly log: Log;
+  readonly sequence: number;
+  readonly note: Pick<LetterNote, 'kind' | 'group' | 'reason' | 'deliveries' | 'partition'>;
+  /** Hears of the stored letter, and settles the message. `letter` is undefined if none is kept. */
+  buried(letter: { frame: Uint8Array; row: number } | undefined): void;
+}
+
+const RETRY_MS = 1000;
+const MAX_REASON_LENGTH = 4096;
+
+/** Turns messages into dead letters. One that cannot be stored stays unsettled, and is tried again. */
+export class Undertaker {
+  readonly #station: StationStore;
+  readonly #alarm = new Alarm(() => this.flush());
+  #waiting: Burial[] = [];
+
+  constructor(station: StationStore) {
+    this.#station = station;
+  }
+
+  bury(burial: Burial): void {
+    this.#waiting.push(burial);
+    this.#station.services.agenda.add(this.flush);
+  }
+
+  readonly flush = (): void => {
+    const waiting = this.#waiting;
+    let done = 0;
+    while (done < waiting.length && !this.#station.endedBy) {
+      const count = this.#station.attempt('deadLetters', () => this.#storeFrame(waiting, done));
+      if (count === undefined) {
+        this.#alarm.ringWithin(RETRY_MS);
+        break;
+      }
+      done += count;
+    }
+    this.#waiting = waiting.slice(done);
+  };
+
+  end(): void {
+    this.#alarm.cancel();
+  }
+
+  /** Returns how many burials, from `first` on, it has dealt with. */
+  #storeFrame(waiting: Burial[], first: number): number {
+    const { committer, letters, settings } = this.#station;
+    const builder = new FrameBuilder();
+    const rows: (number | undefined)[] = [];
+    while (first + rows.length < waiting.length && !builder.isFull) {
+      const { log, sequence, note } = waiting[first + rows.length]!;
+      const isKept = (note.kind !== 'poison' || settings.sendPoisonMsgToDls) && log.stores(sequence);
+      rows.push(isKept ? builder.count : undefined);
+      if (!isKept) continue;
+      const frame = log.segments.frameAt(sequence);
+      const row = sequence - frame.sequence;
+      const origin = frame.notes
+        ? { ...noteAt(frame, row), resentFrom: sequence }
+        : { partition: note.partition, sequence, sentAtMs: frame.timeMs, resentFrom: 0 };
+      const reason = note.reason.slice(0, MAX_REASON_LENGTH);
+      const whole: LetterNote = { ...origin, ...note, partition: origin.partition, reason };
+      builder.addContentOf(frame, row).note(JSON.stringify(whole));
+    }
+
+    let frame: Uint8Array | undefined;
+    if (builder.count > 0) {
+      const bytes = builder.finish();
+      committer.append(letters.log, bytes);
+      frame = new Uint8Array(bytes);
+    }
+    const burials = waiting.slice(first, first + rows.length);
+    committer.afterCommit((error) => {
+      if (error) return;
+      burials.forEach((burial, index) => {
+        const row = rows[index];
+        this.#report(burial, row !== undefined);
+        burial.buried(row === undefined ? undefined : { frame: frame!, row });
+      });
+      letters.noteConfirmed();
+    });
+    return rows.length;
+  }
+
+  #report({ note: { group, reason } }: Burial, isKept: boolean): void {
+    const { name, services } = this.#station;
+    const outcome = isKept ? 'went to the dead letters' : 'failed for good, with no dead letter kept';
+    services.reporter.count(
+      { event: isKept ? 'deadLetter' : 'discarded', station: name, group },
+      1,
+      (count) =>
+        `Station "${name}", group "${group}": ${messages(count)} ${outcome}. Last reason: ${show(reason)}`,
+    );
+  }
+}

@@ -1,0 +1,164 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import type { StationSettings } from '../../backend/settings.js';
+import { TEMPORARY_SUFFIX } from '../../log/file-header.js';
+import { Journal, NO_SHELF } from '../../log/journal.js';
+import { stationDestroyed } from '../../support/common-errors.js';
+import { ignore } from '../../support/deferred.js';
+import { asRingstationError, RingstationError } from '../../support/errors.js';
+import type { WriterOptions } from '../protocol.js';
+import type { Services } from '../station/services.js';
+import { StationStore } from '../station/station-store.js';
+import { readStationFile, type StationRecord, writeStationFile } from './station-file.js';
+
+/** No station name starts with a dot. */
+const DESTROYED_PREFIX = '.destroyed-';
+
+const newId = (): string => randomBytes(6).toString('hex');
+
+/** The stations of a data directory. One that cannot be opened keeps its error, and the others work. */
+export class Catalog {
+  readonly journal: Journal | undefined;
+  readonly #options: WriterOptions;
+  readonly #services: Services;
+  readonly #directory: string;
+  readonly #byName = new Map<string, StationStore>();
+  readonly #byHandle = new Map<number, StationStore>();
+  readonly #unopenable = new Map<string, RingstationError>();
+  #lastHandle = 0;
+
+  constructor(options: WriterOptions, services: Services) {
+    const { dataDir } = options;
+    this.#options = options;
+    this.#services = services;
+    this.#directory = join(dataDir ?? '', 'stations');
+    const warn = (message: string): void => services.reporter.warn({ event: 'journal' }, message);
+    this.journal =
+      dataDir === undefined ? undefined : new Journal(services.disk, join(dataDir, 'journal'), warn);
+  }
+
+  get stations(): StationStore[] {
+    return [...this.#byName.values()];
+  }
+
+  async recover(): Promise<void> {
+    if (!this.journal) return;
+    const { disk, reporter } = this.#services;
+    disk.makeDirectory(this.#directory);
+    for (const name of disk.list(this.#directory).toSorted()) {
+      const directory = join(this.#directory, name);
+      if (name.startsWith(DESTROYED_PREFIX)) disk.remove(directory);
+      if (name.startsWith('.')) continue;
+      try {
+        const wasNeverCreated = disk.list(directory).every((file) => file.endsWith(TEMPORARY_SUFFIX));
+        if (wasNeverCreated) disk.remove(directory);
+        else this.#open(name, readStationFile(disk, directory));
+      } catch (thrown) {
+        const error = asRingstationError(thrown);
+        this.#unopenable.set(name, error);
+        reporter.warn(
+          { event: 'recovery', station: name },
+          `Station "${name}" cannot be opened: ${error.message}`,
+        );
+      }
+    }
+    this.#clearUnusedShelves();
+    const saved = this.journal.open();
+    await (this.stations.some((station) => station.mustSaveFirst) ? saved : saved.catch(ignore));
+    for (const station of this.stations) station.start();
+  }
+
+  find(name: string): StationStore | undefined {
+    const error = this.#unopenable.get(name);
+    if (error) throw error;
+    return this.#byName.get(name);
+  }
+
+  withHandle(handle: number): StationStore | undefined {
+    return this.#byHandle.get(handle);
+  }
+
+  findOrCreate(name: string, wanted: StationSettings): StationStore {
+    const existing = this.find(name);
+    if (existing) return existing;
+    const { maxStations, dataDir } = this.#options;
+    if (this.#byName.size >= maxStations) {
+      throw new RingstationError(
+        'TOO_MANY_STATIONS',
+        `Station "${name}" would be one more than maxStations (${maxStations}). Destroy a station, or raise the limit.`,
+      );
+    }
+    const record = {
+      id: newId(),
+      settings: dataDir === undefined ? { ...wanted, storageType: 'memory' as const } : wanted,
+    };
+    this.#save(name, record);
+    return this.#open(name, record);
+  }
+
+  update(station: StationStore, changes: Partial<StationSettings>): void {
+    const settings = { ...station.settings, ...changes };
+    this.#save(station.name, { id: station.id, settings });
+    // What has expired under the old settings stays gone.
+    station.retention.apply();
+    station.settings = settings;
+    station.changed();
+  }
+
+  destroy(station: StationStore): void {
+    const { disk } = this.#services;
+    const aside = join(this.#directory, DESTROYED_PREFIX + station.id);
+    if (this.journal) disk.rename(station.directory, aside);
+    this.#byName.delete(station.name);
+    this.#byHandle.delete(station.handle);
+    station.end(stationDestroyed(station.name));
+    for (const group of station.groups.values()) group.discard();
+    if (!this.journal) return;
+    disk.syncDirectory(this.#directory);
+    disk.remove(aside);
+    this.#clearUnusedShelves();
+  }
+
+  #save(name: string, record: StationRecord): void {
+    if (record.settings.tieredStorageEnabled && this.#options.archiveDir === undefined)
+      throw archiveMissing(name);
+    if (!this.journal) return;
+    const directory = join(this.#directory, name);
+    this.#services.disk.makeDirectory(directory);
+    writeStationFile(this.#services.disk, directory, record);
+  }
+
+  #open(name: string, { id, settings }: StationRecord): StationStore {
+    // Without its archive, a tiered station would delete what it was told to keep.
+    if (settings.tieredStorageEnabled && this.#options.archiveDir === undefined) throw archiveMissing(name);
+    const isOnDisk = settings.storageType === 'disk';
+    // A memory station's sequences start again at each opening, so each opening is a station of its own.
+    const identity = {
+      handle: ++this.#lastHandle,
+      id: isOnDisk ? id : newId(),
+      name,
+      directory: join(this.#directory, name),
+    };
+    const station = new StationStore(
+      identity,
+      settings,
+      isOnDisk ? this.journal!.shelf(id) : NO_SHELF,
+      this.#services,
+    );
+    this.#byName.set(name, station);
+    this.#byHandle.set(station.handle, station);
+    return station;
+  }
+
+  #clearUnusedShelves(): void {
+    if (this.#unopenable.size === 0)
+      this.journal!.clearShelvesExcept(new Set(this.stations.map(({ id }) => id)));
+  }
+}
+
+function archiveMissing(name: string): RingstationError {
+  return new RingstationError(
+    'INVALID_OPTION',
+    `Station "${name}" has tieredStorageEnabled, so connect() needs an archiveDir.`,
+  );
+}

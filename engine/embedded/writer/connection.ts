@@ -1,0 +1,80 @@
+import type { MessagePort } from 'node:worker_threads';
+import { Channel } from '../../support/channel.js';
+import { brokerClosed } from '../../support/common-errors.js';
+import type { RingstationError } from '../../support/errors.js';
+import { toWire } from '../../support/wire-error.js';
+import { CardPool } from '../dispatch/card-pool.js';
+import type { HeldLease } from '../dispatch/held-lease.js';
+import type { Holder, Member, Seat } from '../dispatch/holder.js';
+import { Watchdog } from '../dispatch/watchdog.js';
+import type { ClientCalls } from '../protocol.js';
+import type { RingOwner } from '../station/intake.js';
+import { callsFrom } from './calls.js';
+import type { Writer } from './writer.js';
+
+/** The writer's end of the line to one thread, and what that thread holds. */
+export class Connection implements Holder, RingOwner {
+  readonly channel: Channel<ClientCalls>;
+  readonly cards = new CardPool((slab) => this.channel.tell('cardSlab', slab));
+  readonly leases = new Map<number, HeldLease>();
+  readonly members = new Map<number, Member>();
+  readonly seats = new Set<Seat>();
+  readonly largeFrames = new Map<number, Buffer>();
+  readonly isPoolThread: boolean;
+  /** Its number on ring claims, from the time that it says hello. */
+  ownerId: number | undefined;
+  ignoresCaps = false;
+  hasEnded = false;
+  readonly #writer: Writer;
+  readonly #watchdog: Watchdog;
+
+  constructor(writer: Writer, port: MessagePort, onStuck: (() => void) | undefined) {
+    this.#writer = writer;
+    this.isPoolThread = onStuck !== undefined;
+    this.#watchdog = new Watchdog(this, {
+      onStuck,
+      isHeldUp: (origin) =>
+        [...writer.services.fullStations].some(({ admission }) => admission.holdsUp(this, origin)),
+    });
+    // A port closes only after its thread has stopped, and after every message sent on it has arrived.
+    this.channel = new Channel(port, callsFrom(writer, this), () => {
+      this.hasEnded = true;
+      this.release(true);
+      writer.forget(this);
+      return brokerClosed();
+    });
+    this.channel.hold();
+  }
+
+  hold(lease: HeldLease): void {
+    this.leases.set(lease.id, lease);
+    this.#watchdog.watch();
+  }
+
+  /** Gives up everything that the thread consumes. */
+  release(isCrash: boolean): void {
+    for (const member of this.members.values()) member.seat.group.dispatcher.remove(member);
+    this.members.clear();
+    this.#watchdog.finish(isCrash);
+    for (const seat of this.seats) this.leave(seat);
+  }
+
+  leave(seat: Seat): void {
+    this.seats.delete(seat);
+    seat.group.seats.delete(seat);
+    seat.group.station.changed();
+    this.#writer.seats.delete(seat.policy.consumerId);
+  }
+
+  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void {
+    this.channel.tell('stored', ticket, fromRow, toRow, sequence);
+  }
+
+  sifted(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void {
+    this.channel.tell('sifted', ticket, fromRow, sequences, duplicateIn);
+  }
+
+  refused(ticket: number, fromRow: number, toRow: number, error: RingstationError): void {
+    this.channel.tell('refused', ticket, fromRow, toRow, toWire(error));
+  }
+}

@@ -1,0 +1,24 @@
+export { connect } from './connect.js';
+export { memphis } from './memphis.js';
+export { testMessage } from './api/test-message.js';
+export { RingstationError } from './support/errors.js';
+
+export type { Broker, BrokerStats } from './api/broker.js';
+export type { Consumer } from './api/consumer.js';
+export type { MessageOptions, ProduceOptions } from './api/draft.js';
+export type { BatchHandler, Handler, HandlerContext } from './api/handler.js';
+export type { MessageHeaders } from './api/headers.js';
+export type { Logger } from './api/logger.js';
+export type { ConnectOptions, SharedHandle } from './api/options/connect-options.js';
+export type { ConsumerDefaults, ConsumerOptions } from './api/options/consumer-options.js';
+export type { ModuleOptions } from './api/options/module-options.js';
+export type { StationDefaults, StationOptions, StationUpdate } from './api/options/station-options.js';
+export type { Producer, ProducerOptions } from './api/producer.js';
+export type { ShortcutProduceOptions } from './api/publishers.js';
+export type { ReadOptions, Station } from './api/station.js';
+export type { Outcome, TestMessage, TestMessageOptions } from './api/test-message.js';
+export type { DeadLetter, GroupStats, ProduceResult, StationStats } from './backend/records.js';
+export type { RetryPolicy, StationSettings } from './backend/settings.js';
+export type { Message } from './delivery/message.js';
+export type { StoredMessage } from './delivery/stored-message.js';
+export type { ErrorCode } from './support/errors.js';

@@ -1,0 +1,101 @@
+import type { Backend, StationBackend } from '../backend/backend.js';
+import type { Output } from '../delivery/context.js';
+import { PushReceiver } from '../delivery/push-receiver.js';
+import type { ReceptionEvents } from '../delivery/reception.js';
+import type { Solitude } from '../delivery/solitude.js';
+import { stationDestroyed } from '../support/common-errors.js';
+import { messageOf, type RingstationError } from '../support/errors.js';
+import type { HandlerJob } from './protocol.js';
+import { loadError, type UserFunction, UserModule } from './user-module.js';
+
+/** What the jobs on one pool thread share. */
+export interface ThreadServices {
+  backend: Backend;
+  solitude: Solitude;
+  /** Makes the `context.produce` of the handlers of one station. */
+  producerFor(origin: string): (args: unknown) => Output;
+}
+
+/** One consumer's handler on one pool thread, from `setup` to `teardown`. */
+export class HandlerWork {
+  readonly #job: HandlerJob;
+  readonly #services: ThreadServices;
+  readonly #events: ReceptionEvents;
+  readonly #station: StationBackend;
+  readonly #module: UserModule;
+  readonly #handler: UserFunction;
+  #state: unknown;
+  #receiver: PushReceiver | undefined;
+
+  private constructor(
+    job: HandlerJob,
+    services: ThreadServices,
+    events: ReceptionEvents,
+    station: StationBackend,
+    module: UserModule,
+  ) {
+    this.#job = job;
+    this.#services = services;
+    this.#events = events;
+    this.#station = station;
+    this.#module = module;
+    this.#handler = module.main(job.exportName);
+  }
+
+  static async load(
+    job: HandlerJob,
+    services: ThreadServices,
+    events: ReceptionEvents,
+  ): Promise<HandlerWork> {
+    const [station, module] = await Promise.all([
+      services.backend.findStation(job.stationName),
+      UserModule.load(job.url),
+    ]);
+    if (!station) throw stationDestroyed(job.stationName);
+    const work = new HandlerWork(job, services, events, station, module);
+    if (job.needsDeserialize && !module.optional('deserialize')) {
+      throw loadError(
+        `The consumer's deserialize function cannot be sent to the pool. Export it from ${job.url} as "deserialize".`,
+      );
+    }
+    try {
+      work.#state = await module.optional('setup')?.(job.inputs);
+    } catch (cause) {
+      throw loadError(`The setup of ${job.url} failed: ${messageOf(cause)}`, cause);
+    }
+    return work;
+  }
+
+  start(slots: number): Promise<void> {
+    const { consumerId, prefetches, batchSize, inputs, stationName } = this.#job;
+    const services = this.#services;
+    this.#receiver = new PushReceiver(
+      { station: this.#station, consumerId, prefetches, deserialize: this.#module.optional('deserialize') },
+      {
+        handler: this.#handler,
+        batchSize,
+        slots,
+        acksOnReturn: true,
+        inputs,
+        state: this.#state,
+        produce: services.producerFor(stationName),
+        solitude: services.solitude,
+      },
+      this.#events,
+    );
+    return this.#receiver.ready;
+  }
+
+  async stop(): Promise<void> {
+    await this.#receiver?.stop();
+    try {
+      await this.#module.optional('teardown')?.(this.#state);
+    } catch (thrown) {
+      this.#events.failed(thrown);
+    }
+  }
+
+  abandon(reason: RingstationError): void {
+    this.#receiver?.abandon(reason);
+  }
+}

@@ -1,0 +1,48 @@
+import { MessageChannel } from 'node:worker_threads';
+import type { Piscina } from 'piscina';
+import type { Backend } from '../backend/backend.js';
+import type { StationSettings } from '../backend/settings.js';
+import { Channel } from '../support/channel.js';
+import { Deferred } from '../support/deferred.js';
+import { messageOf, RingstationError } from '../support/errors.js';
+import type { DrainTask, HostCalls, ThreadCalls } from './protocol.js';
+
+/** The error of a question that a thread did not live to answer. */
+export const THREAD_GONE = new RingstationError('INTERNAL', 'The pool thread has ended.');
+
+/** One run of a drain task, as the pool's owner sees it. */
+export class PoolThread {
+  readonly channel: Channel<ThreadCalls>;
+  /** Resolves when the task has ended: to how its thread died, or to undefined if it was asked to finish. */
+  readonly ended: Promise<string | undefined>;
+  readonly #hasHandled = new Int32Array(new SharedArrayBuffer(4));
+
+  constructor(piscina: Piscina, backend: Backend, stationDefaults: StationSettings, calls: HostCalls) {
+    const abort = new AbortController();
+    const ended = new Deferred();
+    const handle = backend.share({ onStuck: () => abort.abort(), ended: ended.promise });
+    const { port1, port2 } = new MessageChannel();
+    const task: DrainTask = {
+      backend: handle,
+      control: port2,
+      stationDefaults,
+      hasHandled: this.#hasHandled,
+    };
+    this.channel = new Channel(port1, calls, () => THREAD_GONE);
+    // A task with a signal has its thread to itself, and aborting it terminates that thread.
+    this.ended = piscina
+      .run(task, { signal: abort.signal, transferList: [handle.port, port2] as never })
+      .then(
+        () => undefined,
+        (error: unknown) => (abort.signal.aborted ? 'it was stuck in a handler' : messageOf(error)),
+      )
+      .finally(() => {
+        this.channel.close(THREAD_GONE);
+        ended.resolve();
+      });
+  }
+
+  get hasHandled(): boolean {
+    return Atomics.load(this.#hasHandled, 0) === 1;
+  }
+}

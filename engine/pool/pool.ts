@@ -1,0 +1,109 @@
+import type { Piscina } from 'piscina';
+import type { Backend } from '../backend/backend.js';
+import type { StationSettings } from '../backend/settings.js';
+import type { Reception, ReceptionEvents } from '../delivery/reception.js';
+import { within } from '../support/alarm.js';
+import { brokerClosed } from '../support/common-errors.js';
+import { Deferred, ignore } from '../support/deferred.js';
+import { messageOf } from '../support/errors.js';
+import { threadEntry } from '../support/threads.js';
+import { PoolThread } from './pool-thread.js';
+import type { HandlerJob } from './protocol.js';
+import { type Share, Slot, type SlotOwner } from './slot.js';
+
+export interface PoolOptions {
+  backend: Backend;
+  threads: number;
+  stationDefaults: StationSettings;
+  warn(message: string): void;
+}
+
+/** How long a thread that has no more jobs gets to leave the backend in good order. */
+const LEAVE_MS = 500;
+
+/** Runs jobs on Piscina's threads, which start with the first job. */
+export class Pool {
+  readonly #options: PoolOptions;
+  #started: Promise<{ piscina: Piscina; slots: Slot[] }> | undefined;
+  #lastJobId = 0;
+  #isClosed = false;
+
+  constructor(options: PoolOptions) {
+    this.#options = options;
+  }
+
+  /** Spreads `parallelism` over the threads that have the fewest jobs. No handler runs before `after`. */
+  run(job: HandlerJob, parallelism: number, events: ReceptionEvents, after?: Promise<unknown>): Reception {
+    const jobId = ++this.#lastJobId;
+    const placed = (this.#started ??= this.#start()).then(({ slots }) => {
+      const chosen = slots.toSorted((a, b) => a.load - b.load).slice(0, parallelism);
+      const loads = chosen.map(() => new Deferred());
+      const mayStart = Promise.all([after, ...loads.map(({ promise }) => promise)]);
+      mayStart.catch(ignore);
+      return chosen.map((slot, index) => {
+        const slotCount = Math.ceil((parallelism - index) / chosen.length);
+        const share: Share = {
+          jobId,
+          job,
+          slots: slotCount,
+          events,
+          loaded: loads[index]!,
+          mayStart,
+          started: new Deferred(),
+          isStopping: false,
+        };
+        slot.add(share);
+        return { slot, share };
+      });
+    });
+    const ready = placed
+      .then((shares) => Promise.all(shares.map(({ share }) => share.started.promise)))
+      .then(ignore);
+    let stopped: Promise<void> | undefined;
+    const stop = (): Promise<void> =>
+      (stopped ??= placed
+        .then((shares) => Promise.all(shares.map(({ slot, share }) => slot.stop(share))))
+        .then(ignore, ignore));
+    return {
+      ready,
+      stop,
+      abandon(reason) {
+        void stop();
+        placed.then((shares) => shares.forEach(({ slot, share }) => slot.abandon(share, reason)), ignore);
+      },
+    };
+  }
+
+  /** Call once every job has been stopped or abandoned. */
+  async vacate(): Promise<void> {
+    this.#isClosed = true;
+    const started = await this.#started?.catch(ignore);
+    if (started) await within(LEAVE_MS, Promise.all(started.slots.map((slot) => slot.vacated)));
+  }
+
+  async destroy(): Promise<void> {
+    await (await this.#started?.catch(ignore))?.piscina.destroy();
+  }
+
+  async #start(): Promise<{ piscina: Piscina; slots: Slot[] }> {
+    const { backend, threads, stationDefaults } = this.#options;
+    const warn = (message: string): void => (this.#isClosed ? undefined : this.#options.warn(message));
+    const filename = threadEntry('pool-thread');
+    const { Piscina } = await import('piscina');
+    // Piscina's default way of waiting would freeze a thread's timers and ports between tasks.
+    const piscina = new Piscina({
+      filename,
+      minThreads: threads,
+      maxThreads: threads,
+      atomics: 'disabled',
+      execArgv: [],
+      recordTiming: false,
+    });
+    piscina.on('error', (error: unknown) => warn(`An idle pool thread failed: ${messageOf(error)}`));
+    const startThread: SlotOwner['startThread'] = (calls) => {
+      if (this.#isClosed) throw brokerClosed();
+      return new PoolThread(piscina, backend, stationDefaults, calls);
+    };
+    return { piscina, slots: Array.from({ length: threads }, () => new Slot({ startThread, warn })) };
+  }
+}

@@ -1,0 +1,46 @@
+// The calls between the thread that owns a pool and each of its threads. Messages never pass this way.
+import type { MessagePort } from 'node:worker_threads';
+import type { BackendHandle } from '../backend/backend.js';
+import type { StationSettings } from '../backend/settings.js';
+import type { WireError } from '../support/wire-error.js';
+
+export interface ModuleReference {
+  url: string;
+  exportName: string | undefined;
+  inputs: unknown;
+}
+
+/** A consumer's work, as each of its threads needs to know it. */
+export interface HandlerJob extends ModuleReference {
+  stationName: string;
+  consumerId: string;
+  batchSize: number | undefined;
+  prefetches: boolean;
+  needsDeserialize: boolean;
+  /** Shared: nonzero while someone listens for errors, which are costly to send. */
+  wantsErrors: Int32Array;
+}
+
+export interface DrainTask {
+  backend: BackendHandle;
+  control: MessagePort;
+  stationDefaults: StationSettings;
+  /** Shared: set once the thread has started any message. */
+  hasHandled: Int32Array;
+}
+
+export interface ThreadCalls {
+  /** Imports the module and runs its `setup`. */
+  load(jobId: number, job: HandlerJob): Promise<void>;
+  start(jobId: number, slots: number): Promise<void>;
+  /** Waits for the running handlers, then runs `teardown`. */
+  stop(jobId: number): Promise<void>;
+  abandon(jobId: number, reason: WireError): void;
+  /** Leaves the backend and ends the drain task. */
+  finish(): void;
+}
+
+export interface HostCalls {
+  failed(jobId: number, error: WireError): void;
+  ended(jobId: number, reason: WireError): void;
+}

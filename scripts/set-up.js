@@ -1,0 +1,32 @@
+// Installs what is missing and builds what is out of date. With `bench`, the same for the benchmark's package.
+// It prints only to stderr, which leaves stdout to the command that follows.
+import { execSync } from 'node:child_process';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+
+const root = join(import.meta.dirname, '..');
+
+const modifiedAtMs = (...path) => statSync(join(root, ...path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const run = (command, directory) =>
+  execSync(command, { cwd: join(root, directory), stdio: ['ignore', 2, 2] });
+
+function install(directory) {
+  if (
+    modifiedAtMs(directory, 'node_modules/.package-lock.json') >= modifiedAtMs(directory, 'package-lock.json')
+  )
+    return;
+  run('npm ci --include=dev --no-audit --no-fund', directory);
+}
+
+function isBuilt() {
+  const builtAtMs = modifiedAtMs('dist/engine/index.js');
+  return ['engine', 'workers', 'schemas'].every((directory) =>
+    readdirSync(join(root, directory), { recursive: true }).every(
+      (file) => modifiedAtMs(directory, file) < builtAtMs,
+    ),
+  );
+}
+
+install('.');
+if (!isBuilt()) run('npm run --silent build', '.');
+if (process.argv[2] === 'bench') install('bench');

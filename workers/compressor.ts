@@ -1,0 +1,17 @@
+import { parentPort, workerData } from 'node:worker_threads';
+import type { CompressorReply } from '../engine/embedded/station/compressor.js';
+import { type CompressionJob, compressSegment } from '../engine/log/compression.js';
+import { backgroundPace } from '../engine/support/background-pace.js';
+import { toWire } from '../engine/support/wire-error.js';
+
+const reply = (message: CompressorReply, ...moved: ArrayBuffer[]): void =>
+  parentPort!.postMessage(message, moved);
+
+parentPort!.on('message', (job: CompressionJob) => {
+  try {
+    const result = compressSegment(job, backgroundPace(workerData as Int32Array));
+    reply({ result }, result.file.buffer as ArrayBuffer);
+  } catch (error) {
+    reply({ error: toWire(error) });
+  }
+});
