@@ -19,6 +19,5 @@ export type { ReadOptions, Station } from './api/station.js';
 export type { Outcome, TestMessage, TestMessageOptions } from './api/test-message.js';
 export type { DeadLetter, GroupStats, ProduceResult, StationStats } from './backend/records.js';
 export type { RetryPolicy, StationSettings } from './backend/settings.js';
-export type { Message } from './delivery/message.js';
-export type { StoredMessage } from './delivery/stored-message.js';
+export type { Message, StoredMessage } from './delivery/message.js';
 export type { ErrorCode } from './support/errors.js';

@@ -12,11 +12,11 @@ export class SingleConfirmation extends Deferred<ProduceResult> implements Confi
     this.timeoutMs = timeoutMs;
   }
 
-  confirm(_tag: number, partition: number, sequence: number, duplicate: boolean): void {
+  confirm(_tag: number, _count: number, partition: number, sequence: number, duplicate: boolean): void {
     this.resolve({ partition, sequence, duplicate });
   }
 
-  fail(_tag: number, error: RingstationError): void {
+  fail(_count: number, error: RingstationError): void {
     this.reject(error);
   }
 }
@@ -38,16 +38,18 @@ export class JointConfirmation extends Deferred<ProduceResult[]> implements Conf
     if (count === 0) this.resolve([]);
   }
 
-  confirm(tag: number, partition: number, sequence: number, duplicate: boolean): void {
-    this.#results[tag] = { partition, sequence, duplicate };
+  confirm(tag: number, count: number, partition: number, sequence: number, duplicate: boolean): void {
+    for (let index = 0; index < count; index++) {
+      this.#results[tag + index] = { partition, sequence: sequence && sequence + index, duplicate };
+    }
     this.#mayBeStored = true;
-    if (--this.#undecided === 0) this.#settle();
+    if ((this.#undecided -= count) === 0) this.#settle();
   }
 
-  fail(_tag: number, error: RingstationError): void {
+  fail(count: number, error: RingstationError): void {
     this.#failure ??= error;
     this.#mayBeStored ||= error.mayBeStored;
-    if (--this.#undecided === 0) this.#settle();
+    if ((this.#undecided -= count) === 0) this.#settle();
   }
 
   #settle(): void {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Backend, StationBackend } from '../backend/backend.js';
 import type { ConsumerPolicy } from '../backend/settings.js';
-import type { Deserialize } from '../delivery/stored-message.js';
+import type { Deserialize } from '../delivery/message.js';
 import type { Pool } from '../pool/pool.js';
 import { within } from '../support/alarm.js';
 import { brokerClosed } from '../support/common-errors.js';

@@ -1,7 +1,7 @@
 import type { StationBackend } from '../backend/backend.js';
 import type { DeadLetter, StationStats } from '../backend/records.js';
 import type { StationSettings } from '../backend/settings.js';
-import { StoredMessage } from '../delivery/stored-message.js';
+import { Message, NO_SETTLER, type StoredMessage } from '../delivery/message.js';
 import * as is from './options/rules.js';
 import { settingsFor, STATION_RULES, type StationUpdate } from './options/station-options.js';
 import { checkPartition } from './partitioning.js';
@@ -58,7 +58,7 @@ export class Station {
       limit,
       archived,
     });
-    return found.map(({ rows, row }) => new StoredMessage(rows, row));
+    return found.map(({ rows, row }) => new Message(rows, row, NO_SETTLER, 0));
   }
 
   async update(options: StationUpdate): Promise<void> {

@@ -12,6 +12,7 @@ export class Target {
   readonly station: StationBackend;
   readonly outlet: Outlet;
   readonly #partitions: number;
+  readonly #isInMemory: boolean;
   /** Starts anywhere, so that many short-lived producers also spread evenly. */
   #lastPartition: number;
 
@@ -19,6 +20,7 @@ export class Target {
     this.station = station;
     this.outlet = station.outlet(options);
     this.#partitions = station.settings.partitionsNumber;
+    this.#isInMemory = station.settings.storageType === 'memory';
     this.#lastPartition = Math.floor(Math.random() * this.#partitions);
   }
 
@@ -35,20 +37,19 @@ export class Target {
   check({ payload, partition }: Draft): void {
     const { name, settings } = this.station;
     if (partition !== 0) checkPartition(this.station, partition);
-    if (exceeds(payload, settings.maxMessageBytes)) {
-      throw tooLarge(
-        'The message',
+    if (
+      !exceeds(
         payload,
-        `station "${name}" has maxMessageBytes: ${settings.maxMessageBytes}. Split it, or raise the limit`,
-      );
-    }
-    if (settings.storageType === 'memory' && exceeds(payload, settings.maxMemoryBytes)) {
-      throw tooLarge(
-        'The message',
-        payload,
-        `station "${name}" has maxMemoryBytes: ${settings.maxMemoryBytes}. Split it, or raise the cap`,
-      );
-    }
+        Math.min(settings.maxMessageBytes, this.#isInMemory ? settings.maxMemoryBytes : Infinity),
+      )
+    )
+      return;
+    const limit = exceeds(payload, settings.maxMessageBytes) ? 'maxMessageBytes' : 'maxMemoryBytes';
+    throw tooLarge(
+      'The message',
+      payload,
+      `station "${name}" has ${limit}: ${settings[limit]}. Split it, or raise the limit`,
+    );
   }
 
   add(draft: Draft, confirmation?: Confirmation, tag?: number): void {

@@ -1,7 +1,6 @@
 import type { Setback } from '../backend/receiving.js';
 import type { Rows } from '../backend/records.js';
-import { Message, type Settler } from '../delivery/message.js';
-import type { Deserialize } from '../delivery/stored-message.js';
+import { type Deserialize, Message, NO_SETTLER, type Settler } from '../delivery/message.js';
 import { headersJsonOf, payloadOf } from './draft.js';
 import type { MessageHeaders } from './headers.js';
 import * as is from './options/rules.js';
@@ -59,13 +58,13 @@ export function testMessage<Value = Buffer>(options: TestMessageOptions<Value>):
     timeMs: () => timeMs,
   };
   const settler: Settler = {
+    ...NO_SETTLER,
+    deserialize: options.deserialize,
     deliveryCount: () => deliveryCount,
     ack: () => (result.outcome = { type: 'ack' }),
     fail: (_, setback) => (result.outcome = outcomeOf(setback)),
-    extend() {},
-    keep() {},
   };
-  const result = Object.assign(new Message(rows, 0, options.deserialize, settler, 0), {
+  const result = Object.assign(new Message<Value>(rows, 0, settler, 0), {
     outcome: undefined as Outcome | undefined,
   });
   return result;

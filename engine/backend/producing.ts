@@ -5,8 +5,9 @@ import type { Extras, Payload } from './records.js';
 export interface Confirmation {
   /** How long the messages may wait to be confirmed. */
   readonly timeoutMs: number;
-  confirm(tag: number, partition: number, sequence: number, duplicate: boolean): void;
-  fail(tag: number, error: RingstationError): void;
+  /** `count` messages with consecutive tags got consecutive sequences, or none if `sequence` is 0. */
+  confirm(tag: number, count: number, partition: number, sequence: number, duplicate: boolean): void;
+  fail(count: number, error: RingstationError): void;
 }
 
 export interface OutletOptions {

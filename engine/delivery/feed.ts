@@ -2,7 +2,7 @@ import type { StationBackend } from '../backend/backend.js';
 import type { Lease, Subscription } from '../backend/receiving.js';
 import { sumOf } from '../support/collections.js';
 import type { RingstationError } from '../support/errors.js';
-import type { Deserialize } from './stored-message.js';
+import type { Deserialize } from './message.js';
 import { Tenure, type TenureOwner } from './tenure.js';
 
 export interface FeedSource {

@@ -1,10 +1,20 @@
+import { inspect } from 'node:util';
 import type { Setback } from '../backend/receiving.js';
 import type { Rows } from '../backend/records.js';
+import { ignore } from '../support/deferred.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
-import { type Deserialize, StoredMessage } from './stored-message.js';
+
+export type Deserialize<Value> = (data: Buffer) => Value;
+
+/** A message that is browsed, not delivered. */
+export type StoredMessage = Pick<
+  Message,
+  Exclude<Extract<keyof Message, `get${string}`>, 'getDeliveryCount'>
+>;
 
 /** Where a message's settlement goes. Each index is settled at most once. */
 export interface Settler {
+  readonly deserialize: Deserialize<unknown> | undefined;
   deliveryCount(index: number): number;
   ack(index: number): void;
   fail(index: number, setback: Setback): void;
@@ -22,26 +32,33 @@ export interface Attachments {
   onAbort?: () => void;
 }
 
+/** For messages that no group is waiting to hear about. */
+export const NO_SETTLER: Settler = {
+  deserialize: undefined,
+  deliveryCount: () => 0,
+  ack: ignore,
+  fail: ignore,
+  extend: ignore,
+  keep: ignore,
+};
+
 const OPEN = 0;
 const ACK_DEFERRED = 1;
 const SETTLED = 2;
 
-/** A delivered message. Settling it twice, or after its deadline, does nothing. */
-export class Message<Value = Buffer> extends StoredMessage<Value> {
+/** A delivered message. Settling it twice, or too late, does nothing. Its payload stays valid while it is referenced. */
+export class Message<Value = Buffer> {
+  readonly #rows: Rows;
+  readonly #row: number;
   readonly #settler: Settler;
   readonly #index: number;
   #state = OPEN;
   #attachments: Attachments | undefined;
 
   /** @internal */
-  constructor(
-    rows: Rows,
-    row: number,
-    deserialize: Deserialize<Value> | undefined,
-    settler: Settler,
-    index: number,
-  ) {
-    super(rows, row, deserialize);
+  constructor(rows: Rows, row: number, settler: Settler, index: number) {
+    this.#rows = rows;
+    this.#row = row;
     this.#settler = settler;
     this.#index = index;
   }
@@ -49,6 +66,57 @@ export class Message<Value = Buffer> extends StoredMessage<Value> {
   /** Aborts at the deadline, and when `close()` stops waiting. */
   get signal(): AbortSignal {
     return (this.attachments.abort ??= new AbortController()).signal;
+  }
+
+  getData(): Buffer {
+    return this.#rows.data(this.#row);
+  }
+
+  // oxlint-disable-next-line typescript/no-unnecessary-type-parameters -- the caller names the type that it expects
+  getDataAsJson<Json = unknown>(): Json {
+    try {
+      return JSON.parse(this.#rows.text(this.#row)) as Json;
+    } catch (cause) {
+      const message = `Message ${this.getSequenceNumber()} is not JSON (${messageOf(cause)}). Read it with getData().`;
+      throw new RingstationError('INVALID_MESSAGE', message, { cause });
+    }
+  }
+
+  /** What the consumer's `deserialize` makes of the payload. Without one, the payload itself. */
+  getDataDeserialized(): Value {
+    const { deserialize } = this.#settler;
+    return (deserialize ? deserialize(this.getData()) : this.getData()) as Value;
+  }
+
+  getHeaders(): Record<string, string> {
+    return this.#rows.headers(this.#row);
+  }
+
+  getKey(): string | undefined {
+    return this.#rows.key(this.#row);
+  }
+
+  getPartition(): number {
+    return this.#rows.partition(this.#row);
+  }
+
+  getSequenceNumber(): number {
+    return this.#rows.sequence(this.#row);
+  }
+
+  /** When the station stored it; for a delayed message, when it became due. */
+  getTimeSent(): Date {
+    return new Date(this.#rows.timeMs(this.#row));
+  }
+
+  /** @internal */
+  [inspect.custom](): object {
+    return {
+      partition: this.getPartition(),
+      sequence: this.getSequenceNumber(),
+      headers: this.getHeaders(),
+      data: this.getData(),
+    };
   }
 
   /** From 1. */

@@ -1,7 +1,6 @@
 import type { Lease, Setback } from '../backend/receiving.js';
 import { RingstationError } from '../support/errors.js';
-import { Message, type Settler } from './message.js';
-import type { Deserialize } from './stored-message.js';
+import { type Deserialize, Message, type Settler } from './message.js';
 
 export interface TenureOwner {
   readonly deserialize: Deserialize<unknown> | undefined;
@@ -32,6 +31,10 @@ export class Tenure implements Settler {
     return this.unsettledCount > 0 && this.lease.serial;
   }
 
+  get deserialize(): Deserialize<unknown> | undefined {
+    return this.#owner.deserialize;
+  }
+
   get isOver(): boolean {
     return this.unsettledCount === 0 && (this.#isRetired || this.lease.unstarted === 0);
   }
@@ -42,7 +45,7 @@ export class Tenure implements Settler {
     if (index < 0) return undefined;
     if (this.startedCount++ === 0) this.firstStartMs = performance.now();
     this.unsettledCount++;
-    return new Message(lease.rows, lease.row, this.#owner.deserialize, this, index);
+    return new Message(lease.rows, lease.row, this, index);
   }
 
   keep(index: number, message: Message<unknown>): void {

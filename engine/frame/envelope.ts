@@ -65,6 +65,9 @@ export function stampFrame(
   frame.writeDoubleLE(sequence, 24);
   frame.writeDoubleLE(timeMs, 32);
   frame.writeDoubleLE(syncedBytes, 40);
+}
+
+export function checksumFrame(frame: Buffer): void {
   frame.writeUInt32LE(crc32(frame.subarray(4)), 0);
 }
 

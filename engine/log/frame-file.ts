@@ -1,4 +1,4 @@
-import { stampFrame } from '../frame/envelope.js';
+import { checksumFrame, stampFrame } from '../frame/envelope.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import type { Volume } from './volume.js';
 
@@ -38,6 +38,7 @@ export class FrameFile {
   append(frame: Buffer, sequence: number, timeMs: number): void {
     if (this.failure) throw this.failure;
     stampFrame(frame, this.#logId, sequence, timeMs, this.#syncedBytes);
+    if (this.#volume.needsChecksums) checksumFrame(frame);
     const end = this.sizeBytes + frame.length;
     if (end > this.#writtenBytes && frame.length <= MAX_PREWRITTEN_FRAME_BYTES && this.unsyncedBytes === 0) {
       this.prewrite(Math.max(frame.length, Math.min(this.sizeBytes, MAX_PREWRITE_BYTES), MIN_PREWRITE_BYTES));

@@ -25,7 +25,9 @@ export function writeIndex(
   summary: SegmentSummary,
   extents: Extent[],
 ): void {
-  const numbers = Float64Array.from(extents.flatMap((extent) => EXTENT_FIELDS.map((field) => extent[field])));
+  const numbers = new Float64Array(extents.length * EXTENT_FIELDS.length);
+  let at = 0;
+  for (const extent of extents) for (const field of EXTENT_FIELDS) numbers[at++] = extent[field];
   const fields = SUMMARY_FIELDS.map((field) => summary[field]);
   const file = encodeFile('index', fields, new Uint8Array(numbers.buffer));
   const path = segmentPath + INDEX_SUFFIX;

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { basename, dirname } from 'node:path';
-import { countOf, stampFrame } from '../frame/envelope.js';
+import { checksumFrame, countOf, stampFrame } from '../frame/envelope.js';
 import { FrameBuilder } from '../frame/frame-builder.js';
 import { Frame } from '../frame/frame.js';
 import { decodeHeader, encodeFile, HEADER_BYTES, readWhole, replaceFile } from './file-header.js';
@@ -61,6 +61,7 @@ export class JournalFile {
     const logId = randomInt(1, 2 ** 32);
     const frame = frameOf(entries);
     stampFrame(frame, logId, 1, Date.now(), HEADER_BYTES);
+    checksumFrame(frame);
     // Should this fail after its rename, the old file's size and id would be wrong for the new one.
     this.#file = undefined;
     replaceFile(this.#volume, this.#path, Buffer.concat([encodeFile('journal', [logId]), frame]));

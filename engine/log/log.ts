@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { countOf, flagsOf, HAS_STAMPS, stampFrame } from '../frame/envelope.js';
+import { checksumFrame, countOf, flagsOf, HAS_STAMPS, stampFrame } from '../frame/envelope.js';
 import { markerFrame } from '../frame/frame-builder.js';
 import { Frame, type Stamp } from '../frame/frame.js';
 import { sumOf } from '../support/collections.js';
@@ -209,6 +209,7 @@ export class Log {
     const opening = markerFrame([...this.stamps.values(), reserved]);
     const logId = previous?.index.summary.logId ?? randomInt(1, 2 ** 32);
     stampFrame(opening, logId, base, this.lastTimeMs, HEADER_BYTES);
+    checksumFrame(opening);
     const path = segmentPath(directory, { base, compressed: false });
     try {
       replaceFile(volume, path, Buffer.concat([encodeFile('segment', [logId, base]), opening]), segmentBytes);

@@ -1,21 +1,34 @@
 import { basename, dirname, sep } from 'node:path';
-import type { Volume } from './volume.js';
+import { copyOut } from '../support/bytes.js';
+import type { MemorySource, Volume } from './volume.js';
+
+interface Slab {
+  bytes: Buffer;
+  source: MemorySource;
+}
 
 interface MemoryFile {
-  slab: Buffer;
+  slab: Slab;
   sizeBytes: number;
 }
 
 const MIN_SLAB_BYTES = 1024;
+/** Holds the generation, and keeps the file's bytes aligned. */
+const SLAB_HEADER_BYTES = 64;
 
 /**
  * Files in shared memory, for memory stations. Slabs are reused, because the garbage collector does not
- * count shared memory and would let freed ones pile up. A reader of a reused slab fails its frame checks.
+ * count shared memory and would let freed ones pile up.
  */
 export class MemoryVolume implements Volume {
   readonly isDurable = false;
+  readonly needsChecksums: boolean;
   readonly #directories = new Map<string, Map<string, MemoryFile>>();
-  readonly #freeSlabs = new Map<number, Buffer[]>();
+  readonly #freeSlabs = new Map<number, Slab[]>();
+
+  constructor({ mayBeArchived }: { mayBeArchived: boolean }) {
+    this.needsChecksums = mayBeArchived;
+  }
 
   create(path: string, expectedBytes: number): void {
     this.#removeFile(path);
@@ -27,13 +40,13 @@ export class MemoryVolume implements Volume {
   write(path: string, bytes: Uint8Array, position: number): void {
     const file = this.#file(path);
     const end = position + bytes.length;
-    if (end > file.slab.length) {
+    if (end > file.slab.bytes.length) {
       const slab = this.#takeSlab(end);
-      file.slab.copy(slab, 0, 0, file.sizeBytes);
+      file.slab.bytes.copy(slab.bytes, 0, 0, file.sizeBytes);
       this.#freeSlab(file.slab);
       file.slab = slab;
     }
-    file.slab.set(bytes, position);
+    file.slab.bytes.set(bytes, position);
     file.sizeBytes = Math.max(file.sizeBytes, end);
   }
 
@@ -43,15 +56,15 @@ export class MemoryVolume implements Volume {
 
   read(path: string, position: number, sizeBytes: number): Buffer {
     const file = this.#file(path);
-    return copyOut(file.slab.buffer, position, Math.min(sizeBytes, file.sizeBytes - position));
+    return readMemory(file.slab.source, position, Math.min(sizeBytes, file.sizeBytes - position));
   }
 
   sizeOf(path: string): number {
     return this.#file(path).sizeBytes;
   }
 
-  sourceOf(path: string): SharedArrayBuffer {
-    return this.#file(path).slab.buffer as SharedArrayBuffer;
+  sourceOf(path: string): MemorySource {
+    return this.#file(path).slab.source;
   }
 
   list(directory: string): string[] {
@@ -94,18 +107,28 @@ export class MemoryVolume implements Volume {
     return files?.delete(basename(path)) ?? false;
   }
 
-  #takeSlab(minBytes: number): Buffer {
+  #takeSlab(minBytes: number): Slab {
     const sizeBytes = 2 ** Math.ceil(Math.log2(Math.max(minBytes, MIN_SLAB_BYTES)));
-    return this.#freeSlabs.get(sizeBytes)?.pop() ?? Buffer.from(new SharedArrayBuffer(sizeBytes));
+    const memory =
+      this.#freeSlabs.get(sizeBytes)?.pop()?.source.memory ??
+      new SharedArrayBuffer(SLAB_HEADER_BYTES + sizeBytes);
+    // Precedes every write of the new file, so that a reader who copies any of them also sees the change.
+    const generation = (Atomics.add(new Int32Array(memory, 0, 1), 0, 1) + 1) | 0;
+    return { bytes: Buffer.from(memory, SLAB_HEADER_BYTES), source: { memory, generation } };
   }
 
-  #freeSlab(slab: Buffer): void {
-    if (!this.#freeSlabs.get(slab.length)?.push(slab)) this.#freeSlabs.set(slab.length, [slab]);
+  #freeSlab(slab: Slab): void {
+    if (!this.#freeSlabs.get(slab.bytes.length)?.push(slab)) this.#freeSlabs.set(slab.bytes.length, [slab]);
   }
 }
 
-export function copyOut(memory: ArrayBufferLike, position: number, sizeBytes: number): Buffer {
-  const copy = Buffer.allocUnsafeSlow(sizeBytes);
-  copy.set(new Uint8Array(memory, position, sizeBytes));
-  return copy;
+/** Copies bytes of a memory file. The copy is empty if the slab has been given to another file. */
+export function readMemory(
+  { memory, generation }: MemorySource,
+  position: number,
+  sizeBytes: number,
+): Buffer {
+  const copy = copyOut(memory, SLAB_HEADER_BYTES + position, sizeBytes);
+  // Adding 0 is a fence: after a plain load, the copy above could still be under way.
+  return Atomics.add(new Int32Array(memory, 0, 1), 0, 0) === generation ? copy : copy.subarray(0, 0);
 }

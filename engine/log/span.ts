@@ -3,7 +3,7 @@ import type { RingstationError } from '../support/errors.js';
 import { unpackBlock } from './block.js';
 import { damageError } from './damage.js';
 import { DiskVolume } from './disk-volume.js';
-import { copyOut } from './memory-volume.js';
+import { readMemory } from './memory-volume.js';
 import type { Source } from './volume.js';
 
 export const NOT_IN_RING = -1;
@@ -28,14 +28,14 @@ const disk = new DiskVolume();
 export function readSource(source: Source, offset: number, sizeBytes: number): Buffer {
   return typeof source === 'string'
     ? disk.read(source, offset, sizeBytes)
-    : copyOut(source, offset, sizeBytes);
+    : readMemory(source, offset, sizeBytes);
 }
 
-/** Turns a span's stored bytes into its frames, every one of them checked. */
+/** Turns a span's stored bytes into its frames, checking each one that comes from a disk. */
 export function verifySpan(span: Span, stored: Buffer): Buffer {
   const frames = span.compressed ? unpackBlock(stored, 0) : stored;
   if (!frames || stored.length < span.sizeBytes) throw damageIn(span);
-  for (let at = 0; at < frames.length; at += sizeOf(frames, at)) {
+  for (let at = 0; typeof span.source === 'string' && at < frames.length; at += sizeOf(frames, at)) {
     if (!isIntact(frames, at, span.logId)) throw damageIn(span);
   }
   if (sequenceOf(frames) !== span.from) throw damageIn(span);

@@ -1,9 +1,17 @@
+/** Shared memory that holds a file for as long as its first word is `generation`. */
+export interface MemorySource {
+  memory: SharedArrayBuffer;
+  generation: number;
+}
+
 /** Where any thread can read a file's bytes: a path on disk, or shared memory. */
-export type Source = string | SharedArrayBuffer;
+export type Source = string | MemorySource;
 
 /** All the file access of a log. Nothing is durable until its file, and its directory entry, is synced. */
 export interface Volume {
   readonly isDurable: boolean;
+  /** Whether what is written here may end up on a disk. */
+  readonly needsChecksums: boolean;
   /** Creates or empties a file. `expectedBytes` is a hint. */
   create(path: string, expectedBytes: number): void;
   /** Writes all of `bytes`, or throws having written any part of them. */

@@ -53,13 +53,18 @@ export class RingProducer {
     }
   }
 
-  /** Fills the claim from its start. Returns true if the drainer sleeps and this caller must wake it. */
+  /** Fills the claim from its start. Returns true if later records are waiting behind it. */
   commit(claim: RingClaim, bytes: Uint8Array): boolean {
     const ring = this.#ring;
     ring.data.set(bytes, claim.offset);
     // Publishes the record: whoever sees this state also sees every byte written above.
     ring.store(claim.index, ring.describe(claim.index, claim.end, this.#owner, COMMITTED));
-    return Atomics.exchange(ring.words, ARMED, 0) === 1;
+    return Atomics.load(ring.words, HEAD) !== ((claim.index + 1) | 0);
+  }
+
+  /** Call after committing. Returns true if the drainer sleeps, and this caller must wake it. */
+  takeBell(): boolean {
+    return Atomics.exchange(this.#ring.words, ARMED, 0) === 1;
   }
 
   #movePast(index: number): void {

@@ -1,3 +1,4 @@
+import { copyOut } from '../support/bytes.js';
 import { endOf, HEAD, RingLayout } from './layout.js';
 
 /** Copies out records that the drainer has seen. It holds nobody up, so producers may lap it. */
@@ -11,9 +12,8 @@ export class RingReader {
   /** Undefined if any of the bytes may have been overwritten. */
   copy(position: number, sizeBytes: number): Buffer | undefined {
     if (this.#isLapped(position)) return undefined;
-    const offset = this.#ring.offsetOf(position);
-    const copy = Buffer.allocUnsafeSlow(sizeBytes);
-    copy.set(this.#ring.data.subarray(offset, offset + sizeBytes));
+    const { buffer, byteOffset } = this.#ring.data;
+    const copy = copyOut(buffer, byteOffset + this.#ring.offsetOf(position), sizeBytes);
     return this.#isLapped(position) ? undefined : copy;
   }
 

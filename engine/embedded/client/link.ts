@@ -2,6 +2,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { GroupEvents } from '../../backend/backend.js';
 import { Frame } from '../../frame/frame.js';
 import { letterAt } from '../../frame/letter-note.js';
+import { asBuffer } from '../../support/bytes.js';
 import { Channel } from '../../support/channel.js';
 import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
@@ -15,8 +16,7 @@ import type { MemberSubscription } from './subscription.js';
 
 export type Warn = ClientCalls['warn'];
 
-export const frameOf = (bytes: Uint8Array): Frame =>
-  new Frame(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+export const frameOf = (bytes: Uint8Array): Frame => new Frame(asBuffer(bytes));
 
 /** One thread's line to the writer. It passes what the writer says to whichever object is waiting for it. */
 export class Link {

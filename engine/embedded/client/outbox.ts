@@ -17,6 +17,9 @@ export interface OutboxRoute {
   queued(sizeBytes: number): void;
 }
 
+/** In a burst, the writer is woken once for this much: waking it costs more than a frame does. */
+const BURST_BYTES = 512 * 1024;
+
 /** Stages messages for one partition, and puts their frames into its ring in order. */
 export class Outbox {
   readonly builder = new FrameBuilder();
@@ -26,6 +29,7 @@ export class Outbox {
   /** Frames that found no room, oldest first. */
   readonly #queue = new Map<Parcel, Buffer>();
   #isAwaitingRoom = false;
+  #unannouncedBytes = 0;
   #ignoresGate: boolean;
 
   constructor(route: OutboxRoute) {
@@ -40,6 +44,16 @@ export class Outbox {
     this.#queue.set(parcel, ownsMemory(frame) ? frame : Buffer.from(frame));
     this.#route.queued(frame.length);
     this.#awaitRoom();
+  }
+
+  /** Makes sure that the writer will look at what has been posted. */
+  announce(): void {
+    const { channel, station, partition, ring } = this.#route;
+    if (this.#unannouncedBytes === 0) return;
+    this.#unannouncedBytes = 0;
+    if (!ring.takeBell()) return;
+    channel.tell('drain', station, partition);
+    channel.flush();
   }
 
   withdraw(parcel: Parcel): void {
@@ -57,6 +71,7 @@ export class Outbox {
   }
 
   #awaitRoom(): void {
+    this.announce();
     if (this.#isAwaitingRoom) return;
     this.#isAwaitingRoom = true;
     const { channel, station, partition } = this.#route;
@@ -65,15 +80,17 @@ export class Outbox {
       this.#isAwaitingRoom = false;
       this.#ignoresGate = ignoresGate;
       this.#pump();
+      this.announce();
     }, ignore);
   }
 
   #write(parcel: Parcel, frame: Buffer): boolean {
     const { channel, station, partition, ring } = this.#route;
     if (!this.#ignoresGate && ring.isGated) return false;
-    const isLarge = frame.length > ring.maxRecordBytes;
+    const sizeBytes = frame.length;
+    const isLarge = sizeBytes > ring.maxRecordBytes;
     // A stand-in takes a quarter of the ring, which bounds how many large frames are on their way.
-    const claim = ring.claim(isLarge ? ring.maxRecordBytes / 2 : frame.length);
+    const claim = ring.claim(isLarge ? ring.maxRecordBytes / 2 : sizeBytes);
     if (!claim) return false;
 
     const record = isLarge ? standInFor(frame) : frame;
@@ -85,10 +102,10 @@ export class Outbox {
       channel.flush();
     }
     parcel.isSent = true;
-    if (ring.commit(claim, record)) {
-      channel.tell('drain', station, partition);
-      channel.flush();
-    }
+    this.#unannouncedBytes += sizeBytes;
+    const holdsOthersUp = ring.commit(claim, record);
+    if (holdsOthersUp || this.#unannouncedBytes >= Math.min(BURST_BYTES, ring.maxRecordBytes / 2))
+      this.announce();
     return true;
   }
 }

@@ -22,7 +22,8 @@ export class RingOutlet implements Outlet, ParcelOwner {
   readonly #origin: number;
   /** Two a partition: a frame holds either delayed messages or others. */
   readonly #outboxes: Outbox[] = [];
-  readonly #staging = new Set<Outbox>();
+  /** Those that have been added to since the last `send`. */
+  readonly #used = new Set<Outbox>();
   /** Parcels without an outcome, oldest first. */
   readonly #open = new Map<Parcel, Outbox>();
   readonly #late = new WeakSet<Parcel>();
@@ -56,7 +57,11 @@ export class RingOutlet implements Outlet, ParcelOwner {
   }
 
   send(): void {
-    for (const outbox of this.#staging) this.#post(outbox);
+    for (const outbox of this.#used) {
+      if (outbox.staged) this.#post(outbox);
+      outbox.announce();
+    }
+    this.#used.clear();
   }
 
   sendIfIdle(): void {
@@ -93,7 +98,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
     const outbox = this.#open.get(parcel)!;
     this.#open.delete(parcel);
     this.#link.parcels.delete(parcel.ticket);
-    if (outbox.staged === parcel) this.#staging.delete(outbox);
+    if (outbox.staged === parcel) outbox.staged = undefined;
     else this.#postedCount--;
     outbox.withdraw(parcel);
     if (this.#open.size === 0) {
@@ -127,7 +132,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
     const parcel = (outbox.staged = new Parcel(this, ++link.lastTicket, partition, timeoutMs));
     link.parcels.set(parcel.ticket, parcel);
     this.#open.set(parcel, outbox);
-    this.#staging.add(outbox);
+    this.#used.add(outbox);
     // From a promise callback this runs only once no other is waiting, so a loop of awaited calls fills frames.
     if (!this.#isSendScheduled) process.nextTick(this.#sendAtEndOfTick);
     this.#isSendScheduled = true;
@@ -142,7 +147,6 @@ export class RingOutlet implements Outlet, ParcelOwner {
   #post(outbox: Outbox): void {
     const parcel = outbox.staged!;
     outbox.staged = undefined;
-    this.#staging.delete(outbox);
     this.#postedCount++;
     if (parcel.timeoutMs !== UNAWAITED)
       this.#alarm.ringBy((parcel.expiresAtMs = steadyMs() + parcel.timeoutMs));

@@ -1,5 +1,7 @@
 import type { Confirmation } from '../../backend/producing.js';
+import { firstIndexWhere } from '../../support/collections.js';
 import type { RingstationError } from '../../support/errors.js';
+import { type Range, RangeSet } from '../../support/range-set.js';
 
 /** The `timeoutMs` of a parcel whose messages nobody awaits. */
 export const UNAWAITED = -1;
@@ -8,6 +10,14 @@ export interface ParcelOwner {
   /** Some of the parcel's messages failed, and had no confirmation to tell. */
   failedUnawaited(error: RingstationError): void;
   finished(parcel: Parcel): void;
+}
+
+/** Rows that one confirmation waits for, and whose tags are their numbers plus `tagOffset`. */
+interface Waiter {
+  readonly confirmation: Confirmation;
+  readonly tagOffset: number;
+  readonly fromRow: number;
+  toRow: number;
 }
 
 /** The messages of one frame, from staging until each has its outcome. They all wait equally long. */
@@ -20,8 +30,11 @@ export class Parcel {
   /** Set once the frame is in the ring. */
   isSent = false;
   readonly #owner: ParcelOwner;
-  #confirmations: (Confirmation | undefined)[] = [];
-  readonly #tags: number[] = [];
+  /** In order of row. */
+  #waiters: Waiter[] = [];
+  #lastWaiter: Waiter | undefined;
+  /** The rows that have an outcome. The writer refuses at once and confirms later, so they come in any order. */
+  readonly #decided: Range[] = [];
   #decidedCount = 0;
 
   constructor(owner: ParcelOwner, ticket: number, partition: number, timeoutMs: number) {
@@ -32,58 +45,80 @@ export class Parcel {
   }
 
   add(confirmation: Confirmation | undefined, tag: number): void {
-    this.count++;
+    const row = this.count++;
     if (!confirmation) return;
-    this.#confirmations.push(confirmation);
-    this.#tags.push(tag);
+    const last = this.#lastWaiter;
+    if (last?.confirmation === confirmation && last.tagOffset === tag - row) last.toRow++;
+    else
+      this.#waiters.push(
+        (this.#lastWaiter = { confirmation, tagOffset: tag - row, fromRow: row, toRow: row + 1 }),
+      );
   }
 
   stored(fromRow: number, toRow: number, sequence: number): void {
-    for (let row = fromRow; row < Math.min(toRow, this.#confirmations.length); row++) {
-      this.#take(row)?.confirm(this.#tags[row]!, this.partition, sequence && sequence + row - fromRow, false);
-    }
-    this.#decided(toRow - fromRow);
+    this.#visit(fromRow, toRow, ({ confirmation, tagOffset }, row, count) =>
+      confirmation.confirm(
+        tagOffset + row,
+        count,
+        this.partition,
+        sequence && sequence + row - fromRow,
+        false,
+      ),
+    );
+    this.#decide(fromRow, toRow);
   }
 
   sifted(fromRow: number, sequences: number[], duplicateIn: number[]): void {
-    sequences.forEach((sequence, index) => {
-      const original = duplicateIn[index]!;
-      this.#take(fromRow + index)?.confirm(
-        this.#tags[fromRow + index]!,
-        original || this.partition,
-        sequence,
-        original > 0,
-      );
+    this.#visit(fromRow, fromRow + sequences.length, ({ confirmation, tagOffset }, firstRow, count) => {
+      for (let row = firstRow; row < firstRow + count; row++) {
+        const original = duplicateIn[row - fromRow]!;
+        confirmation.confirm(
+          tagOffset + row,
+          1,
+          original || this.partition,
+          sequences[row - fromRow]!,
+          original > 0,
+        );
+      }
     });
-    this.#decided(sequences.length);
+    this.#decide(fromRow, fromRow + sequences.length);
   }
 
   refused(fromRow: number, toRow: number, error: RingstationError): void {
-    if (this.timeoutMs === UNAWAITED) this.#owner.failedUnawaited(error);
-    else for (let row = fromRow; row < toRow; row++) this.#take(row)?.fail(this.#tags[row]!, error);
-    this.#decided(toRow - fromRow);
+    this.#fail(fromRow, toRow, error);
+    this.#decide(fromRow, toRow);
   }
 
   /** Fails whatever has no outcome yet, and expects to hear no more. */
   abandon(error: RingstationError): void {
-    this.#decidedCount = 0;
-    this.refused(0, this.count, error);
+    this.stopWaiting(error);
+    this.#owner.finished(this);
   }
 
   /** Fails those who still wait. The frame itself goes on. */
   stopWaiting(error: RingstationError): void {
-    this.#confirmations.forEach((confirmation, row) => confirmation?.fail(this.#tags[row]!, error));
-    this.#confirmations = [];
+    for (const [fromRow, toRow] of new RangeSet(this.#decided).gaps(0, this.count))
+      this.#fail(fromRow, toRow, error);
+    this.#waiters = [];
     this.expiresAtMs = Infinity;
   }
 
-  #take(row: number): Confirmation | undefined {
-    const confirmation = this.#confirmations[row];
-    if (confirmation) this.#confirmations[row] = undefined;
-    return confirmation;
+  #fail(fromRow: number, toRow: number, error: RingstationError): void {
+    if (this.timeoutMs === UNAWAITED) this.#owner.failedUnawaited(error);
+    this.#visit(fromRow, toRow, ({ confirmation }, _, count) => confirmation.fail(count, error));
   }
 
-  #decided(count: number): void {
-    if ((this.#decidedCount += count) === this.count) this.#owner.finished(this);
+  #visit(fromRow: number, toRow: number, visit: (waiter: Waiter, row: number, count: number) => void): void {
+    const waiters = this.#waiters;
+    let index = firstIndexWhere(waiters.length, (at) => waiters[at]!.toRow > fromRow);
+    for (let waiter; (waiter = waiters[index]) && waiter.fromRow < toRow; index++) {
+      const row = Math.max(fromRow, waiter.fromRow);
+      visit(waiter, row, Math.min(toRow, waiter.toRow) - row);
+    }
+  }
+
+  #decide(fromRow: number, toRow: number): void {
+    if ((this.#decidedCount += toRow - fromRow) === this.count) this.#owner.finished(this);
+    else this.#decided.push([fromRow, toRow]);
   }
 }

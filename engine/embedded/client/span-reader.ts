@@ -1,5 +1,5 @@
 import { type Frame, framesIn } from '../../frame/frame.js';
-import { copyOut } from '../../log/memory-volume.js';
+import { copyOut } from '../../support/bytes.js';
 import { NOT_IN_RING, readSource, type Span, verifySpan } from '../../log/span.js';
 import type { RingReader } from '../../ring/reader.js';
 

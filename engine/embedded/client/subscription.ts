@@ -49,7 +49,7 @@ export class MemberSubscription implements Subscription {
 
   receive(claimId: number, granted: LeaseTerms[]): void {
     this.options.granted(
-      granted.flatMap((terms) => this.#load(terms) ?? []),
+      granted.map((terms) => this.#load(terms)).filter((lease) => lease !== undefined),
       claimId === this.#lastClaimId,
     );
   }

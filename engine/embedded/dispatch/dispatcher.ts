@@ -136,13 +136,20 @@ export class Dispatcher {
       lease.alone = alone;
       group.leases.add(lease);
       member.holder.hold(lease);
+      const { first, count, sequences } = run;
+      const {
+        id,
+        card: { slab: cardSlab, offset: cardOffset },
+      } = lease;
       terms.push({
-        ...run,
-        id: lease.id,
+        id,
         partition,
+        first,
+        count,
+        sequences,
         spans,
-        cardSlab: lease.card.slab,
-        cardOffset: lease.card.offset,
+        cardSlab,
+        cardOffset,
         serial,
         alone,
         charged,

@@ -148,11 +148,17 @@ export class HeldLease {
     const resolved = this.#resolved;
     for (let index = this.#firstOpen; index < end; index++) {
       const first = index;
-      while (index < end && resolved[index] === 0 && marks?.[index] !== 0) resolved[index++] = 1;
-      if (index === first) continue;
+      if (resolved[index] === 1 || marks?.[index] === 0) continue;
+      index = indexIn(resolved, 1, first, marks ? indexIn(marks, 0, first, end) : end);
+      resolved.fill(1, first, index);
       forEachRange(this.run, first, index, resolve);
       this.group.station.changed();
     }
-    while (this.#firstOpen < end && resolved[this.#firstOpen] === 1) this.#firstOpen++;
+    this.#firstOpen = indexIn(resolved, 0, this.#firstOpen, end);
   }
+}
+
+function indexIn(bytes: Uint8Array, value: number, from: number, end: number): number {
+  while (from < end && bytes[from] !== value) from++;
+  return from;
 }

@@ -9,7 +9,7 @@ export class Committer {
   /** Set by a failed sync, after which the station takes no writes. */
   failure: RingstationError | undefined;
   readonly #station: StationStore;
-  #dirty = new Set<Log>();
+  readonly #dirty = new Set<Log>();
   #waiting: Committed[] = [];
   #isSyncing = false;
   #isBusy = false;
@@ -50,14 +50,16 @@ export class Committer {
   }
 
   readonly #commit = (): void => {
-    const ends = Array.from(this.#dirty, (log) => ({ log, end: log.end }));
+    const logs = [...this.#dirty];
+    const ends = logs.map((log) => log.end);
     const waiting = this.#waiting;
-    this.#dirty = new Set();
+    this.#dirty.clear();
     this.#waiting = [];
     const finish = (): void => {
       const error = this.failure ?? this.#endedError();
-      if (!error) for (const { log, end } of ends) log.confirmedEnd = end;
+      if (!error) logs.forEach((log, index) => (log.confirmedEnd = ends[index]!));
       for (const callback of waiting) callback(error);
+      this.#station.services.sendReceipts();
       this.#isSyncing = false;
       if (this.#dirty.size + this.#waiting.length > 0) this.#schedule();
       else {
@@ -70,7 +72,7 @@ export class Committer {
     this.#isSyncing = true;
     let syncing: Promise<void> | undefined;
     try {
-      syncing = this.#makeDurable(ends.map(({ log }) => log));
+      syncing = this.#makeDurable(logs);
     } catch (error) {
       this.#fail(error);
     }

@@ -18,6 +18,8 @@ export interface Services {
   readonly conditions: Conditions;
   /** The stations that are holding frames back for want of room. */
   readonly fullStations: Set<StationStore>;
+  /** Sends the receipts now, so that their producers work while the writer turns to the consumers. */
+  sendReceipts(): void;
   /** Creates a missing station with the broker's defaults. */
   stationNamed(name: string): StationStore;
   stationWithHandle(handle: number): StationStore | undefined;

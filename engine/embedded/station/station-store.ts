@@ -66,7 +66,10 @@ export class StationStore implements StationIdentity {
     this.settings = settings;
     this.shelf = shelf;
     this.services = services;
-    this.#volume = settings.storageType === 'disk' ? services.disk : new MemoryVolume();
+    this.#volume =
+      settings.storageType === 'disk'
+        ? services.disk
+        : new MemoryVolume({ mayBeArchived: services.archiveDir !== undefined });
     this.capacity = new Capacity(this);
     this.partitions = Array.from(
       { length: settings.partitionsNumber },

@@ -1,3 +1,4 @@
+import { asBuffer } from '../../support/bytes.js';
 import { steadyMs } from '../../support/clock.js';
 import { ignore } from '../../support/deferred.js';
 import { stationDestroyed } from '../../support/common-errors.js';
@@ -100,8 +101,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
     drain: (handle, partition) => writer.catalog.withHandle(handle)?.intake.drain(partition),
     largeFrame(handle, partition, ticket, frame) {
       const station = writer.catalog.withHandle(handle);
-      if (station)
-        connection.largeFrames.set(ticket, Buffer.from(frame.buffer, frame.byteOffset, frame.length));
+      if (station) connection.largeFrames.set(ticket, asBuffer(frame));
       station?.intake.drain(partition);
     },
     async room(handle, partition, ignoresGate) {

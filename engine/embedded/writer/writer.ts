@@ -43,6 +43,9 @@ export class Writer {
       compressor: new Compressor(),
       conditions: new Conditions(),
       fullStations: new Set(),
+      sendReceipts: () => {
+        for (const { channel } of this.#connections) channel.flush();
+      },
       stationNamed: (name) => this.openCatalog.findOrCreate(name, options.stationDefaults),
       stationWithHandle: (handle) => this.catalog.withHandle(handle),
     };
