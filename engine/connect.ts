@@ -11,9 +11,16 @@ export function connect(options?: ConnectOptions): Promise<Broker> {
 export async function openBroker(options: unknown, tidy: Tidy | undefined): Promise<Broker> {
   const settings = connectSettings(options);
   const { shared, dataDir, archiveDir, maxStations, defaults, logger } = settings;
-  // On a later tick, so that a logger which throws interrupts nothing.
-  const warn = (message: string, fields: Record<string, unknown>): void =>
-    process.nextTick(() => logger.warn(fields, message));
+  const warn = (message: string, fields: Record<string, unknown>): void => {
+    try {
+      logger.warn(fields, message);
+    } catch (error) {
+      // Thrown from here, it would cut short the delivery of other news from the writer.
+      process.nextTick(() => {
+        throw error;
+      });
+    }
+  };
   const backend = shared
     ? await joinEmbedded(shared, warn)
     : await startEmbedded({ dataDir, archiveDir, maxStations, stationDefaults: defaults.station }, warn);

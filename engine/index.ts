@@ -13,11 +13,15 @@ export type { ConnectOptions, SharedHandle } from './api/options/connect-options
 export type { ConsumerDefaults, ConsumerOptions } from './api/options/consumer-options.js';
 export type { ModuleOptions } from './api/options/module-options.js';
 export type { StationDefaults, StationOptions, StationUpdate } from './api/options/station-options.js';
+export type { FunctionOptions, SchemaOptions, SinkOptions, StepOptions } from './api/pipeline-setup.js';
 export type { Producer, ProducerOptions } from './api/producer.js';
 export type { ShortcutProduceOptions } from './api/publishers.js';
 export type { ReadOptions, Station } from './api/station.js';
 export type { Outcome, TestMessage, TestMessageOptions } from './api/test-message.js';
-export type { DeadLetter, GroupStats, ProduceResult, StationStats } from './backend/records.js';
+export type { SchemaInfo, SchemaType } from './backend/pipeline.js';
+export type { DeadLetter, GroupStats, ProduceResult, StationStats, StepStats } from './backend/records.js';
 export type { RetryPolicy, StationSettings } from './backend/settings.js';
 export type { Message, StoredMessage } from './delivery/message.js';
+export type { FunctionEvent, FunctionEventResult } from './pipeline/functions/memphis-event.js';
+export type { FunctionResult, StationFunction } from './pipeline/functions/step.js';
 export type { ErrorCode } from './support/errors.js';

@@ -3,6 +3,7 @@ import { MessageHeaders } from './api/headers.js';
 import type { ConnectOptions } from './api/options/connect-options.js';
 import type { Tidy } from './api/publishers.js';
 import { openBroker } from './connect.js';
+import { createFunction } from './pipeline/functions/memphis-event.js';
 import { ignore } from './support/deferred.js';
 import { RingstationError } from './support/errors.js';
 
@@ -21,6 +22,7 @@ const tidy: Tidy = (options) => {
 };
 
 const statics = {
+  createFunction,
   headers: (): MessageHeaders => new MessageHeaders(),
   retentionTypes: {
     MAX_MESSAGE_AGE_SECONDS: 'message_age_sec',
@@ -38,6 +40,16 @@ const DELEGATED = [
   'consumer',
   'produce',
   'fetchMessages',
+  'createSchema',
+  'activateSchema',
+  'schemas',
+  'attachSchema',
+  'enforceSchema',
+  'detachSchema',
+  'attachFunction',
+  'detachFunction',
+  'attachSink',
+  'detachSink',
   'stats',
   'idle',
 ] as const satisfies (keyof Broker)[];

@@ -1,21 +1,35 @@
 import { Publishers } from '../engine/api/publishers.js';
 import { Solitude } from '../engine/delivery/solitude.js';
 import { joinEmbedded } from '../engine/embedded/start.js';
+import { type HopJob, type HopServices, loadHopWork } from '../engine/pipeline/hop-work.js';
+import { Codecs } from '../engine/pipeline/schemas/codecs.js';
 import { drain } from '../engine/pool/drain.js';
-import type { DrainTask } from '../engine/pool/protocol.js';
+import { type HandlerServices, HandlerWork } from '../engine/pool/handler-work.js';
+import type { DrainTask, HandlerJob } from '../engine/pool/protocol.js';
 import { ignore } from '../engine/support/deferred.js';
 
 export default async function run(task: DrainTask): Promise<void> {
   const backend = await joinEmbedded(task.backend, ignore);
+  const codecs = new Codecs(backend);
   const publishers = new Publishers({
     backend,
+    codecs,
     stationDefaults: task.stationDefaults,
     warn: ignore,
     tidy: undefined,
   });
-  await drain(task, {
+  const services: HandlerServices & HopServices = {
     backend,
+    codecs,
     solitude: new Solitude(task.hasHandled),
+    decoder: (deserialize) => codecs.decoder(deserialize),
     producerFor: (origin) => publishers.forHandlersOf(origin),
-  });
+    openStation: (name) => publishers.openStation(name),
+  };
+  await drain(task, (job, events) =>
+    job.kind === 'hop'
+      ? loadHopWork(job as HopJob, services, events)
+      : HandlerWork.load(job as HandlerJob, services, events),
+  );
+  await backend.close(0);
 }

@@ -1,7 +1,10 @@
 import type { Backend } from '../backend/backend.js';
+import type { SchemaInfo } from '../backend/pipeline.js';
 import type { ProduceResult, StationStats } from '../backend/records.js';
 import type { StationSettings } from '../backend/settings.js';
 import type { Message } from '../delivery/message.js';
+import { HopRunner } from '../pipeline/hop-runner.js';
+import { Codecs } from '../pipeline/schemas/codecs.js';
 import { Pool } from '../pool/pool.js';
 import { steadyMs } from '../support/clock.js';
 import { brokerClosed } from '../support/common-errors.js';
@@ -14,7 +17,14 @@ import type { Serialize } from './draft.js';
 import type { ConnectSettings, SharedHandle } from './options/connect-options.js';
 import type { ConsumerOptions } from './options/consumer-options.js';
 import * as is from './options/rules.js';
-import { settingsFor, STATION_RULES, type StationOptions } from './options/station-options.js';
+import { STATION_RULES, type StationOptions } from './options/station-options.js';
+import {
+  type FunctionOptions,
+  PipelineSetup,
+  type SchemaOptions,
+  type SinkOptions,
+  type StepOptions,
+} from './pipeline-setup.js';
 import { Producer, PRODUCER_RULES, type ProducerOptions } from './producer.js';
 import { Publishers, type ShortcutProduceOptions, type Tidy } from './publishers.js';
 import { Station } from './station.js';
@@ -33,6 +43,9 @@ export class Broker {
   readonly #pool: Pool;
   readonly #publishers: Publishers;
   readonly #consumers: Consumers;
+  readonly #codecs: Codecs;
+  readonly #hops: HopRunner;
+  readonly #setup: PipelineSetup;
   #closed: Promise<void> | undefined;
 
   /** @internal */
@@ -44,12 +57,17 @@ export class Broker {
     this.#settings = settings;
     this.#tidy = tidy;
     this.#reporter = new Reporter((message, fields) => logger.warn(fields, message));
+    const codecs = (this.#codecs = new Codecs(backend));
     this.#pool = new Pool({ backend, threads, stationDefaults, warn: warnOf('pool') });
-    this.#publishers = new Publishers({ backend, stationDefaults, tidy, warn: warnOf('produce') });
+    this.#publishers = new Publishers({ backend, codecs, stationDefaults, tidy, warn: warnOf('produce') });
+    this.#hops = new HopRunner(backend, this.#pool, threads);
+    this.#setup = new PipelineSetup(backend, this.#publishers, this.#hops);
+    backend.watchHops(this.#hops);
     this.#consumers = new Consumers({
       backend,
       defaults,
       pool: this.#pool,
+      codecs,
       publishers: this.#publishers,
       tidy,
       warn: (message) => logger.warn({ event: 'consumer' }, message),
@@ -63,10 +81,7 @@ export class Broker {
       ...STATION_RULES,
     });
     const stationName = is.required('station()', 'name', name);
-    const station = await this.#backend.openStation(
-      stationName,
-      settingsFor(stationName, this.#settings.defaults.station, given),
-    );
+    const station = await this.#publishers.openStation(stationName, given);
     if (this.#settings.dataDir === undefined) delete given.storageType;
     const differing = (Object.keys(given) as (keyof StationSettings)[])
       .filter((option) => given[option] !== station.settings[option])
@@ -75,19 +90,26 @@ export class Broker {
       const message = `Station "${stationName}" exists, and keeps its options: ${differing.join('; ')}. Change them with update().`;
       this.#reporter.warn({ event: 'options', station: stationName }, message);
     }
-    return new Station(station);
+    return new Station(station, this.#codecs.decoder());
   }
 
   /** In order of name. */
   async stations(): Promise<Station[]> {
     const names = await this.#backend.stationNames();
     const found = await Promise.all(names.map((name) => this.#backend.findStation(name)));
-    return found.flatMap((station) => (station ? [new Station(station)] : []));
+    return found.flatMap((station) => (station ? [new Station(station, this.#codecs.decoder())] : []));
   }
 
   async producer<Value = unknown>(options: ProducerOptions<Value>): Promise<Producer<Value>> {
-    const { stationName, serialize } = is.checkOptions('producer()', this.#tidied(options), PRODUCER_RULES);
-    const publisher = await this.#publishers.open(is.required('producer()', 'stationName', stationName));
+    const {
+      stationName,
+      serialize,
+      onInvalid = 'reject',
+    } = is.checkOptions('producer()', this.#tidied(options), PRODUCER_RULES);
+    const publisher = await this.#publishers.open(
+      is.required('producer()', 'stationName', stationName),
+      onInvalid,
+    );
     return new Producer(publisher, serialize as Serialize<Value> | undefined, this.#tidy);
   }
 
@@ -112,6 +134,52 @@ export class Broker {
     return consumer.fetch({ batchSize: tidied.batchSize, batchMaxTimeToWaitMs: tidied.batchMaxTimeToWaitMs });
   }
 
+  /** New content under a known name adds a version, and makes it the active one. */
+  createSchema(options: SchemaOptions): Promise<SchemaInfo> {
+    return this.#setup.createSchema(this.#tidied(options));
+  }
+
+  activateSchema(options: { name: string; version: number }): Promise<SchemaInfo> {
+    return this.#setup.activateSchema(this.#tidied(options));
+  }
+
+  /** In order of name. */
+  schemas(): Promise<SchemaInfo[]> {
+    return this.#backend.schemas();
+  }
+
+  /** From now on, every message that enters the station must pass the schema's active version. */
+  attachSchema(options: StepOptions): Promise<void> {
+    return this.#setup.attachSchema(this.#tidied(options));
+  }
+
+  /** The same as `attachSchema`. */
+  enforceSchema(options: StepOptions): Promise<void> {
+    return this.attachSchema(options);
+  }
+
+  detachSchema(options: { stationName: string }): Promise<void> {
+    return this.#setup.detachSchema(this.#tidied(options));
+  }
+
+  /** Runs the module on every message produced from now on, after the functions attached before it. */
+  attachFunction(options: FunctionOptions): Promise<void> {
+    return this.#setup.attachFunction(this.#tidied(options));
+  }
+
+  detachFunction(options: StepOptions): Promise<void> {
+    return this.#setup.detachFunction(this.#tidied(options));
+  }
+
+  /** Copies each message to `toStation`, or to the stations that its header names. */
+  attachSink(options: SinkOptions): Promise<void> {
+    return this.#setup.attachSink(this.#tidied(options));
+  }
+
+  detachSink(options: StepOptions): Promise<void> {
+    return this.#setup.detachSink(this.#tidied(options));
+  }
+
   async stats(): Promise<BrokerStats> {
     const stats = await Promise.allSettled((await this.stations()).map((station) => station.stats()));
     return {
@@ -127,7 +195,7 @@ export class Broker {
     return !this.#closed && !this.#backend.endedBy;
   }
 
-  /** Resolves when every accepted message has passed all running consumers, and so has whatever they produced. */
+  /** Resolves when every accepted message has passed all functions, sinks and running consumers, and so has whatever they produced. */
   async idle(): Promise<void> {
     await this.#publishers.opened();
     await this.#backend.idle();
@@ -155,7 +223,7 @@ export class Broker {
     const deadlineMs = steadyMs() + timeoutMs;
     try {
       this.#backend.prepareToClose();
-      await this.#consumers.close(timeoutMs);
+      await Promise.all([this.#consumers.close(timeoutMs), this.#hops.close(timeoutMs)]);
       await this.#pool.vacate();
       await this.#publishers.opened();
       await this.#backend.close(Math.max(0, deadlineMs - steadyMs()));

@@ -8,6 +8,7 @@ import { PullReceiver } from '../delivery/pull-receiver.js';
 import { type PushOptions, PushReceiver } from '../delivery/push-receiver.js';
 import type { Reception, ReceptionEvents } from '../delivery/reception.js';
 import type { Pool } from '../pool/pool.js';
+import type { HandlerJob } from '../pool/protocol.js';
 import { ignore } from '../support/deferred.js';
 import { asRingstationError, handlerError, RingstationError } from '../support/errors.js';
 import type { BatchHandler, Handler } from './handler.js';
@@ -32,6 +33,7 @@ export interface ConsumerScope {
   groupName: string;
   settings: ConsumerSettings;
   source: FeedSource;
+  hasDeserialize: boolean;
   group: GroupBackend;
   pool: Pool;
   produce: (options: unknown) => Output;
@@ -80,6 +82,16 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
   /** The same with arrays of `batchSize` messages, or fewer after `batchMaxTimeToWaitMs`. */
   consumeBatch(handler: BatchHandler<Value> | ModuleOptions): Promise<void> {
     return this.#consume('consumeBatch()', handler, this.#scope.settings.batchSize);
+  }
+
+  override removeAllListeners(...event: [] | [unknown]): this {
+    const emitter = this as EventEmitter;
+    // The consumer learns of its listeners through two of its own, which stay.
+    const names = event.length === 0 ? emitter.eventNames() : [event[0] as string];
+    for (const name of names)
+      if (name !== 'newListener' && name !== 'removeListener')
+        EventEmitter.prototype.removeAllListeners.call(this, name);
+    return this;
   }
 
   /** Sets the second argument of the `'message'` listeners. */
@@ -191,15 +203,20 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
       }
       if (typeof handler !== 'object')
         throw is.invalid(`The argument of ${way}`, 'a function, or { module }', handler);
-      const { station, consumerId, prefetches, deserialize } = source;
+      const { station, consumerId, prefetches } = source;
       const reference = moduleReference(way, is.checkOptions(way, handler, MODULE_RULES));
-      const job = { ...reference, stationName: station.name, consumerId, batchSize, prefetches };
-      return pool.run(
-        { ...job, needsDeserialize: deserialize !== undefined, wantsErrors: this.#wantsErrors },
-        settings.parallelism,
-        events,
-        this.receiving.quiet,
-      );
+      const job: HandlerJob = {
+        ...reference,
+        kind: 'handler',
+        label: reference.url,
+        stationName: station.name,
+        consumerId,
+        batchSize,
+        prefetches,
+        needsDeserialize: this.#scope.hasDeserialize,
+        wantsErrors: this.#wantsErrors,
+      };
+      return pool.run(job, settings.parallelism, events, this.receiving.quiet);
     };
     await this.#begin(way, create).ready;
   }
@@ -220,13 +237,9 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
     return reception;
   }
 
-  #push(options: Omit<PushOptions, 'inputs' | 'state' | 'produce'>, events: ReceptionEvents): PushReceiver {
+  #push(options: PushOptions, events: ReceptionEvents): PushReceiver {
     const { source, produce } = this.#scope;
-    return new PushReceiver(
-      source,
-      { ...options, inputs: undefined, state: undefined, produce, after: this.receiving.quiet },
-      events,
-    );
+    return new PushReceiver(source, { ...options, produce, after: this.receiving.quiet }, events);
   }
 
   #pull(way: Way, maxUnsettled: number): PullReceiver {

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Backend, StationBackend } from '../backend/backend.js';
+import { hashKey, partitionOfHash } from '../backend/encoding.js';
 import type { ConsumerPolicy } from '../backend/settings.js';
 import type { Deserialize } from '../delivery/message.js';
+import type { Codecs } from '../pipeline/schemas/codecs.js';
 import type { Pool } from '../pool/pool.js';
 import { within } from '../support/alarm.js';
 import { brokerClosed } from '../support/common-errors.js';
@@ -11,13 +13,14 @@ import type { Defaults } from './options/connect-options.js';
 import { CONSUMER_RULES, mergeConsumerSettings } from './options/consumer-options.js';
 import * as is from './options/rules.js';
 import { settingsFor } from './options/station-options.js';
-import { checkPartition, hashKey, partitionOfHash } from './partitioning.js';
+import { checkPartition } from './partitioning.js';
 import type { Publishers, Tidy } from './publishers.js';
 
 export interface ConsumingScope {
   backend: Backend;
   defaults: Defaults;
   pool: Pool;
+  codecs: Codecs;
   publishers: Publishers;
   tidy: Tidy | undefined;
   warn(message: string): void;
@@ -97,9 +100,10 @@ export class Consumers {
       source: {
         station,
         consumerId: policy.consumerId,
-        deserialize: deserialize as Deserialize<unknown>,
+        decode: this.#scope.codecs.decoder(deserialize as Deserialize<unknown>),
         prefetches: pullIntervalMs === 0,
       },
+      hasDeserialize: deserialize !== undefined,
       group,
       pool,
       produce: publishers.forHandlersOf(station.name),

@@ -1,9 +1,16 @@
 import { types } from 'node:util';
+import {
+  bounded,
+  extrasOf,
+  headersJsonOf,
+  jsonOf,
+  MAX_KEY_BYTES,
+  rawPayloadOf,
+} from '../backend/encoding.js';
 import type { Extras, Payload } from '../backend/records.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 import { MessageHeaders } from './headers.js';
 import * as is from './options/rules.js';
-import { hashKey, MAX_KEY_BYTES } from './partitioning.js';
 
 /** docs/reference.md explains each option. */
 export interface MessageOptions<Value = unknown> {
@@ -22,9 +29,11 @@ export interface ProduceOptions<Value = unknown> extends MessageOptions<Value> {
 
 export type Serialize<Value> = (message: Value) => Uint8Array | string;
 
-/** A message that has been checked and encoded, and still refers to the caller's bytes. */
+/** A message whose options have been checked. It still refers to the caller's bytes. */
 export interface Draft {
-  payload: Payload;
+  /** Undefined for a value, whose encoding depends on the station's schema. */
+  payload: Payload | undefined;
+  value: unknown;
   extras: Extras | undefined;
   /** 0 leaves the choice to the key, or to chance. */
   partition: number;
@@ -43,8 +52,12 @@ const OPTION_NAMES = [
   'ackWaitSec',
 ];
 const DEFAULT_TIMEOUT_MS = 15_000;
-const MAX_HEADER_BYTES = 64 * 1024;
 const MAX_ID_BYTES = 256;
+/** UTF-8 has one spelling for every lone surrogate, which would make different ids equal. */
+const idRule = is.rule<string>(
+  'well-formed text that is not empty',
+  (value) => typeof value === 'string' && value !== '' && value.isWellFormed(),
+);
 const partitionRule = is.integer(1);
 
 export function draftOf(options: ProduceOptions, serialize: Serialize<unknown> | undefined): Draft {
@@ -58,7 +71,8 @@ export function draftOf(options: ProduceOptions, serialize: Serialize<unknown> |
   }
   const { message, asyncProduce = false } = options;
   const draft: Draft = {
-    payload: serialize ? serialized(message, serialize) : payloadOf(message),
+    payload: serialize ? serialized(message, serialize) : rawPayloadOf(message),
+    value: message,
     extras: undefined,
     partition: 0,
     timeoutMs: DEFAULT_TIMEOUT_MS,
@@ -68,57 +82,16 @@ export function draftOf(options: ProduceOptions, serialize: Serialize<unknown> |
   return draft;
 }
 
-export function exceeds(payload: Payload, limitBytes: number): boolean {
-  if (payload.length > limitBytes) return true;
-  return (
-    typeof payload === 'string' && 3 * payload.length > limitBytes && Buffer.byteLength(payload) > limitBytes
-  );
-}
-
-export function tooLarge(what: string, payload: Payload, limit: string): RingstationError {
-  return new RingstationError(
-    'MESSAGE_TOO_LARGE',
-    `${what} is ${Buffer.byteLength(payload)} bytes, and ${limit}.`,
-  );
-}
-
 export function checkKey(key: unknown, name: string): string {
   return bounded(is.text(key, name), name, MAX_KEY_BYTES);
 }
 
 export function payloadOf(message: unknown): Payload {
-  if (typeof message === 'string' || message instanceof Uint8Array) return message;
-  if (ArrayBuffer.isView(message))
-    return new Uint8Array(message.buffer, message.byteOffset, message.byteLength);
-  if (!isPlainData(message)) {
-    if (types.isAnyArrayBuffer(message)) return new Uint8Array(message);
-    // JSON would store each of these as {} or null.
-    const isLost =
-      typeof message === 'number'
-        ? !Number.isFinite(message)
-        : [Map, Set, Promise, Error, Blob].some((kind) => message instanceof kind);
-    if (isLost && !(message as { toJSON?: unknown }).toJSON) throw notJson(message, '');
-  }
-  let json: string | undefined;
-  try {
-    json = JSON.stringify(message);
-  } catch (cause) {
-    throw notJson(message, ` (${messageOf(cause)})`);
-  }
-  if (json === undefined) throw notJson(message, '');
-  return json;
+  return rawPayloadOf(message) ?? jsonOf(message);
 }
 
-export function headersJsonOf(given: unknown): string {
-  const headers = given instanceof MessageHeaders ? given.headers : given;
-  if (!isPlainData(headers) || Array.isArray(headers))
-    throw is.invalid('headers', 'an object of strings', headers);
-  for (const name in headers) {
-    if (typeof headers[name] !== 'string')
-      throw is.invalid(`The header ${show(name)}`, 'a string', headers[name]);
-  }
-  const json = JSON.stringify(headers);
-  return json === '{}' ? '' : bounded(json, 'headers, as JSON,', MAX_HEADER_BYTES);
+export function encodeHeaders(given: unknown): string {
+  return headersJsonOf(given instanceof MessageHeaders ? given.headers : given);
 }
 
 function addOptions(draft: Draft, options: ProduceOptions): void {
@@ -134,19 +107,9 @@ function addOptions(draft: Draft, options: ProduceOptions): void {
   }
   const key =
     producerPartitionKey === undefined ? '' : checkKey(producerPartitionKey, 'producerPartitionKey');
-  draft.extras = {
-    key,
-    keyHash: key === '' ? 0 : hashKey(key),
-    headersJson: headers === undefined ? '' : headersJsonOf(headers),
-    id: msgId === undefined ? '' : bounded(is.text(msgId, 'msgId'), 'msgId', MAX_ID_BYTES),
-    delayMs: delayMs === undefined ? 0 : Math.ceil(is.finiteWait(delayMs, 'delayMs')),
-  };
-}
-
-function bounded(value: string, what: string, limitBytes: number): string {
-  if (exceeds(value, limitBytes))
-    throw tooLarge(what, value, `the limit is ${limitBytes}. Put long values in the message`);
-  return value;
+  const extras = (draft.extras = extrasOf(key, headers === undefined ? '' : encodeHeaders(headers)));
+  if (msgId !== undefined) extras.id = bounded(idRule(msgId, 'msgId'), 'msgId', MAX_ID_BYTES);
+  if (delayMs !== undefined) extras.delayMs = Math.ceil(is.finiteWait(delayMs, 'delayMs'));
 }
 
 function serialized(message: unknown, serialize: Serialize<unknown>): Payload {
@@ -160,24 +123,5 @@ function serialized(message: unknown, serialize: Serialize<unknown>): Payload {
   throw new RingstationError(
     'INVALID_MESSAGE',
     `serialize must return bytes or a string, and returned ${show(payload)}.`,
-  );
-}
-
-/** True for object literals and arrays, also of another realm. */
-function isPlainData(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  const prototype = Object.getPrototypeOf(value) as object | null;
-  return (
-    prototype === Object.prototype ||
-    prototype === null ||
-    Array.isArray(value) ||
-    Object.getPrototypeOf(prototype) === null
-  );
-}
-
-function notJson(message: unknown, detail: string): RingstationError {
-  return new RingstationError(
-    'INVALID_MESSAGE',
-    `message must be bytes, a string or a JSON value, and is ${show(message)}${detail}.`,
   );
 }

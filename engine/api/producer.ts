@@ -2,21 +2,27 @@ import type { ProduceResult } from '../backend/records.js';
 import { asRingstationError, RingstationError } from '../support/errors.js';
 import { type Draft, draftOf, type MessageOptions, type ProduceOptions, type Serialize } from './draft.js';
 import * as is from './options/rules.js';
-import type { Publisher } from './publisher.js';
-import { stationNamesRule, type Tidy } from './publishers.js';
+import type { OnInvalid, Publisher } from './publisher.js';
+import { onInvalidRule, stationNamesRule, type Tidy } from './publishers.js';
+import type { Prepared } from './target.js';
 
 export interface ProducerOptions<Value = unknown> {
   /** With a list, each station gets every message. */
   stationName: string | string[];
   producerName?: string;
   serialize?: Serialize<Value>;
+  /** With 'deadLetter', a message that fails its schema becomes a dead letter, and nothing rejects. */
+  onInvalid?: OnInvalid;
 }
 
 export const PRODUCER_RULES = {
   stationName: stationNamesRule,
   producerName: is.name,
   serialize: is.callback,
+  onInvalid: onInvalidRule,
 };
+
+const blame = (index: number): string => `Nothing was stored, because of the message at index ${index}. `;
 
 export class Producer<Value = unknown> {
   readonly #publisher: Publisher;
@@ -39,6 +45,7 @@ export class Producer<Value = unknown> {
   // Not `async`, which would make a promise for every queued message.
   produce(options: ProduceOptions<Value>): Promise<ProduceResult | void> {
     try {
+      this.#checkRunning();
       return this.#publisher.publish(this.#draftOf(options));
     } catch (error) {
       return Promise.reject(asRingstationError(error));
@@ -49,24 +56,21 @@ export class Producer<Value = unknown> {
   async produceBatch(messages: readonly MessageOptions<Value>[]): Promise<ProduceResult[]> {
     if (!Array.isArray(messages))
       throw is.invalid('The argument of produceBatch()', 'an array of { message }', messages);
-    const drafts: Draft[] = [];
+    this.#checkRunning();
+    const batch: Prepared[] = [];
+    let index = 0;
     try {
-      for (const options of messages as MessageOptions<Value>[]) {
-        const draft = this.#draftOf(options);
+      for (; index < messages.length; index++) {
+        const draft = this.#draftOf(messages[index] as MessageOptions<Value>);
         // A serializer may return the same buffer every time.
-        if (this.#serialize && typeof draft.payload !== 'string') draft.payload = Buffer.from(draft.payload);
-        this.#publisher.check(draft);
-        drafts.push(draft);
+        if (this.#serialize && typeof draft.payload !== 'string') draft.payload = Buffer.from(draft.payload!);
+        this.#publisher.prepare(draft, batch);
       }
     } catch (thrown) {
       const { code, message, cause } = asRingstationError(thrown);
-      throw new RingstationError(
-        code,
-        `Nothing was stored, because of the message at index ${drafts.length}. ${message}`,
-        { cause },
-      );
+      throw new RingstationError(code, `${blame(index)}${message}`, { cause });
     }
-    return this.#publisher.publishBatch(drafts);
+    return this.#publisher.publishBatch(batch, blame);
   }
 
   /** Resolves once everything produced so far is confirmed. */
@@ -85,8 +89,11 @@ export class Producer<Value = unknown> {
     return this.stop();
   }
 
-  #draftOf(options: ProduceOptions<Value>): Draft {
+  #checkRunning(): void {
     if (this.#isStopped) throw new RingstationError('CLOSED', 'The producer is stopped. Create a new one.');
+  }
+
+  #draftOf(options: ProduceOptions<Value>): Draft {
     return draftOf(this.#tidy ? this.#tidy(options) : options, this.#serialize);
   }
 }

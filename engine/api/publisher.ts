@@ -1,18 +1,30 @@
 import type { StationBackend } from '../backend/backend.js';
 import type { ProduceResult } from '../backend/records.js';
+import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { within } from '../support/alarm.js';
+import { leastOf } from '../support/collections.js';
 import { produceTimedOut } from '../support/common-errors.js';
+import { ignore } from '../support/deferred.js';
 import { RingstationError } from '../support/errors.js';
 import { nextTurn, turnIsOver } from '../support/turn.js';
 import { JointConfirmation, SingleConfirmation } from './confirmations.js';
 import type { Draft } from './draft.js';
-import { Target } from './target.js';
+import { type Prepared, Target } from './target.js';
 
 /** Publishers whose `asyncProduce` messages have failed, and whose callers have not been told. */
 export interface FailureBoard {
   post(publisher: Publisher, error: RingstationError): void;
   withdraw(publisher: Publisher): void;
 }
+
+export interface PublisherOptions {
+  origin: string | undefined;
+  onInvalid: OnInvalid;
+  codecs: Codecs;
+  board: FailureBoard;
+}
+
+export type OnInvalid = 'reject' | 'deadLetter';
 
 /** `asyncProduce` waits when this much has found no room. */
 const QUEUE_BYTES = 1024 * 1024;
@@ -23,16 +35,18 @@ const QUEUED = Promise.resolve(undefined);
 export class Publisher {
   readonly #targets: Target[];
   readonly #board: FailureBoard;
+  readonly #onInvalid: OnInvalid;
   #failure: RingstationError | undefined;
   #room: Promise<undefined> | undefined;
   #callsUntilClock = 0;
 
-  constructor(stations: StationBackend[], origin: string | undefined, board: FailureBoard) {
+  constructor(stations: StationBackend[], { origin, onInvalid, codecs, board }: PublisherOptions) {
+    this.#onInvalid = onInvalid;
     this.#board = board;
     const onFailure = (error: RingstationError): void => {
       if (!this.#failure) board.post(this, (this.#failure = error));
     };
-    this.#targets = stations.map((station) => new Target(station, { origin, onFailure }));
+    this.#targets = stations.map((station) => new Target(station, codecs, { origin, onFailure }));
   }
 
   get isEnded(): boolean {
@@ -41,29 +55,47 @@ export class Publisher {
 
   /** With several stations, the result is that of the first. */
   publish(draft: Draft): Promise<ProduceResult | undefined> {
+    if (this.#failure) this.#throwFailure();
+    const target = this.#targets[0]!;
+    if (this.#targets.length > 1) return this.#publishOne(draft, this.prepare(draft));
+    target.checkOpen();
+    const prepared = target.prepare(draft);
+    if (prepared.violation) return this.#publishOne(draft, [prepared]);
+    const confirmation = draft.isAsync ? undefined : new SingleConfirmation(draft.timeoutMs);
+    target.add(prepared, confirmation);
+    target.outlet.sendIfIdle();
+    return confirmation ? confirmation.promise : this.#paced(target, draft.timeoutMs);
+  }
+
+  /** Appends the draft, as each station will store it, to `batch`. */
+  prepare(draft: Draft, batch: Prepared[] = []): Prepared[] {
+    for (const target of this.#targets) batch.push(target.prepare(draft));
+    return batch;
+  }
+
+  /** Stores all of a prepared batch, or if a message fails its schema, only the dead letters. */
+  async publishBatch(batch: Prepared[], describe?: (index: number) => string): Promise<ProduceResult[]> {
     const targets = this.#targets;
     if (this.#failure) this.#throwFailure();
-    for (const target of targets) {
-      target.checkOpen();
-      target.check(draft);
+    for (const target of targets) target.checkOpen();
+    const firstInvalid = batch.findIndex(({ violation }) => violation);
+    if (firstInvalid >= 0 && this.#onInvalid === 'reject') {
+      const isKept = (index: number): boolean =>
+        batch[index]!.violation !== undefined &&
+        targets[index % targets.length]!.station.settings.sendSchemaFailedMsgToDls;
+      await this.#send(batch, [...batch.keys()].filter(isKept)).catch(ignore);
+      const { code, message, cause } = batch[firstInvalid]!.violation!;
+      throw new RingstationError(
+        code,
+        `${describe?.(Math.floor(firstInvalid / targets.length)) ?? ''}${message}`,
+        { cause },
+      );
     }
-    if (draft.isAsync) return this.#queue(draft);
-    if (targets.length > 1) return this.#sendAll([draft]).then(([result]) => result);
-    const confirmation = new SingleConfirmation(draft.timeoutMs);
-    targets[0]!.add(draft, confirmation);
-    targets[0]!.outlet.sendIfIdle();
-    return confirmation.promise;
-  }
 
-  /** `check` has passed each of the drafts. */
-  publishBatch(drafts: Draft[]): Promise<ProduceResult[]> {
-    if (this.#failure) this.#throwFailure();
-    for (const target of this.#targets) target.checkOpen();
-    return this.#sendAll(drafts);
-  }
-
-  check(draft: Draft): void {
-    for (const target of this.#targets) target.check(draft);
+    const results = await this.#send(batch, undefined);
+    if (firstInvalid >= 0)
+      batch.forEach(({ violation }, index) => violation && (results[index]!.invalid = violation.message));
+    return targets.length === 1 ? results : results.filter((_, index) => index % targets.length === 0);
   }
 
   async flush(): Promise<void> {
@@ -79,28 +111,40 @@ export class Publisher {
     throw new RingstationError(code, `An earlier asyncProduce failed. ${message}`, { cause, mayBeStored });
   }
 
-  #sendAll(drafts: Draft[]): Promise<ProduceResult[]> {
+  #publishOne({ isAsync, timeoutMs }: Draft, copies: Prepared[]): Promise<ProduceResult | undefined> {
     const targets = this.#targets;
-    const timeoutMs = drafts.reduce((longest, draft) => Math.max(longest, draft.timeoutMs), 0);
-    const confirmation = new JointConfirmation(timeoutMs, drafts.length * targets.length);
-    let tag = 0;
-    for (const target of targets) {
-      for (const draft of drafts) target.add(draft, confirmation, tag++);
-      target.outlet.send();
-    }
-    return targets.length === 1
-      ? confirmation.promise
-      : confirmation.promise.then((results) => results.slice(0, drafts.length));
+    const isRejected = this.#onInvalid === 'reject' && copies.some(({ violation }) => violation);
+    if (!isAsync || isRejected) return this.publishBatch(copies).then(([result]) => result);
+    for (const target of targets) target.checkOpen();
+    targets.forEach((target, index) => {
+      target.add(copies[index]!);
+      target.outlet.sendIfIdle();
+    });
+    return this.#paced(
+      leastOf(targets, ({ outlet }) => -outlet.queuedBytes)!,
+      timeoutMs,
+    );
   }
 
-  #queue(draft: Draft): Promise<undefined> {
-    let congested: Target | undefined;
-    for (const target of this.#targets) {
-      target.add(draft);
-      target.outlet.sendIfIdle();
-      if (target.outlet.queuedBytes > QUEUE_BYTES) congested = target;
+  /** Sends the whole batch, or the items at `only`. */
+  #send(batch: Prepared[], only: number[] | undefined): Promise<ProduceResult[]> {
+    const targets = this.#targets;
+    const count = only?.length ?? batch.length;
+    const confirmation = new JointConfirmation(
+      batch.reduce((longest, { timeoutMs }) => Math.max(longest, timeoutMs), 0),
+      count,
+    );
+    for (let tag = 0; tag < count; tag++) {
+      const index = only ? only[tag]! : tag;
+      targets[targets.length === 1 ? 0 : index % targets.length]!.add(batch[index]!, confirmation, tag);
     }
-    if (congested) return (this.#room ??= this.#awaitRoom(congested, draft.timeoutMs));
+    for (const { outlet } of targets) outlet.send();
+    return confirmation.promise;
+  }
+
+  /** What an `asyncProduce` returns, once its message is queued for `target`. */
+  #paced(target: Target, timeoutMs: number): Promise<undefined> {
+    if (target.outlet.queuedBytes > QUEUE_BYTES) return (this.#room ??= this.#awaitRoom(target, timeoutMs));
     if (this.#callsUntilClock-- > 0) return QUEUED;
     this.#callsUntilClock = CALLS_PER_CLOCK_READING;
     // A loop that awaits resolved promises never reaches the event loop by itself.

@@ -1,18 +1,20 @@
-import type { Backend } from '../backend/backend.js';
+import type { Backend, StationBackend } from '../backend/backend.js';
 import type { ProduceResult } from '../backend/records.js';
 import type { StationSettings } from '../backend/settings.js';
 import type { Output } from '../delivery/context.js';
+import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { asRingstationError, type RingstationError } from '../support/errors.js';
 import { type Draft, draftOf, type ProduceOptions } from './draft.js';
 import * as is from './options/rules.js';
 import { settingsFor } from './options/station-options.js';
-import { type FailureBoard, Publisher } from './publisher.js';
+import { type FailureBoard, type OnInvalid, Publisher } from './publisher.js';
 
 /** Rewrites options from another SDK's spelling. */
 export type Tidy = <Options>(options: Options) => Options;
 
 export interface PublishingScope {
   backend: Backend;
+  codecs: Codecs;
   stationDefaults: StationSettings;
   warn(message: string): void;
   tidy: Tidy | undefined;
@@ -29,11 +31,15 @@ export const stationNamesRule: is.Rule<string[]> = (value, name) => {
   return [...new Set(value.map((item) => is.name(item, name)))];
 };
 
+export const onInvalidRule = is.oneOf<OnInvalid>('reject', 'deadLetter');
+
 interface Entry {
   publisher: Publisher | undefined;
   opening: Promise<Publisher>;
 }
 
+/** A guess at the size of a value that is still to be encoded. */
+const VALUE_BYTES = 1024;
 const QUEUED = Promise.resolve(undefined);
 
 /** A thread's publishers: it opens their stations, and keeps the ones behind `broker.produce` and `context.produce`. */
@@ -47,12 +53,14 @@ export class Publishers implements FailureBoard {
     this.#scope = scope;
   }
 
-  async open(names: string[], origin?: string): Promise<Publisher> {
-    const { backend, stationDefaults } = this.#scope;
-    const stations = await Promise.all(
-      names.map((name) => backend.openStation(name, settingsFor(name, stationDefaults, {}))),
-    );
-    return new Publisher(stations, origin, this);
+  /** Creates a missing station, with `settings` over the broker's defaults. */
+  openStation(name: string, settings: Partial<StationSettings> = {}): Promise<StationBackend> {
+    return this.#scope.backend.openStation(name, settingsFor(name, this.#scope.stationDefaults, settings));
+  }
+
+  async open(names: string[], onInvalid: OnInvalid, origin?: string): Promise<Publisher> {
+    const stations = await Promise.all(names.map((name) => this.openStation(name)));
+    return new Publisher(stations, { origin, onInvalid, codecs: this.#scope.codecs, board: this });
   }
 
   async produce(options: ShortcutProduceOptions): Promise<ProduceResult | undefined> {
@@ -69,7 +77,11 @@ export class Publishers implements FailureBoard {
         draft.isAsync = false;
         if ((options as ProduceOptions).ackWaitSec === undefined) draft.timeoutMs = Infinity;
         const confirmed = this.#publish(stationName, draft, origin);
-        return { result: isAsync ? QUEUED : confirmed, confirmed, sizeBytes: draft.payload.length };
+        return {
+          result: isAsync ? QUEUED : confirmed,
+          confirmed,
+          sizeBytes: draft.payload?.length ?? VALUE_BYTES,
+        };
       } catch (error) {
         const refused = Promise.reject(asRingstationError(error));
         return { result: refused, confirmed: refused, sizeBytes: 0 };
@@ -112,8 +124,9 @@ export class Publishers implements FailureBoard {
   ): Promise<ProduceResult | undefined> {
     const { publisher, opening } = this.#entry(stationName, origin);
     if (publisher) return publisher.publish(draft);
-    // The caller may reuse its buffer before the station is open. Callbacks of one promise keep their order.
-    if (typeof draft.payload !== 'string') draft.payload = new Uint8Array(draft.payload);
+    // The caller may change its message before the station is open. Callbacks of one promise keep their order.
+    if (draft.payload === undefined) draft.value = snapshotOf(draft.value);
+    else if (typeof draft.payload !== 'string') draft.payload = new Uint8Array(draft.payload);
     return opening.then((opened) => opened.publish(draft));
   }
 
@@ -122,7 +135,8 @@ export class Publishers implements FailureBoard {
     const byName = this.#shortcuts.get(origin)!;
     const isUsable = (entry: Entry | undefined): entry is Entry =>
       entry !== undefined && !entry.publisher?.isEnded;
-    const known = typeof stationName === 'string' ? byName.get(stationName) : undefined;
+    const known =
+      typeof stationName === 'string' && !stationName.includes(',') ? byName.get(stationName) : undefined;
     if (isUsable(known)) return known;
 
     const names = stationNamesRule(is.required('produce()', 'stationName', stationName), 'stationName');
@@ -130,7 +144,7 @@ export class Publishers implements FailureBoard {
     const existing = byName.get(key);
     if (isUsable(existing)) return existing;
     for (const [other, { publisher }] of byName) if (publisher?.isEnded) byName.delete(other);
-    const entry: Entry = { publisher: undefined, opening: this.open(names, origin) };
+    const entry: Entry = { publisher: undefined, opening: this.open(names, 'reject', origin) };
     entry.opening.then(
       (publisher) => (entry.publisher = publisher),
       () => byName.delete(key),
@@ -138,4 +152,18 @@ export class Publishers implements FailureBoard {
     byName.set(key, entry);
     return entry;
   }
+}
+
+/** A deep copy that encodes as the value does, in JSON and in the binary formats. */
+function snapshotOf(value: unknown, parents: unknown[] = []): unknown {
+  if (typeof value !== 'object' || value === null || parents.includes(value)) return value;
+  if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
+  if ('toJSON' in value && typeof value.toJSON === 'function')
+    return snapshotOf(value.toJSON(), [...parents, value]);
+  const copyOf = (item: unknown): unknown => snapshotOf(item, [...parents, value]);
+  if (Array.isArray(value)) return value.map(copyOf);
+  const isOrdinary = Object.prototype.toString.call(value) === '[object Object]';
+  return isOrdinary
+    ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, copyOf(item)]))
+    : value;
 }

@@ -1,7 +1,7 @@
 import type { StationBackend } from '../backend/backend.js';
 import type { DeadLetter, StationStats } from '../backend/records.js';
 import type { StationSettings } from '../backend/settings.js';
-import { Message, NO_SETTLER, type StoredMessage } from '../delivery/message.js';
+import { type Decode, Message, NO_SETTLER, type Settler, type StoredMessage } from '../delivery/message.js';
 import * as is from './options/rules.js';
 import { settingsFor, STATION_RULES, type StationUpdate } from './options/station-options.js';
 import { checkPartition } from './partitioning.js';
@@ -28,9 +28,11 @@ const idsRule = is.rule<number[] | undefined>(
 export class Station {
   readonly name: string;
   readonly #backend: StationBackend;
+  readonly #settler: Settler;
 
   /** @internal */
-  constructor(backend: StationBackend) {
+  constructor(backend: StationBackend, decode: Decode) {
+    this.#settler = { ...NO_SETTLER, decode };
     this.name = backend.name;
     this.#backend = backend;
   }
@@ -58,7 +60,7 @@ export class Station {
       limit,
       archived,
     });
-    return found.map(({ rows, row }) => new Message(rows, row, NO_SETTLER, 0));
+    return found.map(({ rows, row }) => new Message(rows, row, this.#settler, 0));
   }
 
   async update(options: StationUpdate): Promise<void> {

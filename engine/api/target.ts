@@ -1,8 +1,19 @@
 import type { StationBackend } from '../backend/backend.js';
+import { checkSize, extrasOf, jsonOf, partitionOfHash } from '../backend/encoding.js';
 import type { Confirmation, Outlet, OutletOptions } from '../backend/producing.js';
-import { RingstationError } from '../support/errors.js';
-import { type Draft, exceeds, tooLarge } from './draft.js';
-import { checkPartition, partitionOfHash } from './partitioning.js';
+import type { Payload } from '../backend/records.js';
+import type { Codecs } from '../pipeline/schemas/codecs.js';
+import { schemaNote } from '../pipeline/schemas/schema-note.js';
+import { RingstationError, show } from '../support/errors.js';
+import type { Draft } from './draft.js';
+import { checkPartition } from './partitioning.js';
+
+/** A draft as one station will store it. */
+export interface Prepared extends Draft {
+  payload: Payload;
+  /** Set if it fails the station's schema. It is then addressed to the dead letters. */
+  violation?: RingstationError;
+}
 
 /** Calls that nobody awaits cannot be made to wait, so past this much they are refused. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
@@ -11,16 +22,16 @@ const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
 export class Target {
   readonly station: StationBackend;
   readonly outlet: Outlet;
+  readonly #codecs: Codecs;
   readonly #partitions: number;
-  readonly #isInMemory: boolean;
   /** Starts anywhere, so that many short-lived producers also spread evenly. */
   #lastPartition: number;
 
-  constructor(station: StationBackend, options: OutletOptions) {
+  constructor(station: StationBackend, codecs: Codecs, options: OutletOptions) {
     this.station = station;
     this.outlet = station.outlet(options);
+    this.#codecs = codecs;
     this.#partitions = station.settings.partitionsNumber;
-    this.#isInMemory = station.settings.storageType === 'memory';
     this.#lastPartition = Math.floor(Math.random() * this.#partitions);
   }
 
@@ -34,37 +45,53 @@ export class Target {
     );
   }
 
-  check({ payload, partition }: Draft): void {
-    const { name, settings } = this.station;
-    if (partition !== 0) checkPartition(this.station, partition);
-    if (
-      !exceeds(
-        payload,
-        Math.min(settings.maxMessageBytes, this.#isInMemory ? settings.maxMemoryBytes : Infinity),
-      )
-    )
-      return;
-    const limit = exceeds(payload, settings.maxMessageBytes) ? 'maxMessageBytes' : 'maxMemoryBytes';
-    throw tooLarge(
-      'The message',
-      payload,
-      `station "${name}" has ${limit}: ${settings[limit]}. Split it, or raise the limit`,
-    );
+  /** Throws if the station cannot take the message at all. */
+  prepare(draft: Draft): Prepared {
+    const { name, settings, schemaId } = this.station;
+    if (draft.partition !== 0) checkPartition(this.station, draft.partition);
+    // Before the schema too, so that an oversized message is refused without being parsed.
+    if (draft.payload !== undefined) checkSize(draft.payload, name, settings);
+    if (schemaId === 0 && draft.payload !== undefined) return draft as Prepared;
+    const prepared =
+      schemaId === 0 ? withPayload(draft, jsonOf(draft.value)) : this.#conform(draft, schemaId);
+    checkSize(prepared.payload, name, settings);
+    return prepared;
   }
 
-  add(draft: Draft, confirmation?: Confirmation, tag?: number): void {
-    this.outlet.add(
-      this.#partitions === 1 ? 1 : this.#partitionOf(draft),
-      draft.payload,
-      draft.extras,
-      confirmation,
-      tag,
-    );
+  add(prepared: Prepared, confirmation?: Confirmation, tag?: number): void {
+    const partition = this.#partitions === 1 || prepared.violation ? 1 : this.#partitionOf(prepared);
+    this.outlet.add(partition, prepared.payload, prepared.extras, confirmation, tag);
+  }
+
+  #conform(draft: Draft, schemaId: number): Prepared {
+    const conformed = this.#codecs.conform(schemaId, draft.payload, draft.value);
+    const isValid = !(conformed instanceof RingstationError);
+    const prepared = withPayload(draft, isValid ? conformed : (draft.payload ?? readable(draft.value)));
+    const extras = (prepared.extras = draft.extras ? { ...draft.extras } : extrasOf('', ''));
+    if (isValid) extras.schemaId = schemaId;
+    else {
+      Object.assign(extras, { id: '', delayMs: 0, note: schemaNote(conformed, this.#partitionOf(draft)) });
+      prepared.violation = conformed;
+    }
+    return prepared;
   }
 
   #partitionOf({ partition, extras }: Draft): number {
     if (partition !== 0) return partition;
     if (extras?.key) return partitionOfHash(extras.keyHash, this.#partitions);
     return (this.#lastPartition = (this.#lastPartition % this.#partitions) + 1);
+  }
+}
+
+function withPayload({ value, extras, partition, timeoutMs, isAsync }: Draft, payload: Payload): Prepared {
+  return { payload, value, extras, partition, timeoutMs, isAsync };
+}
+
+/** A value that was meant for a binary format may hold what JSON cannot. */
+function readable(value: unknown): string {
+  try {
+    return jsonOf(value);
+  } catch {
+    return show(value);
   }
 }

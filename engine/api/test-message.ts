@@ -1,7 +1,7 @@
 import type { Setback } from '../backend/receiving.js';
 import type { Rows } from '../backend/records.js';
 import { type Deserialize, Message, NO_SETTLER, type Settler } from '../delivery/message.js';
-import { headersJsonOf, payloadOf } from './draft.js';
+import { encodeHeaders, payloadOf } from './draft.js';
 import type { MessageHeaders } from './headers.js';
 import * as is from './options/rules.js';
 
@@ -28,7 +28,7 @@ export interface TestMessage<Value = Buffer> extends Message<Value> {
 
 const RULES = {
   message: payloadOf,
-  headers: headersJsonOf,
+  headers: encodeHeaders,
   deliveryCount: is.integer(1),
   key: is.text,
   partition: is.integer(1),
@@ -56,10 +56,14 @@ export function testMessage<Value = Buffer>(options: TestMessageOptions<Value>):
     partition: () => partition,
     sequence: () => sequence,
     timeMs: () => timeMs,
+    schemaId: () => 0,
+    headersJson: () => headers ?? '',
+    trail: () => '',
+    letterKind: () => undefined,
   };
   const settler: Settler = {
     ...NO_SETTLER,
-    deserialize: options.deserialize,
+    decode: () => (options.deserialize ? options.deserialize(data) : data),
     deliveryCount: () => deliveryCount,
     ack: () => (result.outcome = { type: 'ack' }),
     fail: (_, setback) => (result.outcome = outcomeOf(setback)),

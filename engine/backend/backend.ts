@@ -1,6 +1,14 @@
 // What the API asks of a backend. Messages move in batches, and no call made per message leaves the thread.
 import type { MessagePort } from 'node:worker_threads';
 import type { RingstationError } from '../support/errors.js';
+import type {
+  FunctionDefinition,
+  HopListener,
+  SchemaInfo,
+  SchemaSource,
+  SchemaVersion,
+  SinkDefinition,
+} from './pipeline.js';
 import type { Outlet, OutletOptions } from './producing.js';
 import type { Subscription, SubscriptionOptions } from './receiving.js';
 import type { DeadLetter, RowReference, StationStats } from './records.js';
@@ -26,6 +34,15 @@ export interface Backend {
   findStation(name: string): Promise<StationBackend | undefined>;
   stationNames(): Promise<string[]>;
   share(poolThread?: PoolThreadWatch): BackendHandle;
+  createSchema(source: SchemaSource): Promise<SchemaInfo>;
+  activateSchema(name: string, version: number): Promise<SchemaInfo>;
+  schemas(): Promise<SchemaInfo[]>;
+  /** Any id that a station or a message has named. */
+  schema(id: number): SchemaVersion;
+  /** Only the thread that opened the backend is asked to run hops. */
+  watchHops(listener: HopListener): void;
+  /** Says why the pool cannot run a hop, or that it can again. */
+  reportHop(consumerId: string, error: string | undefined): void;
   idle(): Promise<void>;
   /** From now on messages are stored whatever the caps, so that closing cannot hang on them. */
   prepareToClose(): void;
@@ -42,6 +59,8 @@ export interface ReadRequest {
 export interface StationBackend {
   readonly name: string;
   readonly settings: StationSettings;
+  /** The schema version that messages must pass now, or 0. A change is seen on every thread before it resolves. */
+  readonly schemaId: number;
   /** Why the station can no longer be used. */
   readonly endedBy: RingstationError | undefined;
 
@@ -57,6 +76,11 @@ export interface StationBackend {
   compact(): Promise<void>;
   deleteGroup(name: string): Promise<void>;
   destroy(): Promise<void>;
+
+  attachFunction(definition: FunctionDefinition): Promise<void>;
+  detachFunction(name: string): Promise<void>;
+  attachSink(definition: SinkDefinition, fromBeginning: boolean): Promise<void>;
+  detachSink(name: string): Promise<void>;
 
   deadLetters(after: number, limit: number): Promise<DeadLetter[]>;
   /** Both take undefined for all, and resolve to how many there were. */

@@ -1,5 +1,6 @@
 import type { RingstationError } from '../support/errors.js';
-import type { RowReference } from './records.js';
+import type { Transfer } from './pipeline.js';
+import type { DeadLetter, RowReference } from './records.js';
 
 /** Why a delivery ended without an ack. */
 export type Setback =
@@ -11,14 +12,15 @@ export type Setback =
   | { kind: 'overdue' }
   /** Not the message's fault, so not charged; back after the retry policy's wait. */
   | { kind: 'blocked' }
-  | { kind: 'dead'; reason: string };
+  /** A hop names the kind of letter, and the step that is to blame. */
+  | { kind: 'dead'; reason: string; letterKind?: DeadLetter['kind']; blamed?: string };
 
 /**
  * A run of messages set aside for one subscription, to be started in order. The backend may take back
  * the ones not yet started at any moment. As a RowReference it points at the message started last.
  */
 export interface Lease extends RowReference {
-  /** Each message must be acked before the next one starts; after a setback, `stop` must be called. */
+  /** Each message must be settled before the next one starts. If it is to come again, `stop` must be called. */
   readonly serial: boolean;
   /** Its one message may have killed a thread, so nothing else may run beside it. */
   readonly alone: boolean;
@@ -31,6 +33,8 @@ export interface Lease extends RowReference {
   deliveryCount(index: number): number;
   ack(index: number): void;
   fail(index: number, setback: Setback): void;
+  /** For a hop: where the outputs of the message that was started last go. */
+  transfer(): Transfer;
   /** Restarts the deadline. */
   extend(index: number): void;
   /** Says whether the thread is inside a handler call for this lease, which tells slow from stuck. */

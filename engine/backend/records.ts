@@ -3,6 +3,8 @@ export interface ProduceResult {
   /** 0 for a message that has none: one that is delayed and not yet due, or one that was dropped. */
   sequence: number;
   duplicate: boolean;
+  /** With `onInvalid: 'deadLetter'`, why the message became a dead letter instead. */
+  invalid?: string;
 }
 
 export interface GroupStats {
@@ -13,6 +15,19 @@ export interface GroupStats {
   retrying: number;
   /** Messages that expired or were dropped before the group had settled them. */
   missed: number;
+}
+
+export interface StepStats {
+  name: string;
+  /** Messages that it has passed on. */
+  processed: number;
+  skipped: number;
+  /** Messages that it has made dead letters. */
+  failed: number;
+  /** Messages that are waiting for it. */
+  lag: number;
+  /** Why it cannot go on at the moment. */
+  error: string | undefined;
 }
 
 export interface StationStats {
@@ -27,11 +42,14 @@ export interface StationStats {
   deadLetters: number;
   partitions: { partition: number; firstSequence: number; lastSequence: number; messages: number }[];
   groups: GroupStats[];
+  functions: StepStats[];
+  sinks: StepStats[];
 }
 
 export interface DeadLetter {
   id: number;
   kind: 'poison' | 'schema' | 'function' | 'routing';
+  /** The group, function or sink that failed it. Empty for a schema. */
   group: string;
   reason: string;
   deliveries: number;
@@ -44,6 +62,21 @@ export interface DeadLetter {
   headers: Record<string, string>;
 }
 
+export const MAX_REASON_LENGTH = 4096;
+
+/** What is stored with a dead letter. */
+export interface LetterNote extends Pick<
+  DeadLetter,
+  'kind' | 'group' | 'reason' | 'deliveries' | 'partition' | 'sequence'
+> {
+  /** The group, perhaps a hop's, that a resend goes to. Empty for a message that failed its schema on the way in. */
+  step: string;
+  /** When the message was first stored. */
+  sentAtMs: number;
+  /** The id of the dead letter that this delivery was resent from, or 0. */
+  resentFrom: number;
+}
+
 /** Stored messages, addressed by row. Every call returns memory that the caller may keep. */
 export interface Rows {
   data(row: number): Buffer;
@@ -53,6 +86,11 @@ export interface Rows {
   partition(row: number): number;
   sequence(row: number): number;
   timeMs(row: number): number;
+  schemaId(row: number): number;
+  headersJson(row: number): string;
+  trail(row: number): string;
+  /** For a resent dead letter, its kind. */
+  letterKind(row: number): DeadLetter['kind'] | undefined;
 }
 
 export interface RowReference {
@@ -67,6 +105,11 @@ export interface Extras {
   headersJson: string;
   id: string;
   delayMs: number;
+  schemaId: number;
+  /** The stations that sinks have copied it from, comma-separated. */
+  trail: string;
+  /** A LetterNote as JSON, which sends the message to the dead letters. */
+  note: string;
 }
 
 export type Payload = Uint8Array | string;

@@ -17,6 +17,8 @@ export interface StationSettings {
   whenFull: WhenFull;
   maxMessageBytes: number;
   compression: boolean;
+  /** Empty for none. */
+  schemaName: string;
   sendPoisonMsgToDls: boolean;
   sendSchemaFailedMsgToDls: boolean;
   /** Empty for none. */

@@ -58,6 +58,7 @@ class Outputs {
   readonly #messages: Message<unknown>[];
   #acked: Message<unknown>[] = [];
   #pendingCount = 0;
+  #hasFailed = false;
 
   constructor(scope: ContextScope, messages: Message<unknown>[]) {
     this.#scope = scope;
@@ -87,6 +88,8 @@ class Outputs {
   }
 
   #fail(error: RingstationError): void {
+    if (this.#hasFailed) return;
+    this.#hasFailed = true;
     const setback: Setback = NOT_THE_MESSAGES_FAULT.includes(error.code)
       ? { kind: 'blocked' }
       : { kind: 'threw', reason: error.message };

@@ -2,13 +2,13 @@ import type { StationBackend } from '../backend/backend.js';
 import type { Lease, Subscription } from '../backend/receiving.js';
 import { sumOf } from '../support/collections.js';
 import type { RingstationError } from '../support/errors.js';
-import type { Deserialize } from './message.js';
+import type { Decode } from './message.js';
 import { Tenure, type TenureOwner } from './tenure.js';
 
 export interface FeedSource {
   station: StationBackend;
   consumerId: string;
-  deserialize: Deserialize<unknown> | undefined;
+  decode: Decode;
   /** Off with `pullIntervalMs`, whose spacing a stock of messages would undo. */
   prefetches: boolean;
 }
@@ -27,7 +27,7 @@ const MAX_RUN = 16_384;
 /** Keeps a receiver supplied with leases, asking ahead as far as the receiver's pace warrants. */
 export class Feed implements TenureOwner {
   readonly subscription: Subscription;
-  readonly deserialize: Deserialize<unknown> | undefined;
+  readonly decode: Decode;
   keptCount = 0;
   /** How many messages the receiver gets through in a run. 0 for slow handlers. */
   runLength = 0;
@@ -41,12 +41,8 @@ export class Feed implements TenureOwner {
   /** A claim made only ahead of time is renewed once there is a real need, which the backend treats as urgent. */
   #claimedNeed = 0;
 
-  constructor(
-    { station, consumerId, deserialize, prefetches }: FeedSource,
-    unit: number,
-    listener: FeedListener,
-  ) {
-    this.deserialize = deserialize;
+  constructor({ station, consumerId, decode, prefetches }: FeedSource, unit: number, listener: FeedListener) {
+    this.decode = decode;
     this.#listener = listener;
     this.#unit = unit;
     this.#prefetches = prefetches;

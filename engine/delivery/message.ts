@@ -1,20 +1,33 @@
 import { inspect } from 'node:util';
-import type { Setback } from '../backend/receiving.js';
-import type { Rows } from '../backend/records.js';
+import type { Transfer } from '../backend/pipeline.js';
+import type { Lease, Setback } from '../backend/receiving.js';
+import type { DeadLetter, RowReference, Rows } from '../backend/records.js';
 import { ignore } from '../support/deferred.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 
 export type Deserialize<Value> = (data: Buffer) => Value;
 
+export type Decode = (rows: Rows, row: number) => unknown;
+
+/** A message as a hop sees it. */
+export interface HopInput extends RowReference {
+  /** Where its outputs go. Undefined once it has missed its deadline. */
+  transfer(): Transfer | undefined;
+  refuse(letterKind: DeadLetter['kind'], blamed: string, reason: string): void;
+  /** Has it delivered again later, uncharged. */
+  postpone(): void;
+}
+
 /** A message that is browsed, not delivered. */
-export type StoredMessage = Pick<
-  Message,
+export type StoredMessage<Value = unknown> = Pick<
+  Message<Value>,
   Exclude<Extract<keyof Message, `get${string}`>, 'getDeliveryCount'>
 >;
 
 /** Where a message's settlement goes. Each index is settled at most once. */
 export interface Settler {
-  readonly deserialize: Deserialize<unknown> | undefined;
+  readonly decode: Decode;
+  readonly lease?: Pick<Lease, 'transfer'>;
   deliveryCount(index: number): number;
   ack(index: number): void;
   fail(index: number, setback: Setback): void;
@@ -34,7 +47,7 @@ export interface Attachments {
 
 /** For messages that no group is waiting to hear about. */
 export const NO_SETTLER: Settler = {
-  deserialize: undefined,
+  decode: (rows, row) => rows.data(row),
   deliveryCount: () => 0,
   ack: ignore,
   fail: ignore,
@@ -82,10 +95,9 @@ export class Message<Value = Buffer> {
     }
   }
 
-  /** What the consumer's `deserialize` makes of the payload. Without one, the payload itself. */
+  /** The payload as the consumer's `deserialize`, or else its schema, decodes it. With neither, the payload itself. */
   getDataDeserialized(): Value {
-    const { deserialize } = this.#settler;
-    return (deserialize ? deserialize(this.getData()) : this.getData()) as Value;
+    return this.#settler.decode(this.#rows, this.#row) as Value;
   }
 
   getHeaders(): Record<string, string> {
@@ -169,6 +181,17 @@ export class Message<Value = Buffer> {
   /** @internal Call when user code has had it, or is about to, and may not settle it in this tick. */
   keep(): void {
     if (this.#state !== SETTLED) this.#settler.keep(this.#index, this);
+  }
+
+  /** @internal */
+  asHopInput(): HopInput {
+    return {
+      rows: this.#rows,
+      row: this.#row,
+      transfer: () => (this.#state === OPEN ? this.#settler.lease?.transfer() : undefined),
+      refuse: (letterKind, blamed, reason) => this.fail({ kind: 'dead', reason, letterKind, blamed }),
+      postpone: () => this.fail({ kind: 'blocked' }),
+    };
   }
 
   /** @internal */

@@ -1,6 +1,6 @@
 import { Conditions } from '../support/conditions.js';
 import { ignore } from '../support/deferred.js';
-import { messageOf, type RingstationError } from '../support/errors.js';
+import { messageOf, RingstationError } from '../support/errors.js';
 import { turnIsOver } from '../support/turn.js';
 import { type ContextScope, DeliveryContext, type Output } from './context.js';
 import { Feed, type FeedSource } from './feed.js';
@@ -18,9 +18,10 @@ export interface PushOptions {
   /** With `acksOnReturn`, the most calls at once. Without, the most unsettled messages. */
   slots: number;
   acksOnReturn: boolean;
-  inputs: unknown;
-  state: unknown;
-  produce: (args: unknown) => Output;
+  inputs?: unknown;
+  state?: unknown;
+  /** Absent where the handler is the engine's own. */
+  produce?: (args: unknown) => Output;
   solitude?: Solitude;
   /** No handler runs until this has resolved. */
   after?: Promise<unknown>;
@@ -55,11 +56,12 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   #isPaused = false;
   #stopped: Promise<void> | undefined;
   #isAbandoned = false;
+  #lastFailure: unknown;
 
   constructor(source: FeedSource, options: PushOptions, events: ReceptionEvents) {
     this.inputs = options.inputs;
     this.state = options.state;
-    this.produce = options.produce;
+    this.produce = options.produce!;
     this.#options = options;
     this.#handler = options.handler as (delivered: Delivered, context: DeliveryContext) => unknown;
     this.#events = events;
@@ -121,7 +123,10 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   }
 
   failed(thrown: unknown): void {
-    if (!this.#isAbandoned) this.#events.failed(thrown);
+    // A handler that awaits a failing `context.produce` throws the error that has just been reported.
+    const isRepeat = thrown === this.#lastFailure && thrown instanceof RingstationError;
+    this.#lastFailure = thrown;
+    if (!this.#isAbandoned && !isRepeat) this.#events.failed(thrown);
   }
 
   async #stop(): Promise<void> {

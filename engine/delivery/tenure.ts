@@ -1,9 +1,9 @@
 import type { Lease, Setback } from '../backend/receiving.js';
 import { RingstationError } from '../support/errors.js';
-import { type Deserialize, Message, type Settler } from './message.js';
+import { type Decode, Message, type Settler } from './message.js';
 
 export interface TenureOwner {
-  readonly deserialize: Deserialize<unknown> | undefined;
+  readonly decode: Decode;
   /** How many unsettled messages user code holds between ticks. */
   keptCount: number;
   keptSettled(): void;
@@ -31,8 +31,8 @@ export class Tenure implements Settler {
     return this.unsettledCount > 0 && this.lease.serial;
   }
 
-  get deserialize(): Deserialize<unknown> | undefined {
-    return this.#owner.deserialize;
+  get decode(): Decode {
+    return this.#owner.decode;
   }
 
   get isOver(): boolean {
@@ -94,7 +94,7 @@ export class Tenure implements Settler {
 
   fail(index: number, setback: Setback): void {
     if (this.unsettledCount === 0) return;
-    if (this.lease.serial) this.lease.stop();
+    if (this.lease.serial && setback.kind !== 'dead') this.lease.stop();
     this.lease.fail(index, setback);
     this.#settled(index);
   }

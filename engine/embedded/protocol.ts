@@ -1,6 +1,13 @@
 // The calls between a thread that uses the broker and the writer thread. Payloads travel in the rings.
 import type { MessagePort } from 'node:worker_threads';
 import type { ReadRequest } from '../backend/backend.js';
+import type {
+  FunctionDefinition,
+  HopOrder,
+  SchemaInfo,
+  SchemaSource,
+  SinkDefinition,
+} from '../backend/pipeline.js';
 import type { Setback } from '../backend/receiving.js';
 import type { StationStats } from '../backend/records.js';
 import type { ConsumerPolicy, Position, StationSettings } from '../backend/settings.js';
@@ -28,6 +35,8 @@ export interface StationInfo {
   settings: StationSettings;
   /** One a partition. */
   rings: SharedArrayBuffer[];
+  /** Shared: the id of the schema version in force. Written by the writer alone. */
+  schemaId: Int32Array;
 }
 
 /** The partition number under which resent dead letters are leased. */
@@ -43,6 +52,23 @@ export interface LeaseTerms extends Run {
   alone: boolean;
   /** Deliveries charged before, by index. Absent when all are first deliveries. */
   charged: Map<number, number> | undefined;
+  /** For a hop: the source to name in the stamps of its outputs. */
+  stampSource: string | undefined;
+}
+
+/** A frame that a hop has made. Its memory is moved to the writer, not copied. */
+export interface HopOutput {
+  stationName: string;
+  partition: number;
+  frame: Uint8Array;
+  /** For each row, the sequence of the message that it was made from. */
+  sources: Float64Array;
+}
+
+export interface HopResult {
+  outputs: HopOutput[];
+  /** By step. */
+  tallies: [processed: number, skipped: number][];
 }
 
 /** Stored messages for browsing: copies of frames, each with the rows wanted from it. */
@@ -75,6 +101,15 @@ export interface WriterCalls {
   resendDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
   dropDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
 
+  createSchema(source: SchemaSource): SchemaInfo;
+  activateSchema(name: string, version: number): SchemaInfo;
+  schemas(): SchemaInfo[];
+  attachFunction(station: number, definition: FunctionDefinition): void;
+  detachFunction(station: number, name: string): void;
+  attachSink(station: number, definition: SinkDefinition, fromBeginning: boolean): Promise<void>;
+  detachSink(station: number, name: string): Promise<void>;
+  reportHop(consumerId: string, error: string | undefined): void;
+
   drain(station: number, partition: number): void;
   /** The frame that the ring record with this ticket stands in for. */
   largeFrame(station: number, partition: number, ticket: number, frame: Uint8Array): void;
@@ -103,7 +138,7 @@ export interface WriterCalls {
   fail(lease: number, index: number, setback: Setback): void;
   extend(lease: number, index: number): void;
   /** The holder will not touch the card again. */
-  closeLease(lease: number): void;
+  closeLease(lease: number, result?: HopResult): void;
   unreadable(lease: number, error: WireError): void;
 }
 
@@ -123,6 +158,11 @@ export interface ClientCalls {
   /** From `fromRow` on, each row's sequence, and its original's partition if it is a duplicate, or else 0. */
   sifted(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void;
   refused(ticket: number, fromRow: number, toRow: number, error: WireError): void;
+
+  /** Carries every schema version, and is read only when one is missed, synchronously. */
+  schemaPort(port: MessagePort): void;
+  hopWanted(order: HopOrder): void;
+  hopResting(consumerId: string): void;
 
   cardSlab(slab: SharedArrayBuffer): void;
   grant(member: number, claimId: number, leases: LeaseTerms[]): void;

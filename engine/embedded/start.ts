@@ -1,9 +1,12 @@
 import { MessageChannel } from 'node:worker_threads';
 import type { Backend, BackendHandle } from '../backend/backend.js';
+import { RingstationError } from '../support/errors.js';
 import { startThread } from '../support/threads.js';
 import { EmbeddedBackend } from './client/backend.js';
 import type { Warn } from './client/link.js';
 import type { WriterData, WriterOptions } from './protocol.js';
+
+const usedPorts = new WeakSet<object>();
 
 /** Starts a writer thread, and resolves once it has recovered the data directory. */
 export function startEmbedded(options: WriterOptions, warn: Warn): Promise<Backend> {
@@ -17,5 +20,11 @@ export function startEmbedded(options: WriterOptions, warn: Warn): Promise<Backe
 
 /** Reaches a writer that another thread has started. */
 export function joinEmbedded({ port }: BackendHandle, warn: Warn): Promise<Backend> {
+  if (usedPorts.has(port))
+    throw new RingstationError(
+      'INVALID_OPTION',
+      'This shared handle has been used. Call broker.share() for each connect().',
+    );
+  usedPorts.add(port);
   return EmbeddedBackend.connect(port, warn);
 }

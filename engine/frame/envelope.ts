@@ -19,8 +19,9 @@ export const ENVELOPE_BYTES = 48;
 export const HAS_IDS = 1;
 export const HAS_STAMPS = 2;
 export const IS_DELAYED = 4;
+export const HAS_LETTERS = 8;
 /** Only in the ring: the record stands in for a frame that was too large for it. */
-export const IS_STAND_IN = 8;
+export const IS_STAND_IN = 16;
 
 export const sizeOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at + 4);
 export const countOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at + 8);

@@ -4,7 +4,7 @@ import { Stamp as StampTable } from '../../schemas/generated/stamp.js';
 import type { Extras, Payload } from '../backend/records.js';
 import { sumOf } from '../support/collections.js';
 import { ColumnBuilder } from './column-builder.js';
-import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
+import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_LETTERS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
 import type { Frame, Stamp } from './frame.js';
 
 const FULL_BYTES = 64 * 1024;
@@ -24,8 +24,10 @@ export class FrameBuilder {
   readonly #headers = new ColumnBuilder();
   readonly #ids = new ColumnBuilder();
   readonly #notes = new ColumnBuilder();
-  readonly #columns = [this.#payloads, this.#keys, this.#headers, this.#ids, this.#notes];
+  readonly #trails = new ColumnBuilder();
+  readonly #columns = [this.#payloads, this.#keys, this.#headers, this.#ids, this.#notes, this.#trails];
   #keyHashes: number[] = [];
+  #schemaIds: number[] = [];
   #delaysMs: number[] = [];
   #extraBytes = 0;
 
@@ -33,7 +35,7 @@ export class FrameBuilder {
     return this.#payloads.sizeBytes + this.#extraBytes >= FULL_BYTES || this.count >= FULL_ROWS;
   }
 
-  /** Either every message of a frame has a delay, or none has. */
+  /** Either every message of a frame has a delay, or none has. The same goes for notes. */
   add(payload: Payload, extras: Extras | undefined): void {
     const row = this.count++;
     this.#payloads.set(row, payload);
@@ -42,22 +44,28 @@ export class FrameBuilder {
     this.#setExtra(this.#headers, row, extras.headersJson);
     this.#setExtra(this.#ids, row, extras.id);
     if (extras.delayMs > 0) this.#delaysMs.push(extras.delayMs);
+    setSparse(this.#schemaIds, row, extras.schemaId);
+    this.#setExtra(this.#trails, row, extras.trail);
+    this.#setExtra(this.#notes, row, extras.note);
   }
 
-  /** Adds the payload, key and headers of a stored message. */
+  /** Adds a stored message without its id, delay and note, which belong to the log that it is in. */
   addContentOf(frame: Frame, sourceRow: number): this {
     const row = this.count++;
     this.#payloads.set(row, frame.payloads.bytesAt(sourceRow));
     if (frame.keys) this.#setKey(row, frame.keys.bytesAt(sourceRow), frame.keyHashes![sourceRow]!);
     if (frame.headers) this.#setExtra(this.#headers, row, frame.headers.bytesAt(sourceRow));
+    if (frame.trails) this.#setExtra(this.#trails, row, frame.trails.bytesAt(sourceRow));
+    if (frame.schemaIds) setSparse(this.#schemaIds, row, frame.schemaIds[sourceRow]!);
     return this;
   }
 
-  /** Adds a message as its producer sent it, with its id and delay. */
+  /** Adds a message as its producer sent it. */
   addCopyOf(frame: Frame, sourceRow: number): void {
     this.addContentOf(frame, sourceRow);
     if (frame.ids) this.#setExtra(this.#ids, this.count - 1, frame.ids.bytesAt(sourceRow));
     if (frame.delaysMs) this.#delaysMs.push(frame.delaysMs[sourceRow]!);
+    if (frame.notes) this.#setExtra(this.#notes, this.count - 1, frame.notes.bytesAt(sourceRow));
   }
 
   /** Attaches a note to the message added last. */
@@ -69,13 +77,14 @@ export class FrameBuilder {
   finish(stamps: readonly Stamp[] = [], builderFor = sharedBuilderFor): Buffer {
     for (const column of this.#columns) column.encodeText();
     const columnBytes = sumOf(this.#columns, (column) => column.sizeBytes);
-    const messageBytes = columnBytes - this.#notes.sizeBytes;
+    const messageBytes = columnBytes - this.#notes.sizeBytes - this.#trails.sizeBytes;
     const flags =
       (this.#ids.sizeBytes > 0 ? HAS_IDS : 0) |
+      (this.#notes.sizeBytes > 0 ? HAS_LETTERS : 0) |
       (stamps.length > 0 ? HAS_STAMPS : 0) |
       (this.#delaysMs.length > 0 ? IS_DELAYED : 0);
 
-    const builder = builderFor(512 + columnBytes + 32 * this.count + 512 * stamps.length);
+    const builder = builderFor(512 + columnBytes + 40 * this.count + 512 * stamps.length);
     builder.finish(this.#writeBatch(builder, stamps));
     const memory = builder.dataBuffer().bytes();
     const sizeBytes = ENVELOPE_BYTES + builder.offset();
@@ -95,17 +104,14 @@ export class FrameBuilder {
     const headers = write(this.#headers);
     const ids = write(this.#ids);
     const notes = write(this.#notes);
-    let keyHashes = 0;
-    if (keys) {
-      this.#padKeyHashes(this.count);
-      keyHashes = Batch.createKeyHashesVector(builder, this.#keyHashes);
-      this.#keyHashes = [];
-    }
-    let delaysMs = 0;
-    if (this.#delaysMs.length > 0) {
-      delaysMs = Batch.createDelaysMsVector(builder, this.#delaysMs);
-      this.#delaysMs = [];
-    }
+    const trails = write(this.#trails);
+    const keyHashes = keys && Batch.createKeyHashesVector(builder, padded(this.#keyHashes, this.count));
+    const schemaIds =
+      this.#schemaIds.length && Batch.createSchemaIdsVector(builder, padded(this.#schemaIds, this.count));
+    const delaysMs = this.#delaysMs.length && Batch.createDelaysMsVector(builder, this.#delaysMs);
+    this.#keyHashes = [];
+    this.#schemaIds = [];
+    this.#delaysMs = [];
     const stampTables = stamps.map(({ source, timeMs, sequence }) =>
       StampTable.createStamp(builder, builder.createString(source), timeMs, sequence),
     );
@@ -120,18 +126,15 @@ export class FrameBuilder {
     Batch.addDelaysMs(builder, delaysMs);
     Batch.addNotes(builder, notes);
     Batch.addStamps(builder, stampVector);
+    Batch.addSchemaIds(builder, schemaIds);
+    Batch.addTrails(builder, trails);
     return Batch.endBatch(builder);
   }
 
   #setKey(row: number, key: Payload, hash: number): void {
     if (key.length === 0) return;
     this.#setExtra(this.#keys, row, key);
-    this.#padKeyHashes(row);
-    this.#keyHashes.push(hash);
-  }
-
-  #padKeyHashes(rows: number): void {
-    while (this.#keyHashes.length < rows) this.#keyHashes.push(0);
+    setSparse(this.#keyHashes, row, hash);
   }
 
   #setExtra(column: ColumnBuilder, row: number, value: Payload): void {
@@ -141,12 +144,21 @@ export class FrameBuilder {
   }
 }
 
+function padded(values: number[], rows: number): number[] {
+  while (values.length < rows) values.push(0);
+  return values;
+}
+
+function setSparse(values: number[], row: number, value: number): void {
+  if (value !== 0) padded(values, row).push(value);
+}
+
 /** A frame with no messages. It has memory of its own, because a log makes one while it holds another frame. */
 export function markerFrame(stamps: readonly Stamp[]): Buffer {
   return new FrameBuilder().finish(stamps, ownBuilderFor);
 }
 
-function ownBuilderFor(maxSizeBytes: number): Builder {
+export function ownBuilderFor(maxSizeBytes: number): Builder {
   return new Builder(8 * Math.ceil(maxSizeBytes / 8));
 }
 

@@ -1,4 +1,4 @@
-import type { Rows } from '../backend/records.js';
+import type { DeadLetter, Rows } from '../backend/records.js';
 import type { Frame } from './frame.js';
 import { noteAt } from './letter-note.js';
 
@@ -34,6 +34,22 @@ export class FrameRows implements Rows {
 
   sequence(row: number): number {
     return this.frame.notes ? noteAt(this.frame, row).sequence : this.frame.sequence + row;
+  }
+
+  schemaId(row: number): number {
+    return this.frame.schemaIds?.[row] ?? 0;
+  }
+
+  headersJson(row: number): string {
+    return this.frame.headers?.textAt(row) ?? '';
+  }
+
+  trail(row: number): string {
+    return this.frame.trails?.textAt(row) ?? '';
+  }
+
+  letterKind(row: number): DeadLetter['kind'] | undefined {
+    return this.frame.notes && noteAt(this.frame, row).kind;
   }
 
   timeMs(row: number): number {

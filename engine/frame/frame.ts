@@ -29,6 +29,8 @@ export class Frame {
   readonly ids: ColumnView | undefined;
   readonly delaysMs: Float64Array | undefined;
   readonly notes: ColumnView | undefined;
+  readonly schemaIds: Int32Array | undefined;
+  readonly trails: ColumnView | undefined;
   readonly #batch: Batch;
   readonly #memory: Buffer;
   readonly #at: number;
@@ -52,6 +54,8 @@ export class Frame {
     this.ids = viewOf(batch.ids());
     this.delaysMs = batch.delaysMsArray() ?? undefined;
     this.notes = viewOf(batch.notes());
+    this.schemaIds = batch.schemaIdsArray() ?? undefined;
+    this.trails = viewOf(batch.trails());
   }
 
   get bytes(): Buffer {
@@ -83,7 +87,11 @@ export class Frame {
     return this.payloads.startOf(row) + extraBytes + (this.ids?.startOf(row) ?? 0);
   }
 
-  /** The same, with each message bearing an equal share of the frame's own bytes. */
+  frameBytesAt(row: number): number {
+    return this.frameBytesBefore(row + 1) - this.frameBytesBefore(row);
+  }
+
+  /** Like `messageBytesBefore`, with each message bearing an equal share of the frame's own bytes. */
   frameBytesBefore(row: number): number {
     return (
       this.messageBytesBefore(row) + Math.floor(((this.sizeBytes - this.messageBytes) * row) / this.count)

@@ -1,16 +1,5 @@
-import type { DeadLetter } from '../backend/records.js';
+import type { DeadLetter, LetterNote } from '../backend/records.js';
 import type { Frame } from './frame.js';
-
-/** What the `notes` column says of a dead letter. */
-export interface LetterNote extends Pick<
-  DeadLetter,
-  'kind' | 'group' | 'reason' | 'deliveries' | 'partition' | 'sequence'
-> {
-  /** When the message was first stored. */
-  sentAtMs: number;
-  /** The id of the dead letter that this delivery was resent from, or 0. */
-  resentFrom: number;
-}
 
 export function noteAt(frame: Frame, row: number): LetterNote {
   return JSON.parse(frame.notes!.textAt(row)) as LetterNote;

@@ -9,6 +9,8 @@ export interface TakeLimits {
   end: number;
   /** Whether the taker works through the run in order, and stops at the first setback. */
   serial: boolean;
+  /** Whether the run must have no gap. */
+  consecutive?: boolean;
 }
 
 /** Decides which unsettled messages may be delivered next. One that is taken is held until it is done or given back. */
@@ -49,7 +51,7 @@ export class OpenQueue implements Queue {
     return countBefore(this.#ready, end, max);
   }
 
-  take({ max, maxFresh, end }: TakeLimits): Run {
+  take({ max, maxFresh, end, consecutive }: TakeLimits): Run {
     const ranges: Range[] = [];
     for (const [from, readyTo] of this.#ready.within(1, end)) {
       const freshFrom = Math.max(from, this.#frontier);
@@ -58,7 +60,7 @@ export class OpenQueue implements Queue {
       ranges.push([from, to]);
       max -= to - from;
       maxFresh -= Math.max(0, to - freshFrom);
-      if (to < readyTo) break;
+      if (to < readyTo || consecutive) break;
     }
     for (const [from, to] of ranges) this.#hold(from, to);
     return runOfRanges(ranges);

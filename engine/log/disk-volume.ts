@@ -85,10 +85,10 @@ export class DiskVolume implements Volume {
       await turn.promise;
     }
     try {
-      if (this.#syncFailures.has(path)) throw this.#syncFailures.get(path);
       // A file that is not open was synced when it was closed, or has been removed.
       const file = this.#open.get(path);
       if (file) await this.#syncOpenFile(file);
+      if (this.#syncFailures.has(path)) throw this.#syncFailures.get(path);
     } finally {
       const next = this.#waitingToSync.shift();
       if (next) next.resolve();

@@ -22,6 +22,7 @@ const NO_BODY = Buffer.alloc(0);
 const MAGICS = {
   directory: 'RINGSDIR',
   station: 'RINGSSTN',
+  schemas: 'RINGSSCH',
   segment: 'RINGSSEG',
   compressed: 'RINGSSGZ',
   index: 'RINGSIDX',

@@ -75,6 +75,10 @@ export class FrameFile {
     this.sizeBytes = this.#writtenBytes = sizeBytes;
   }
 
+  cutUnsynced(): void {
+    this.cutAt(this.#syncedBytes);
+  }
+
   sync(): void {
     if (this.failure) throw this.failure;
     try {

@@ -45,7 +45,8 @@ export class JournalFile {
     if (tail.kind !== 'clean') volume.truncate(path, goodBytes);
     volume.sync(path);
     this.#file = new FrameFile(volume, path, logId, goodBytes);
-    return tail.kind !== 'corrupt';
+    // The first frame is put in place whole, so no crash explains its loss.
+    return tail.kind !== 'corrupt' && goodBytes > HEADER_BYTES;
   }
 
   async append(entries: Iterable<string>): Promise<void> {

@@ -1,9 +1,10 @@
 import { randomInt } from 'node:crypto';
+import { join } from 'node:path';
 import { checksumFrame, countOf, flagsOf, HAS_STAMPS, stampFrame } from '../frame/envelope.js';
 import { markerFrame } from '../frame/frame-builder.js';
 import { Frame, type Stamp } from '../frame/frame.js';
 import { sumOf } from '../support/collections.js';
-import type { RangeSet } from '../support/range-set.js';
+import type { Range, RangeSet } from '../support/range-set.js';
 import { encodeFile, HEADER_BYTES, replaceFile } from './file-header.js';
 import { FrameFile } from './frame-file.js';
 import { RecentFrames } from './recent-frames.js';
@@ -12,7 +13,7 @@ import { SegmentIndex } from './segment-index.js';
 import { SegmentList } from './segment-list.js';
 import { Segment, segmentNamesIn, segmentPath } from './segment.js';
 import { NOT_IN_RING, type Span } from './span.js';
-import { writeTombstone } from './tombstones.js';
+import { createEmptyFile, STARTED, writeTombstone } from './tombstones.js';
 import type { Volume } from './volume.js';
 
 export interface LogOptions {
@@ -38,6 +39,8 @@ export class Log {
   readonly segments: SegmentList;
   /** Sequences that readers must not see. Its owner adds to it; `reclaim` then frees their segments. */
   readonly gone: RangeSet;
+  /** The part of `gone` that never held a message, as far as anyone can tell: gaps that crashes have left. */
+  readonly skipped: Range[];
   /** The last stamp of each source. */
   readonly stamps: Map<string, Stamp>;
   /** Readers may go up to here. Its owner moves it once the log is as durable as was promised. */
@@ -46,16 +49,20 @@ export class Log {
   lastTimeMs: number;
   readonly #recent = new RecentFrames();
   #active: Active | undefined;
-  #isMarkedSynced = true;
+  #isMarkedSynced: boolean;
+  /** After a gap, the next append starts a segment here. */
+  #resumeAt = 1;
 
   /** Recovers whatever is in the directory. */
   constructor(options: LogOptions) {
     this.options = options;
-    const { sealed, active, gone, stamps } = recoverLog(options.volume, options.directory, (text) =>
+    const { sealed, active, gone, skipped, stamps } = recoverLog(options.volume, options.directory, (text) =>
       options.warn(text),
     );
     this.segments = new SegmentList(sealed);
     this.gone = gone;
+    this.skipped = skipped;
+    this.#isMarkedSynced = active?.isMarkedSynced ?? true;
     this.stamps = stamps;
     if (active) this.#activate(active.path, active.index);
     const times = [
@@ -66,9 +73,13 @@ export class Log {
 
     const resumeAt = Math.max(stamps.get(RESERVED)?.sequence ?? 0, gone.firstAbsent(this.end));
     if (resumeAt > this.end) {
-      gone.add(this.end, resumeAt);
-      writeTombstone(options.volume, options.directory, [this.end, resumeAt]);
-      this.#startSegment(resumeAt);
+      const isNewGap = gone.add(this.end, resumeAt) > 0;
+      // A range that is gone already was skipped by an earlier opening, or has been deleted since.
+      if (isNewGap) {
+        skipped.push([this.end, resumeAt]);
+        writeTombstone(options.volume, options.directory, [this.end, resumeAt], 'skipped');
+      }
+      this.#resumeAt = resumeAt;
     }
     this.confirmedEnd = this.end;
   }
@@ -79,7 +90,7 @@ export class Log {
 
   /** The sequence that the next message gets. */
   get end(): number {
-    return this.#active?.index.summary.end ?? 1;
+    return Math.max(this.#active?.index.summary.end ?? 1, this.#resumeAt);
   }
 
   get file(): FrameFile | undefined {
@@ -92,7 +103,7 @@ export class Log {
 
   /** Stamps the frame in place, writes it and returns its first sequence. If this throws, nothing was appended. */
   append(frame: Buffer, ringPosition = NOT_IN_RING): number {
-    if (!this.#active) this.#startSegment(1);
+    if (!this.#active || this.#resumeAt > this.#active.index.summary.end) this.#startSegment(this.end);
     else if (this.#active.file.sizeBytes + frame.length > this.options.segmentBytes) this.seal();
     const { file, index, segment } = this.#active!;
     const sequence = this.end;
@@ -146,10 +157,12 @@ export class Log {
       const { base, end } = segment.summary;
       if (end > base) {
         const [from, to] = this.gone.rangeFrom(base)!;
-        writeTombstone(this.options.volume, this.options.directory, [
-          from,
-          Math.max(end, Math.min(to, this.confirmedEnd)),
-        ]);
+        writeTombstone(
+          this.options.volume,
+          this.options.directory,
+          [from, Math.max(end, Math.min(to, this.confirmedEnd))],
+          'gone',
+        );
       }
       this.replace(segment);
     }
@@ -224,6 +237,7 @@ export class Log {
     index.addFrame(opening, 0);
     previous?.segment.saveIndex();
     this.#activate(path, index);
+    if (!previous) createEmptyFile(volume, join(directory, STARTED));
   }
 
   #activate(path: string, index: SegmentIndex): void {

@@ -12,9 +12,10 @@
  *  a last segment that was sealed                 its successor is lost       CORRUPT_DATA
  */
 import { join } from 'node:path';
-import { flagsOf, HAS_STAMPS } from '../frame/envelope.js';
+import { countOf, flagsOf, HAS_STAMPS, syncedBytesOf } from '../frame/envelope.js';
 import { Frame, type Stamp } from '../frame/frame.js';
-import { RangeSet } from '../support/range-set.js';
+import { asRingstationError } from '../support/errors.js';
+import { type Range, RangeSet } from '../support/range-set.js';
 import { damageError } from './damage.js';
 import { encodeFile, HEADER_BYTES, readWhole, replaceFile, TEMPORARY_SUFFIX } from './file-header.js';
 import { judgeTail, scanFrames } from './frame-scan.js';
@@ -28,20 +29,22 @@ import {
   segmentNamesIn,
   segmentPath,
 } from './segment.js';
-import { tombstonesIn } from './tombstones.js';
+import { STARTED, tombstonesIn } from './tombstones.js';
 import type { Volume } from './volume.js';
 
 export interface RecoveredLog {
   sealed: Segment[];
   /** Synced, and free of any torn tail. Undefined for a log that has never been written. */
-  active: { path: string; index: SegmentIndex } | undefined;
+  active: { path: string; index: SegmentIndex; isMarkedSynced: boolean } | undefined;
   gone: RangeSet;
+  skipped: Range[];
   stamps: Map<string, Stamp>;
 }
 
 export function recoverLog(volume: Volume, directory: string, warn: (message: string) => void): RecoveredLog {
   const fileNames = volume.list(directory);
-  const gone = new RangeSet(tombstonesIn(fileNames));
+  const skipped = tombstonesIn(fileNames, 'skipped');
+  const gone = new RangeSet([...tombstonesIn(fileNames, 'gone'), ...skipped]);
   const stamps = new Map<string, Stamp>();
   const found = segmentNamesIn(fileNames);
   const names = found.filter((name, index) => found[index + 1]?.base !== name.base);
@@ -50,8 +53,8 @@ export function recoverLog(volume: Volume, directory: string, warn: (message: st
 
   const last = names.at(-1);
   if (!last) {
-    if (gone.size > 0) throw missing(gone.firstAbsent(1), Infinity);
-    return { sealed: [], active: undefined, gone, stamps };
+    if (gone.size > 0 || fileNames.includes(STARTED)) throw missing(gone.firstAbsent(1), Infinity);
+    return { sealed: [], active: undefined, gone, skipped, stamps };
   }
   if (last.compressed || readSummary(volume, segmentPath(directory, last))) {
     throw missing(Segment.openSealed(volume, directory, last).summary.end, Infinity);
@@ -72,7 +75,7 @@ export function recoverLog(volume: Volume, directory: string, warn: (message: st
   for (const name of found)
     if (!names.includes(name)) removeSegmentFiles(volume, segmentPath(directory, name));
   for (const name of fileNames) if (name.endsWith(TEMPORARY_SUFFIX)) volume.remove(join(directory, name));
-  return { sealed, active, gone, stamps };
+  return { sealed, active, gone, skipped, stamps };
 }
 
 function recoverActive(
@@ -86,8 +89,10 @@ function recoverActive(
   const bytes = readWhole(volume, path);
   const index = indexFromHeader(bytes, path, name);
   const { summary } = index;
+  let isMarkedSynced = false;
   const goodBytes = scanFrames(bytes, HEADER_BYTES, summary.logId, name.base, (at) => {
     index.addFrame(bytes, at);
+    isMarkedSynced = countOf(bytes, at) === 0 && syncedBytesOf(bytes, at) === at;
     if (flagsOf(bytes, at) & HAS_STAMPS)
       for (const stamp of new Frame(bytes, at).stamps) stamps.set(stamp.source, stamp);
   });
@@ -97,17 +102,22 @@ function recoverActive(
     throw damageError(path, `is damaged at byte ${goodBytes}`, summary.end, tail.resumesAt);
   if (tail.kind === 'torn') {
     const asidePath = `${path}.${goodBytes}-${Date.now()}.torn`;
-    replaceFile(
-      volume,
-      asidePath,
-      encodeFile('torn', [summary.logId, name.base, goodBytes], bytes.subarray(goodBytes)),
-    );
+    let fate = `Those bytes are now in ${asidePath}.`;
+    try {
+      replaceFile(
+        volume,
+        asidePath,
+        encodeFile('torn', [summary.logId, name.base, goodBytes], bytes.subarray(goodBytes)),
+      );
+    } catch (error) {
+      // The station must open, because its consumers are what frees the disk.
+      if (asRingstationError(error).code !== 'DISK_FULL') throw error;
+      fate = 'The disk had no room for a copy of those bytes.';
+    }
     volume.truncate(path, goodBytes);
-    warn(
-      `${path} ended in an unfinished write, after sequence ${summary.end - 1}. Those bytes are now in ${asidePath}.`,
-    );
+    warn(`${path} ended in an unfinished write, after sequence ${summary.end - 1}. ${fate}`);
   }
   // After a process crash the tail is only in the page cache, and nobody may read what a power cut could take back.
   volume.sync(path);
-  return { path, index };
+  return { path, index, isMarkedSynced };
 }

@@ -1,3 +1,4 @@
+import assert from 'node:assert';
 import { type Frame, framesIn } from '../frame/frame.js';
 import { firstIndexWhere } from '../support/collections.js';
 import type { Mark } from './segment-index.js';
@@ -40,6 +41,7 @@ export class SegmentList {
 
   /** Removes the segment, or puts another form of it in its place. */
   replace(segment: Segment, ...replacement: Segment[]): void {
+    assert(this.all.includes(segment));
     this.all.splice(this.all.indexOf(segment), 1, ...replacement);
     this.#totalsBefore = [];
     this.changed();
@@ -52,7 +54,7 @@ export class SegmentList {
 
   /** The first segment that ends after `sequence`. */
   segmentFrom(sequence: number): Segment | undefined {
-    return this.all[firstIndexWhere(this.all.length, (index) => this.all[index]!.summary.end > sequence)];
+    return this.all[this.#indexFrom(sequence)];
   }
 
   spanAt(sequence: number): Span {
@@ -78,7 +80,11 @@ export class SegmentList {
   }
 
   markAt(sequence: number): Mark {
-    return this.firstMarkWhere((mark) => mark.sequence >= sequence);
+    // The start of an extent is known without reading it, or the extent before it, which may be damaged.
+    const segment = this.segmentFrom(sequence);
+    const extent = segment && this.#use(segment).extents[segment.extentIndexOf(sequence)];
+    if (extent && extent.sequence >= sequence) return this.#inLog(this.#indexFrom(sequence), extent);
+    return segment ? this.firstMarkWhere((mark) => mark.sequence >= sequence) : this.endMark;
   }
 
   /** The mark of the first message that passes, or the end. Every mark after a passing one must pass too. */
@@ -95,6 +101,10 @@ export class SegmentList {
     this.#lastRead = undefined;
     for (const segment of this.#loaded) segment.unloadExtents();
     this.#loaded = [];
+  }
+
+  #indexFrom(sequence: number): number {
+    return firstIndexWhere(this.all.length, (index) => this.all[index]!.summary.end > sequence);
   }
 
   #search(segmentIndex: number, passes: (mark: Mark) => boolean): Mark | undefined {

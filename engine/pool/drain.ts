@@ -1,27 +1,42 @@
+import type { ReceptionEvents } from '../delivery/reception.js';
 import { Channel } from '../support/channel.js';
 import { brokerClosed } from '../support/common-errors.js';
-import { Deferred } from '../support/deferred.js';
+import { Deferred, ignore } from '../support/deferred.js';
 import { handlerError } from '../support/errors.js';
 import { fromWire, toWire } from '../support/wire-error.js';
-import { HandlerWork, type ThreadServices } from './handler-work.js';
-import type { DrainTask, HostCalls, ThreadCalls } from './protocol.js';
+import type { DrainTask, HostCalls, Job, ThreadCalls, Work } from './protocol.js';
+
+/** Errors that come faster than the app thread takes them would starve it. Past this many, they are not sent. */
+const MAX_UNHEARD_ERRORS = 10_000;
 
 /** The one task of a pool thread. It serves every job that it is given, and ends when it is told to. */
-export async function drain({ control }: DrainTask, services: ThreadServices): Promise<void> {
-  const works = new Map<number, HandlerWork>();
+export async function drain(
+  { control }: DrainTask,
+  loadWork: (job: Job, events: ReceptionEvents) => Promise<Work>,
+): Promise<void> {
+  const works = new Map<number, Work>();
+  /** A job that is stopped while it loads leaves this set, and is torn down as soon as it has loaded. */
+  const loading = new Set<number>();
+  let unheardErrors = 0;
   const finished = new Deferred();
   const calls: ThreadCalls = {
     async load(jobId, job) {
-      const work = await HandlerWork.load(job, services, {
+      loading.add(jobId);
+      const work = await loadWork(job, {
         failed(thrown) {
-          if (Atomics.load(job.wantsErrors, 0)) channel.tell('failed', jobId, toWire(handlerError(thrown)));
+          if (unheardErrors >= MAX_UNHEARD_ERRORS || (job.wantsErrors && !Atomics.load(job.wantsErrors, 0)))
+            return;
+          unheardErrors++;
+          channel.ask('failed', jobId, toWire(handlerError(thrown))).then(() => unheardErrors--, ignore);
         },
         ended: (reason) => channel.tell('ended', jobId, toWire(reason)),
       });
-      works.set(jobId, work);
+      if (loading.delete(jobId)) works.set(jobId, work);
+      else await work.stop();
     },
     start: (jobId, slots) => works.get(jobId)!.start(slots),
     async stop(jobId) {
+      loading.delete(jobId);
       await works.get(jobId)?.stop();
       works.delete(jobId);
     },
@@ -34,6 +49,5 @@ export async function drain({ control }: DrainTask, services: ThreadServices): P
   });
   channel.hold();
   await finished.promise;
-  await services.backend.close(0);
   channel.close(brokerClosed());
 }

@@ -1,25 +1,27 @@
 import type { Backend, StationBackend } from '../backend/backend.js';
 import type { Output } from '../delivery/context.js';
+import type { Decode, Deserialize } from '../delivery/message.js';
 import { PushReceiver } from '../delivery/push-receiver.js';
 import type { ReceptionEvents } from '../delivery/reception.js';
 import type { Solitude } from '../delivery/solitude.js';
-import { stationDestroyed } from '../support/common-errors.js';
+import { loadError, stationDestroyed } from '../support/common-errors.js';
 import { messageOf, type RingstationError } from '../support/errors.js';
-import type { HandlerJob } from './protocol.js';
-import { loadError, type UserFunction, UserModule } from './user-module.js';
+import type { HandlerJob, Work } from './protocol.js';
+import { type UserFunction, UserModule } from './user-module.js';
 
 /** What the jobs on one pool thread share. */
-export interface ThreadServices {
+export interface HandlerServices {
   backend: Backend;
   solitude: Solitude;
+  decoder(deserialize: Deserialize<unknown> | undefined): Decode;
   /** Makes the `context.produce` of the handlers of one station. */
   producerFor(origin: string): (args: unknown) => Output;
 }
 
 /** One consumer's handler on one pool thread, from `setup` to `teardown`. */
-export class HandlerWork {
+export class HandlerWork implements Work {
   readonly #job: HandlerJob;
-  readonly #services: ThreadServices;
+  readonly #services: HandlerServices;
   readonly #events: ReceptionEvents;
   readonly #station: StationBackend;
   readonly #module: UserModule;
@@ -29,7 +31,7 @@ export class HandlerWork {
 
   private constructor(
     job: HandlerJob,
-    services: ThreadServices,
+    services: HandlerServices,
     events: ReceptionEvents,
     station: StationBackend,
     module: UserModule,
@@ -44,7 +46,7 @@ export class HandlerWork {
 
   static async load(
     job: HandlerJob,
-    services: ThreadServices,
+    services: HandlerServices,
     events: ReceptionEvents,
   ): Promise<HandlerWork> {
     const [station, module] = await Promise.all([
@@ -70,7 +72,12 @@ export class HandlerWork {
     const { consumerId, prefetches, batchSize, inputs, stationName } = this.#job;
     const services = this.#services;
     this.#receiver = new PushReceiver(
-      { station: this.#station, consumerId, prefetches, deserialize: this.#module.optional('deserialize') },
+      {
+        station: this.#station,
+        consumerId,
+        prefetches,
+        decode: services.decoder(this.#module.optional('deserialize')),
+      },
       {
         handler: this.#handler,
         batchSize,

@@ -8,7 +8,7 @@ import { Deferred, ignore } from '../support/deferred.js';
 import { messageOf } from '../support/errors.js';
 import { threadEntry } from '../support/threads.js';
 import { PoolThread } from './pool-thread.js';
-import type { HandlerJob } from './protocol.js';
+import type { Job } from './protocol.js';
 import { type Share, Slot, type SlotOwner } from './slot.js';
 
 export interface PoolOptions {
@@ -33,7 +33,7 @@ export class Pool {
   }
 
   /** Spreads `parallelism` over the threads that have the fewest jobs. No handler runs before `after`. */
-  run(job: HandlerJob, parallelism: number, events: ReceptionEvents, after?: Promise<unknown>): Reception {
+  run(job: Job, parallelism: number, events: ReceptionEvents, after?: Promise<unknown>): Reception {
     const jobId = ++this.#lastJobId;
     const placed = (this.#started ??= this.#start()).then(({ slots }) => {
       const chosen = slots.toSorted((a, b) => a.load - b.load).slice(0, parallelism);

@@ -2,6 +2,7 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { BackendHandle } from '../backend/backend.js';
 import type { StationSettings } from '../backend/settings.js';
+import type { RingstationError } from '../support/errors.js';
 import type { WireError } from '../support/wire-error.js';
 
 export interface ModuleReference {
@@ -10,15 +11,29 @@ export interface ModuleReference {
   inputs: unknown;
 }
 
-/** A consumer's work, as each of its threads needs to know it. */
-export interface HandlerJob extends ModuleReference {
+/** Something for the pool to run, as plain data. */
+export interface Job {
+  kind: 'handler' | 'hop';
+  /** Names it in errors. */
+  label: string;
+  /** Shared: nonzero while someone listens for errors, which are costly to send. Undefined sends them all. */
+  wantsErrors: Int32Array | undefined;
+}
+
+/** A consumer's handler. */
+export interface HandlerJob extends Job, ModuleReference {
   stationName: string;
   consumerId: string;
   batchSize: number | undefined;
   prefetches: boolean;
   needsDeserialize: boolean;
-  /** Shared: nonzero while someone listens for errors, which are costly to send. */
-  wantsErrors: Int32Array;
+}
+
+/** A job that one thread has loaded. */
+export interface Work {
+  start(slots: number): Promise<void>;
+  stop(): Promise<void>;
+  abandon(reason: RingstationError): void;
 }
 
 export interface DrainTask {
@@ -31,7 +46,7 @@ export interface DrainTask {
 
 export interface ThreadCalls {
   /** Imports the module and runs its `setup`. */
-  load(jobId: number, job: HandlerJob): Promise<void>;
+  load(jobId: number, job: Job): Promise<void>;
   start(jobId: number, slots: number): Promise<void>;
   /** Waits for the running handlers, then runs `teardown`. */
   stop(jobId: number): Promise<void>;

@@ -1,15 +1,16 @@
 import type { ReceptionEvents } from '../delivery/reception.js';
+import { within } from '../support/alarm.js';
+import { loadError } from '../support/common-errors.js';
 import { type Deferred, ignore } from '../support/deferred.js';
 import { asRingstationError, type RingstationError } from '../support/errors.js';
 import { fromWire, toWire } from '../support/wire-error.js';
 import { type PoolThread, THREAD_GONE } from './pool-thread.js';
-import type { HandlerJob, HostCalls } from './protocol.js';
-import { loadError } from './user-module.js';
+import type { HostCalls, Job } from './protocol.js';
 
 /** One job's share of one slot. */
 export interface Share {
   readonly jobId: number;
-  readonly job: HandlerJob;
+  readonly job: Job;
   readonly slots: number;
   readonly events: ReceptionEvents;
   readonly loaded: Deferred;
@@ -26,6 +27,8 @@ export interface SlotOwner {
 
 /** A thread that dies this often in a row, with no message to blame, is being killed by a module. */
 const MAX_IDLE_DEATHS = 3;
+/** A `setup` that takes longer no longer holds up the thread's other modules. */
+const LOAD_PATIENCE_MS = 1000;
 
 /** A place in the pool. It has a thread while it has shares, and gives them a new one if that dies. */
 export class Slot {
@@ -63,6 +66,7 @@ export class Slot {
     if (this.#loading === share) await this.#loads;
     share.loaded.resolve();
     await thread?.channel.ask('stop', share.jobId).catch(ignore);
+    share.started.resolve();
     this.#remove(share);
   }
 
@@ -72,6 +76,7 @@ export class Slot {
 
   #remove(share: Share): void {
     this.#shares.delete(share.jobId);
+    if (this.#loading === share) this.#loading = undefined;
     if (this.#shares.size > 0) return;
     // A thread without a task no longer keeps the process alive.
     this.#thread?.channel.tell('finish');
@@ -102,20 +107,21 @@ export class Slot {
     const failShare = (share: Share) => (error: unknown) => {
       if (error !== THREAD_GONE) this.#fail(share, asRingstationError(error));
     };
+    const loads = new Map<Share, Promise<void>>();
     const isWanted = (share: Share): boolean => this.#shares.has(share.jobId) && !share.isStopping;
     for (const share of shares) {
-      this.#loads = this.#loads
-        .then(async () => {
-          if (!isWanted(share)) return;
-          this.#loading ??= share;
-          await channel.ask('load', share.jobId, share.job);
-          this.#loading = undefined;
-          share.loaded.resolve();
-        })
-        .catch(failShare(share));
+      const load = async (): Promise<void> => {
+        if (!isWanted(share)) return;
+        this.#loading ??= share;
+        await channel.ask('load', share.jobId, share.job);
+        if (this.#loading === share) this.#loading = undefined;
+        share.loaded.resolve();
+      };
+      loads.set(share, this.#loads.then(load));
+      this.#loads = this.#loads.then(() => within(LOAD_PATIENCE_MS, loads.get(share)!.catch(ignore)));
     }
     for (const share of shares) {
-      Promise.all([this.#loads, share.mayStart])
+      Promise.all([loads.get(share), this.#loads, share.mayStart])
         .then(() => (isWanted(share) ? channel.ask('start', share.jobId, share.slots) : undefined))
         .then(() => share.started.resolve(), failShare(share));
     }
@@ -127,12 +133,13 @@ export class Slot {
     this.#idleDeaths = dead.hasHandled ? 0 : this.#idleDeaths + 1;
     if (this.#idleDeaths >= MAX_IDLE_DEATHS || (loading && this.#shares.size === 1 && !dead.hasHandled)) {
       this.#idleDeaths = 0;
-      for (const share of loading ? [loading] : this.#shares.values()) {
+      // The others ran well before the newest came. If it was not the cause, they come under suspicion in turn.
+      const suspect = loading ?? [...this.#shares.values()].at(-1);
+      if (suspect)
         this.#fail(
-          share,
-          loadError(`${share.job.url} ends its thread before it has handled any message (${death}).`),
+          suspect,
+          loadError(`${suspect.job.label} ends its thread before it has handled any message (${death}).`),
         );
-      }
     } else this.#owner.warn(`A pool thread was replaced: ${death}`);
     for (const share of this.#shares.values()) if (share.isStopping) this.#shares.delete(share.jobId);
     if (this.#shares.size > 0) this.#startThread();

@@ -1,10 +1,17 @@
-import { messageOf, RingstationError, systemCodeOf } from '../support/errors.js';
+import { readFileSync, realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { compileFunction } from 'node:vm';
+import { loadError } from '../support/common-errors.js';
+import { messageOf, systemCodeOf } from '../support/errors.js';
 
 type Exports = Record<string, unknown>;
 export type UserFunction = (...args: unknown[]) => unknown;
 
 /** Node remembers a failed import, so each new try of a file needs a URL of its own. */
 const failedImports = new Map<string, number>();
+const loadedVersions = new Map<string, string>();
 let typeScriptLoader: Promise<void> | undefined;
 
 /** A user's ESM, CommonJS or TypeScript module. */
@@ -18,15 +25,22 @@ export class UserModule {
     this.#layers = [namespace, namespace.default, (namespace.default as Exports | undefined)?.default];
   }
 
-  static async load(url: string): Promise<UserModule> {
-    const failures = failedImports.get(url) ?? 0;
+  /** A `version` other than the one that the file was last loaded under has it read again. */
+  static async load(url: string, version = ''): Promise<UserModule> {
     const target = new URL(url);
-    if (failures > 0) target.searchParams.set('try', String(failures));
+    const path = target.protocol === 'file:' ? fileURLToPath(target) : undefined;
+    const key = `${version} ${url}`;
+    const failures = failedImports.get(key) ?? 0;
+    if (path && (version || failures > 0)) target.searchParams.set('load', `${version}-${failures}`);
     try {
+      if (path && version && loadedVersions.get(url) !== version)
+        delete createRequire(path).cache[realpathSync(path)];
+      loadedVersions.set(url, version);
       if (/\.[cm]?tsx?$/.test(target.pathname)) await (typeScriptLoader ??= registerTypeScript());
-      return new UserModule(url, (await import(target.href)) as Exports);
+      const namespace = await import(target.href).catch((error: unknown) => runAsCommonJs(path, error));
+      return new UserModule(url, namespace as Exports);
     } catch (cause) {
-      failedImports.set(url, failures + 1);
+      failedImports.set(key, failures + 1);
       throw loadError(`Could not load ${url}: ${messageOf(cause)}`, cause);
     }
   }
@@ -48,11 +62,30 @@ export class UserModule {
   }
 }
 
-export function loadError(message: string, cause?: unknown): RingstationError {
-  return new RingstationError('HANDLER_LOAD_FAILED', message, cause === undefined ? {} : { cause });
-}
-
 const isFunction = (value: unknown): value is UserFunction => typeof value === 'function';
+
+/** Node takes a CommonJS file for ESM when it has been dropped into a package of type "module". */
+function runAsCommonJs(path: string | undefined, importError: unknown): Exports {
+  const isMistaken =
+    importError instanceof SyntaxError || messageOf(importError).includes('in ES module scope');
+  if (!path?.endsWith('.js') || !isMistaken) throw importError;
+  const module = { exports: {} };
+  const scope = {
+    exports: module.exports,
+    require: createRequire(path),
+    module,
+    __filename: path,
+    __dirname: dirname(path),
+  };
+  let run: UserFunction;
+  try {
+    run = compileFunction(readFileSync(path, 'utf8'), Object.keys(scope), { filename: path }) as UserFunction;
+  } catch {
+    throw importError;
+  }
+  run.apply(module.exports, Object.values(scope));
+  return { default: module.exports };
+}
 
 async function registerTypeScript(): Promise<void> {
   try {

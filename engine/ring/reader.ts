@@ -1,4 +1,3 @@
-import { copyOut } from '../support/bytes.js';
 import { endOf, HEAD, RingLayout } from './layout.js';
 
 /** Copies out records that the drainer has seen. It holds nobody up, so producers may lap it. */
@@ -12,8 +11,13 @@ export class RingReader {
   /** Undefined if any of the bytes may have been overwritten. */
   copy(position: number, sizeBytes: number): Buffer | undefined {
     if (this.#isLapped(position)) return undefined;
-    const { buffer, byteOffset } = this.#ring.data;
-    const copy = copyOut(buffer, byteOffset + this.#ring.offsetOf(position), sizeBytes);
+    const { data } = this.#ring;
+    const offset = this.#ring.offsetOf(position);
+    // No record wraps, but several that adjoin may.
+    const bytesBeforeWrap = Math.min(sizeBytes, data.length - offset);
+    const copy = Buffer.allocUnsafeSlow(sizeBytes);
+    copy.set(data.subarray(offset, offset + bytesBeforeWrap));
+    if (bytesBeforeWrap < sizeBytes) copy.set(data.subarray(0, sizeBytes - bytesBeforeWrap), bytesBeforeWrap);
     return this.#isLapped(position) ? undefined : copy;
   }
 

@@ -1,4 +1,4 @@
-import type { MessagePort, Transferable } from 'node:worker_threads';
+import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
 import { Deferred } from './deferred.js';
 import type { RingstationError } from './errors.js';
 import { fromWire, toWire, type WireError } from './wire-error.js';
@@ -72,6 +72,14 @@ export class Channel<Remote extends Calls<Remote>> {
     this.#outgoing = [];
     this.#transfers = [];
   };
+
+  /** For an exiting thread: makes the calls named `name` that have arrived, and discards everything else. */
+  salvage(name: string): void {
+    for (let received; (received = receiveMessageOnPort(this.#port));) {
+      for (const packet of received.message as Packet[])
+        if (packet[0] === TELL && packet[1] === name) this.#receive(packet);
+    }
+  }
 
   hold(): void {
     if (this.#holds++ === 0) this.#port.ref();

@@ -1,4 +1,4 @@
-import { RingstationError } from './errors.js';
+import { RingstationError, show } from './errors.js';
 
 export const brokerClosed = (): RingstationError =>
   new RingstationError('CLOSED', 'The broker is closed. Call connect() for a new one.');
@@ -18,3 +18,9 @@ export const produceTimedOut = (station: string, mayBeStored: boolean): Ringstat
         : 'The message was not stored.'),
     { mayBeStored },
   );
+
+export const invalid = (name: string, expected: string, value: unknown): RingstationError =>
+  new RingstationError('INVALID_OPTION', `${name} must be ${expected}, and is ${show(value)}.`);
+
+export const loadError = (message: string, cause?: unknown): RingstationError =>
+  new RingstationError('HANDLER_LOAD_FAILED', message, cause === undefined ? {} : { cause });

@@ -5,6 +5,8 @@ export type ErrorCode =
   | 'INVALID_OPTION'
   | 'INVALID_NAME'
   | 'INVALID_MESSAGE'
+  | 'INVALID_SCHEMA'
+  | 'SCHEMA_VIOLATION'
   | 'UNSUPPORTED'
   | 'CLOSED'
   | 'MESSAGE_TOO_LARGE'

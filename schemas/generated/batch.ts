@@ -101,8 +101,34 @@ stampsLength():number {
   return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
 }
 
+/**
+ * The schema version that each message was written under, or 0.
+ */
+schemaIds(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 20);
+  return offset ? this.bb!.readInt32(this.bb!.__vector(this.bb_pos + offset) + index * 4) : 0;
+}
+
+schemaIdsLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 20);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+schemaIdsArray():Int32Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 20);
+  return offset ? new Int32Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
+/**
+ * The stations that sinks have copied each message from, comma-separated.
+ */
+trails(obj?:Column):Column|null {
+  const offset = this.bb!.__offset(this.bb_pos, 22);
+  return offset ? (obj || new Column()).__init(this.bb!.__indirect(this.bb_pos + offset), this.bb!) : null;
+}
+
 static startBatch(builder:flatbuffers.Builder) {
-  builder.startObject(8);
+  builder.startObject(10);
 }
 
 static addPayloads(builder:flatbuffers.Builder, payloadsOffset:flatbuffers.Offset) {
@@ -181,6 +207,31 @@ static createStampsVector(builder:flatbuffers.Builder, data:flatbuffers.Offset[]
 
 static startStampsVector(builder:flatbuffers.Builder, numElems:number) {
   builder.startVector(4, numElems, 4);
+}
+
+static addSchemaIds(builder:flatbuffers.Builder, schemaIdsOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(8, schemaIdsOffset, 0);
+}
+
+static createSchemaIdsVector(builder:flatbuffers.Builder, data:number[]|Int32Array):flatbuffers.Offset;
+/**
+ * @deprecated This Uint8Array overload will be removed in the future.
+ */
+static createSchemaIdsVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset;
+static createSchemaIdsVector(builder:flatbuffers.Builder, data:number[]|Int32Array|Uint8Array):flatbuffers.Offset {
+  builder.startVector(4, data.length, 4);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt32(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startSchemaIdsVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(4, numElems, 4);
+}
+
+static addTrails(builder:flatbuffers.Builder, trailsOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(9, trailsOffset, 0);
 }
 
 static endBatch(builder:flatbuffers.Builder):flatbuffers.Offset {

@@ -1,6 +1,5 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { MessagePort } from 'node:worker_threads';
 import type { StationSettings } from '../../backend/settings.js';
 import { RingstationError } from '../../support/errors.js';
@@ -48,9 +47,6 @@ export interface ConnectSettings {
   shared: SharedHandle | undefined;
 }
 
-const directory: is.Rule<string> = (value, name) =>
-  resolve(value instanceof URL ? fileURLToPath(value) : is.text(value, name));
-
 const needsServer: is.Rule<never> = (_, name) => {
   throw new RingstationError(
     'UNSUPPORTED',
@@ -80,11 +76,11 @@ const DEFAULTS_RULES = {
 };
 
 const CONNECT_RULES = {
-  dataDir: (value: unknown, name: string) => (value === false ? false : directory(value, name)),
+  dataDir: (value: unknown, name: string) => (value === false ? false : is.path(value, name)),
   threads: is.integer(1, 1024),
   defaults: (value: unknown) => is.checkOptions('defaults', value, DEFAULTS_RULES),
   maxStations: is.limit,
-  archiveDir: directory,
+  archiveDir: is.path,
   logger: is.rule<Logger>(
     'an object with a warn method',
     (value) => typeof (value as Logger | null)?.warn === 'function',

@@ -1,3 +1,7 @@
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { invalid } from '../../support/common-errors.js';
+import { NAME_RULE, nameFrom } from '../../support/names.js';
 import { RingstationError, show } from '../../support/errors.js';
 
 /** Returns the value as the engine wants it, or throws. */
@@ -5,9 +9,7 @@ export type Rule<Value> = (value: unknown, name: string) => Value;
 export type Rules = Record<string, Rule<unknown>>;
 export type Checked<Known extends Rules> = { [Name in keyof Known]?: ReturnType<Known[Name]> };
 
-export function invalid(name: string, expected: string, value: unknown): RingstationError {
-  return new RingstationError('INVALID_OPTION', `${name} must be ${expected}, and is ${show(value)}.`);
-}
+export { invalid };
 
 export function unknownOption(what: string, name: string, known: readonly string[]): RingstationError {
   return new RingstationError(
@@ -87,12 +89,16 @@ export const callback = rule<(...args: never[]) => unknown>(
 export const anything: Rule<unknown> = (value) => value;
 
 export const name: Rule<string> = (value, option) => {
-  if (typeof value === 'string' && /^[a-z0-9](?:[a-z0-9_.-]{0,126}[a-z0-9])?$/i.test(value))
-    return value.toLowerCase();
-  throw new RingstationError(
-    'INVALID_NAME',
-    `${option} must be 1 to 128 of a-z, 0-9, "_", "." and "-", with a letter or digit at both ends, and is ${show(value)}.`,
-  );
+  const checked = nameFrom(value);
+  if (checked) return checked;
+  throw new RingstationError('INVALID_NAME', `${option} must be ${NAME_RULE}, and is ${show(value)}.`);
+};
+
+/** Makes it absolute. */
+export const path: Rule<string> = (value, option) => {
+  if (value instanceof URL && value.protocol === 'file:') return fileURLToPath(value);
+  if (typeof value === 'string' && value !== '' && !value.includes('\0')) return resolve(value);
+  throw invalid(option, 'a path or a file: URL', value);
 };
 
 export const cloneable: Rule<unknown> = (value, option) => {

@@ -16,6 +16,7 @@ export interface StationDefaults {
   whenFull?: WhenFull;
   maxMessageBytes?: number;
   compression?: boolean;
+  schemaName?: string | null;
   sendPoisonMsgToDls?: boolean;
   sendSchemaFailedMsgToDls?: boolean;
   dlsStation?: string | null;
@@ -45,6 +46,7 @@ export const BUILT_IN_SETTINGS: StationSettings = {
   whenFull: 'wait',
   maxMessageBytes: 8 * MIB,
   compression: true,
+  schemaName: '',
   sendPoisonMsgToDls: true,
   sendSchemaFailedMsgToDls: true,
   dlsStation: '',
@@ -52,6 +54,8 @@ export const BUILT_IN_SETTINGS: StationSettings = {
   tieredStorageEnabled: false,
   replicas: 1,
 };
+
+const nameOrNone: is.Rule<string> = (value, name) => (value === null ? '' : is.name(value, name));
 
 export const STATION_RULES = {
   storageType: is.oneOf('disk', 'memory'),
@@ -66,9 +70,10 @@ export const STATION_RULES = {
   whenFull: is.oneOf('wait', 'reject', 'dropOldest', 'dropNewest', 'dropWrite'),
   maxMessageBytes: is.integer(1, 64 * MIB),
   compression: is.boolean,
+  schemaName: nameOrNone,
   sendPoisonMsgToDls: is.boolean,
   sendSchemaFailedMsgToDls: is.boolean,
-  dlsStation: (value, name) => (value === null ? '' : is.name(value, name)),
+  dlsStation: nameOrNone,
   dlsRetentionSeconds: is.duration,
   tieredStorageEnabled: is.boolean,
   replicas(value, name) {

@@ -1,9 +1,10 @@
-import { MessageChannel, type MessagePort, type Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } from 'node:worker_threads';
 import type { Backend, BackendHandle, PoolThreadWatch, StationBackend } from '../../backend/backend.js';
+import type { HopListener, SchemaInfo, SchemaSource, SchemaVersion } from '../../backend/pipeline.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
-import type { RingstationError } from '../../support/errors.js';
+import { RingstationError } from '../../support/errors.js';
 import type { StationInfo } from '../protocol.js';
 import { Link, type Warn } from './link.js';
 import { StationLink } from './station-link.js';
@@ -16,6 +17,7 @@ export class EmbeddedBackend implements Backend {
   static readonly #open = new Set<EmbeddedBackend>();
   readonly #link: Link;
   readonly #writerThread: Worker | undefined;
+  readonly #schemas = new Map<number, SchemaVersion>();
   #ownerId = 0;
   #lastPoolToken = 0;
 
@@ -71,6 +73,38 @@ export class EmbeddedBackend implements Backend {
     return { port: port2 };
   }
 
+  createSchema(source: SchemaSource): Promise<SchemaInfo> {
+    return this.#link.channel.ask('createSchema', source);
+  }
+
+  activateSchema(name: string, version: number): Promise<SchemaInfo> {
+    return this.#link.channel.ask('activateSchema', name, version);
+  }
+
+  schemas(): Promise<SchemaInfo[]> {
+    return this.#link.channel.ask('schemas');
+  }
+
+  schema(id: number): SchemaVersion {
+    if (!this.#schemas.has(id)) this.#receiveSchemas();
+    const version = this.#schemas.get(id);
+    if (!version)
+      throw new RingstationError(
+        'CORRUPT_DATA',
+        `The file "schemas" lacks schema ${id}. Restore it from a backup.`,
+      );
+    return version;
+  }
+
+  watchHops(listener: HopListener): void {
+    this.#link.hopListener = listener;
+    for (const order of this.#link.wantedHops.values()) listener.wanted(order);
+  }
+
+  reportHop(consumerId: string, error: string | undefined): void {
+    this.#link.channel.tell('reportHop', consumerId, error);
+  }
+
   async idle(): Promise<void> {
     // A handler on this thread may have produced, unawaited, just before the ack that made the writer idle.
     for (let { lastTicket } = this.#link; ; { lastTicket } = this.#link) {
@@ -96,6 +130,12 @@ export class EmbeddedBackend implements Backend {
     }
   }
 
+  #receiveSchemas(): void {
+    for (let received; this.#link.schemaPort && (received = receiveMessageOnPort(this.#link.schemaPort));) {
+      for (const version of received.message as SchemaVersion[]) this.#schemas.set(version.id, version);
+    }
+  }
+
   #stationOf(info: StationInfo): StationBackend {
     const { stations } = this.#link;
     if (this.endedBy) throw this.endedBy;
@@ -104,6 +144,9 @@ export class EmbeddedBackend implements Backend {
   }
 
   async #disconnect(): Promise<void> {
+    // Messages that user code holds can still be decoded.
+    this.#receiveSchemas();
+    this.#link.schemaPort?.close();
     this.#link.end(brokerClosed());
     if (EmbeddedBackend.#open.delete(this) && EmbeddedBackend.#open.size === 0)
       process.off('exit', EmbeddedBackend.#closeAllNow);
@@ -119,5 +162,6 @@ export class EmbeddedBackend implements Backend {
     if (this.#writerThread) channel.tell('shutDownNow', done);
     channel.flush();
     if (this.#writerThread) Atomics.wait(done, 0, 0, EXIT_WAIT_MS);
+    channel.salvage('warn');
   }
 }

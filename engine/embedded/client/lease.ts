@@ -1,3 +1,4 @@
+import type { Transfer } from '../../backend/pipeline.js';
 import type { Lease, Setback } from '../../backend/receiving.js';
 import { FrameRows } from '../../frame/frame-rows.js';
 import type { Frame } from '../../frame/frame.js';
@@ -6,6 +7,10 @@ import { sequenceAt } from '../../group/run.js';
 import { cardAt, CURSOR, ON_CPU, STOPPED } from '../card.js';
 import type { LeaseTerms } from '../protocol.js';
 import type { Link } from './link.js';
+import { FrameTransfer } from './transfer.js';
+
+/** A hop whose outputs are much larger than its inputs ends a lease early, at this size. */
+const MAX_TRANSFER_BYTES = 8 * 1024 * 1024;
 
 /** The holder's side of a lease: its messages, copied out, and the card that it shares with the writer. */
 export class CardLease implements Lease {
@@ -24,6 +29,7 @@ export class CardLease implements Lease {
   #frameIndex = 0;
   #isLookScheduled = false;
   #isClosed = false;
+  #transfer: FrameTransfer | undefined;
 
   constructor(link: Link, terms: LeaseTerms, frames: Frame[]) {
     const { words, acks } = cardAt(link.cardSlabs[terms.cardSlab]!, terms.cardOffset, terms.count);
@@ -77,6 +83,13 @@ export class CardLease implements Lease {
     this.#link.channel.tell('fail', this.#terms.id, index, setback);
   }
 
+  transfer(): Transfer {
+    const transfer = (this.#transfer ??= new FrameTransfer(this.#terms.stampSource!));
+    transfer.source = sequenceAt(this.#terms, this.#next - 1);
+    if (transfer.sizeBytes > MAX_TRANSFER_BYTES) this.stop();
+    return transfer;
+  }
+
   extend(index: number): void {
     // At once, because the caller may be a synchronous handler that goes on for a long time.
     this.#link.channel.tell('extend', this.#terms.id, index);
@@ -90,7 +103,9 @@ export class CardLease implements Lease {
   close(): void {
     this.#isClosed = true;
     this.#link.leases.delete(this.#terms.id);
-    this.#link.channel.tell('closeLease', this.#terms.id);
+    const result = this.#transfer?.finish();
+    for (const { frame } of result?.outputs ?? []) this.#link.channel.transfer(frame.buffer as ArrayBuffer);
+    this.#link.channel.tell('closeLease', this.#terms.id, result);
   }
 
   #moveTo(sequence: number): void {

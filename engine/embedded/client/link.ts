@@ -1,5 +1,6 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { GroupEvents } from '../../backend/backend.js';
+import type { HopListener, HopOrder } from '../../backend/pipeline.js';
 import { Frame } from '../../frame/frame.js';
 import { letterAt } from '../../frame/letter-note.js';
 import { asBuffer } from '../../support/bytes.js';
@@ -30,6 +31,10 @@ export class Link {
   readonly cardSlabs: SharedArrayBuffer[] = [];
   readonly groupEvents = new Map<string, GroupEvents>();
   readonly stuckListeners = new Map<number, () => void>();
+  /** The hops that are wanted now. Some are before anyone listens. */
+  readonly wantedHops = new Map<string, HopOrder>();
+  hopListener: HopListener | undefined;
+  schemaPort: MessagePort | undefined;
   lastTicket = 0;
   endedBy: RingstationError | undefined;
 
@@ -54,6 +59,15 @@ export class Link {
         this.parcels.get(ticket)?.sifted(fromRow, sequences, duplicateIn),
       refused: (ticket, fromRow, toRow, error) =>
         this.parcels.get(ticket)?.refused(fromRow, toRow, fromWire(error)),
+      schemaPort: (schemaPort) => void (this.schemaPort = schemaPort),
+      hopWanted: (order) => {
+        this.wantedHops.set(order.consumerId, order);
+        this.hopListener?.wanted(order);
+      },
+      hopResting: (consumerId) => {
+        this.wantedHops.delete(consumerId);
+        this.hopListener?.resting(consumerId);
+      },
       cardSlab: (slab) => void this.cardSlabs.push(slab),
       grant: (member, claimId, leases) => {
         const subscription = this.subscriptions.get(member);
@@ -94,6 +108,7 @@ export class Link {
     this.endedBy = reason;
     this.channel.close(reason);
     for (const station of this.stations.values()) this.#endStation(station, reason);
+    for (const consumerId of this.wantedHops.keys()) this.hopListener?.resting(consumerId);
     for (const { options } of this.subscriptions.values()) options.ended(reason);
     for (const events of this.groupEvents.values()) events.ended(reason);
   }

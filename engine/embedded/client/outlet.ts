@@ -20,7 +20,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
   readonly #link: Link;
   readonly #options: OutletOptions;
   readonly #origin: number;
-  /** Two a partition: a frame holds either delayed messages or others. */
+  /** One for dead letters, and two a partition: a frame holds either delayed messages or others. */
   readonly #outboxes: Outbox[] = [];
   /** Those that have been added to since the last `send`. */
   readonly #used = new Set<Outbox>();
@@ -46,8 +46,9 @@ export class RingOutlet implements Outlet, ParcelOwner {
     confirmation?: Confirmation,
     tag = 0,
   ): void {
-    const slot = 2 * partition - (extras !== undefined && extras.delayMs > 0 ? 1 : 2);
-    const outbox = (this.#outboxes[slot] ??= this.#newOutbox(partition));
+    const slot =
+      extras === undefined ? 2 * partition : extras.note ? 0 : 2 * partition - (extras.delayMs > 0 ? 1 : 0);
+    const outbox = (this.#outboxes[slot] ??= this.#newOutbox(partition, slot === 0));
     const timeoutMs = confirmation ? confirmation.timeoutMs : UNAWAITED;
     const parcel =
       outbox.staged?.timeoutMs === timeoutMs ? outbox.staged : this.#stage(outbox, partition, timeoutMs);
@@ -108,13 +109,13 @@ export class RingOutlet implements Outlet, ParcelOwner {
     this.#conditions.check();
   }
 
-  #newOutbox(partition: number): Outbox {
+  #newOutbox(partition: number, isForLetters: boolean): Outbox {
     return new Outbox({
       channel: this.#link.channel,
       station: this.station.handle,
       partition,
       ring: this.station.producerOf(partition),
-      ignoresGate: this.#origin !== 0,
+      ignoresGate: this.#origin !== 0 || isForLetters,
       queued: (sizeBytes) => {
         this.queuedBytes += sizeBytes;
         if (sizeBytes < 0) this.#conditions.check();

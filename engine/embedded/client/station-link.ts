@@ -8,16 +8,18 @@ import { RESENT, type StationInfo } from '../protocol.js';
 export class StationLink {
   readonly handle: number;
   readonly name: string;
+  readonly schemaId: Int32Array;
   settings: StationSettings;
   endedBy: RingstationError | undefined;
   #rings: SharedArrayBuffer[];
   #readers: RingReader[] = [];
   readonly #ownerId: number;
 
-  constructor({ handle, name, settings, rings }: StationInfo, ownerId: number) {
+  constructor({ handle, name, settings, rings, schemaId }: StationInfo, ownerId: number) {
     this.handle = handle;
     this.name = name;
     this.settings = settings;
+    this.schemaId = schemaId;
     this.#rings = rings;
     this.#ownerId = ownerId;
   }

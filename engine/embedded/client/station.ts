@@ -1,4 +1,5 @@
 import type { GroupBackend, GroupEvents, ReadRequest, StationBackend } from '../../backend/backend.js';
+import type { FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
 import type { Outlet, OutletOptions } from '../../backend/producing.js';
 import type { Subscription, SubscriptionOptions } from '../../backend/receiving.js';
 import type { DeadLetter, RowReference, StationStats } from '../../backend/records.js';
@@ -29,6 +30,11 @@ export class EmbeddedStation implements StationBackend {
 
   get settings(): StationSettings {
     return this.#station.settings;
+  }
+
+  get schemaId(): number {
+    // A plain load: whatever tells this thread that a change has resolved also orders it after the store.
+    return this.#station.schemaId[0]!;
   }
 
   get endedBy(): RingstationError | undefined {
@@ -105,6 +111,22 @@ export class EmbeddedStation implements StationBackend {
 
   async destroy(): Promise<void> {
     if (this.endedBy?.code !== 'STATION_DESTROYED') await this.#writer.ask('destroy', this.#handle);
+  }
+
+  async attachFunction(definition: FunctionDefinition): Promise<void> {
+    return this.#writer.ask('attachFunction', this.#handle, definition);
+  }
+
+  async detachFunction(name: string): Promise<void> {
+    return this.#writer.ask('detachFunction', this.#handle, name);
+  }
+
+  async attachSink(definition: SinkDefinition, fromBeginning: boolean): Promise<void> {
+    return this.#writer.ask('attachSink', this.#handle, definition, fromBeginning);
+  }
+
+  async detachSink(name: string): Promise<void> {
+    return this.#writer.ask('detachSink', this.#handle, name);
   }
 
   async resendDeadLetters(ids: number[] | undefined): Promise<number> {

@@ -11,6 +11,8 @@ import { HeldLease } from './held-lease.js';
 import type { Member, PendingClaim } from './holder.js';
 
 const GRANT_BYTES = 1024 * 1024;
+/** Well within the room that stations in a cycle get above their caps, so that a whole lease always fits somewhere. */
+const MAX_HOP_LEASE_MESSAGES = 4096;
 const SAVE_RETRY_MS = 1000;
 
 /** Answers the claims of a group's members, in the order in which they came. */
@@ -37,7 +39,7 @@ export class Dispatcher {
     for (const [claimant, { need }] of this.#claims) {
       if (need === 0 || claimant.seat.paused || !this.#group.partitionsOf(claimant.seat).includes(partition))
         continue;
-      if (claimant !== member || (serial && this.#group.ordering === 'key')) return true;
+      if (claimant !== member || (serial && this.#group.ordering !== 'partition')) return true;
     }
     return false;
   }
@@ -104,9 +106,17 @@ export class Dispatcher {
     const group = this.#group;
     const { seat, unit } = member;
     const partitions = group.partitionsOf(seat);
-    const serial = group.ordering === 'partition' || (group.ordering === 'key' && claim.serial);
+    const { hop } = group;
+    const serial =
+      hop !== undefined || group.ordering === 'partition' || (group.ordering === 'key' && claim.serial);
     const least = claim.immediate ? claim.need : unit;
-    const room = seat.policy.maxPending - group.pendingCount;
+    const room = hop?.isSaturated ? 0 : seat.policy.maxPending - group.pendingCount;
+    // A hop's lease is worked through in order, so each call that can run at once needs its own.
+    const leasesPerLane = hop && !claim.serial ? Math.max(1, claim.need) : 1;
+    const leaseMax = Math.min(
+      Math.ceil(max / leasesPerLane),
+      hop ? MAX_HOP_LEASE_MESSAGES : MAX_LEASE_MESSAGES,
+    );
     // Anything leased may fail and become pending, but a member is never refused what it could start now.
     let maxFresh = room > 0 ? Math.max(room - sumOf(group.lanes, (lane) => lane.leasedCount), claim.need) : 0;
     let [granted, sizeBytes] = [0, 0];
@@ -114,16 +124,17 @@ export class Dispatcher {
       Math.max(least, granted + fitting - ((granted + fitting) % unit), granted + 1) - granted;
 
     this.#rotation++;
-    for (let turn = 0; turn < partitions.length && granted < max; turn++) {
+    for (let turn = 0; turn < partitions.length * leasesPerLane && granted < max; turn++) {
       const partition = partitions[(this.#rotation + turn) % partitions.length]!;
       const [lane, log] = [group.laneOf(partition), group.logOf(partition)];
       if (lane.progress.floor >= log.confirmedEnd) continue;
       const pendingBefore = lane.pendingCount;
       const limits = {
-        max: Math.min(max - granted, MAX_LEASE_MESSAGES),
+        max: Math.min(max - granted, leaseMax),
         maxFresh,
         end: log.confirmedEnd,
         serial,
+        consecutive: hop !== undefined,
       };
       const draft = draftLease(lane, log, limits, Math.max(1, GRANT_BYTES - sizeBytes), keep);
       maxFresh = Math.max(
@@ -153,6 +164,7 @@ export class Dispatcher {
         serial,
         alone,
         charged,
+        stampSource: hop?.stampSource(partition),
       });
       granted += run.count;
       sizeBytes += draft.sizeBytes;

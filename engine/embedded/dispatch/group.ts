@@ -1,4 +1,4 @@
-import type { GroupStats } from '../../backend/records.js';
+import type { DeadLetter, GroupStats } from '../../backend/records.js';
 import type { ConsumerPolicy, Ordering, Position } from '../../backend/settings.js';
 import { Lane } from '../../group/lane.js';
 import { Progress, SEQUENCE_LIMIT } from '../../group/progress.js';
@@ -9,6 +9,7 @@ import { sumOf } from '../../support/collections.js';
 import { RingstationError, show } from '../../support/errors.js';
 import { type Range, skipOver } from '../../support/range-set.js';
 import { toWire } from '../../support/wire-error.js';
+import type { Hop } from '../hops/hop.js';
 import { RESENT } from '../protocol.js';
 import type { Partition, Removal } from '../station/partition.js';
 import { messages } from '../../support/reporter.js';
@@ -16,6 +17,12 @@ import type { StationStore } from '../station/station-store.js';
 import { Dispatcher } from './dispatcher.js';
 import type { HeldLease } from './held-lease.js';
 import type { Seat } from './holder.js';
+
+interface Cause {
+  reason: string;
+  letterKind?: DeadLetter['kind'];
+  blamed?: string;
+}
 
 /** A consumer group: a lane for each partition and one for resent dead letters, and the consumers that share them. */
 export class Group {
@@ -28,6 +35,10 @@ export class Group {
   readonly dispatcher = new Dispatcher(this);
   ordering: Ordering = false;
   endedBy: RingstationError | undefined;
+  isDiscarded = false;
+  /** Set if the engine runs the group itself, for a station's functions or a sink. */
+  hop: Hop | undefined;
+  readonly #logs: Log[];
   readonly #allPartitions: number[];
   #atMostOnce = false;
   #buryingCount = 0;
@@ -37,21 +48,35 @@ export class Group {
   }
 
   /** Without `start`, goes on from what was saved. */
-  constructor(station: StationStore, name: string, start: Position | undefined) {
+  constructor(
+    station: StationStore,
+    name: string,
+    start: ((partition: number) => Position) | undefined,
+    reads: 'log' | 'inputs' = 'log',
+  ) {
     this.station = station;
     this.name = name;
+    this.#logs = [
+      station.letters.log,
+      ...station.partitions.map(({ log, inputs }) => (reads === 'log' ? log : inputs.log)),
+    ];
     const progress = station.partitions.map((partition) =>
-      this.#progress(partition.number, start && this.#settledAt(partition, start)),
+      this.#progress(
+        partition.number,
+        start && (reads === 'log' ? this.#settledAt(partition, start(partition.number)) : []),
+      ),
     );
     progress.unshift(this.#progress(RESENT, start && [[1, SEQUENCE_LIMIT]]));
     if (!start) {
-      for (const { number, log } of station.partitions) station.bringBack(progress[number]!, log);
+      for (const { number } of station.partitions) station.bringBack(progress[number]!, this.logOf(number));
       progress[RESENT]!.settle(station.letters.log.end, SEQUENCE_LIMIT);
     }
     this.lanes = progress.map((own, partition) => this.#lane(own, partition));
     this.#allPartitions = this.lanes.map((_, partition) => partition);
     for (const partition of this.#allPartitions) {
-      for (const [from, to] of this.logOf(partition).gone) this.forget(partition, from, to, 'expired');
+      const { skipped, gone } = this.logOf(partition);
+      for (const [from, to] of skipped) this.forget(partition, from, to, 'purged');
+      for (const [from, to] of gone) this.forget(partition, from, to, 'expired');
     }
   }
 
@@ -64,7 +89,7 @@ export class Group {
   }
 
   logOf(partition: number): Log {
-    return partition === RESENT ? this.station.letters.log : this.station.partitions[partition - 1]!.log;
+    return this.#logs[partition]!;
   }
 
   partitionsOf({ policy: { partition } }: Seat): number[] {
@@ -129,28 +154,29 @@ export class Group {
       { event: 'missed', station: name, group: this.name },
       count,
       (total) =>
-        `Station "${name}": ${messages(total)} expired before the group "${this.name}" had settled them.`,
+        `Station "${name}": ${messages(total)} expired before the ${this.hop ? `sink "${this.hop.label}"` : `group "${this.name}"`} had settled them.`,
     );
   }
 
-  bury(
-    seat: Seat,
-    lane: Lane,
-    partition: number,
-    sequence: number,
-    reason: string,
-    deliveries: number,
-  ): void {
+  bury(seat: Seat, lane: Lane, partition: number, sequence: number, deliveries: number, cause: Cause): void {
     if (this.endedBy || lane !== this.laneOf(partition)) return;
+    const { hop, name } = this;
+    const {
+      reason,
+      letterKind: kind = hop ? (hop.isSink ? 'routing' : 'function') : 'poison',
+      blamed = hop?.label ?? name,
+    } = cause;
     this.#buryingCount++;
     this.station.undertaker.bury({
       log: this.logOf(partition),
       sequence,
-      note: { kind: 'poison', group: this.name, reason, deliveries, partition },
+      note: { kind, group: blamed, step: name, reason, deliveries, partition },
       buried: (letter) => {
         this.#buryingCount--;
         lane.settle(sequence, sequence + 1);
-        if (letter) seat.home.channel.tell('deadLetter', seat.policy.consumerId, letter.frame, letter.row);
+        if (hop) hop.countFailure(blamed);
+        else if (letter)
+          seat.home.channel.tell('deadLetter', seat.policy.consumerId, letter.frame, letter.row);
       },
     });
   }
@@ -194,12 +220,15 @@ export class Group {
     this.endedBy = reason;
     for (const member of this.dispatcher.members) this.dispatcher.end(member, reason);
     this.dispatcher.stop();
+    this.hop?.end();
     for (const { home, policy } of this.seats)
       home.channel.tell('groupEnded', policy.consumerId, toWire(reason));
   }
 
   /** Removes what was saved. */
   discard(): void {
+    this.isDiscarded = true;
+    this.hop?.discard();
     for (const { progress } of this.lanes) progress.discard();
   }
 

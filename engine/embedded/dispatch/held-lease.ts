@@ -2,7 +2,9 @@ import type { Setback } from '../../backend/receiving.js';
 import type { Lane } from '../../group/lane.js';
 import { retryDelayMs } from '../../group/retry.js';
 import { forEachRange, type Run, sequenceAt } from '../../group/run.js';
+import { RangeSet } from '../../support/range-set.js';
 import { CURSOR, ON_CPU, STOPPED } from '../card.js';
+import type { HopResult } from '../protocol.js';
 import type { PooledCard } from './card-pool.js';
 import { Deadlines } from './deadlines.js';
 import type { Group } from './group.js';
@@ -33,6 +35,7 @@ export class HeldLease {
   readonly #resolved: Uint8Array;
   /** Everything before this index is resolved. */
   #firstOpen = 0;
+  #firstRetried = Infinity;
   /** How many were started, once no more can be. */
   #finalStarted: number | undefined;
 
@@ -79,6 +82,8 @@ export class HeldLease {
   /** Takes in what the holder has written on the card. */
   harvest(): void {
     if (Atomics.load(this.card.words, CURSOR) & STOPPED) this.revoke();
+    // A hop's ack counts only together with its outputs, which come when the lease closes.
+    if (this.group.hop) return;
     const { acks } = this.card;
     this.#resolveWhere(this.startedCount, acks, (from, to) => this.#lane.settle(from, to));
   }
@@ -95,10 +100,11 @@ export class HeldLease {
   }
 
   fail(index: number, outcome: Outcome): void {
-    if (this.serial) this.revoke();
+    if (this.serial && outcome.kind !== 'dead') this.revoke();
     // An ack may have come just before the deadline.
     if (this.#resolved[index] === 1 || this.card.acks[index] === 1) return;
     this.#resolved[index] = 1;
+    if (outcome.kind !== 'dead') this.#firstRetried = Math.min(this.#firstRetried, index);
     this.group.station.changed();
     const { retry, maxMsgDeliveries, maxAckTimeMs, atMostOnce } = this.member.seat.policy;
     const sequence = sequenceAt(this.run, index);
@@ -106,7 +112,14 @@ export class HeldLease {
     const postpone = (deliveries: number, delayMs: number, suspect = this.alone): void =>
       this.group.countMissed(this.#lane.postpone(sequence, deliveries, delayMs, suspect), 'expired');
     const bury = (reason: string): void =>
-      this.group.bury(this.member.seat, this.#lane, this.partition, sequence, reason, charged + 1);
+      this.group.bury(
+        this.member.seat,
+        this.#lane,
+        this.partition,
+        sequence,
+        charged + 1,
+        outcome.kind === 'dead' ? outcome : { reason },
+      );
 
     if (outcome.kind === 'blocked' || outcome.kind === 'suspect') {
       const isSuspect = outcome.kind === 'suspect';
@@ -122,9 +135,10 @@ export class HeldLease {
   }
 
   /** Ends the lease. What is still running goes back uncharged, unless it may be delivered only once. */
-  close(): void {
+  close(result?: HopResult): void {
     this.revoke();
     this.harvest();
+    if (result) this.#handOver(result);
     const { atMostOnce } = this.member.seat.policy;
     const release = atMostOnce
       ? (from: number, to: number): void => this.#lane.settle(from, to)
@@ -133,6 +147,17 @@ export class HeldLease {
     this.member.holder.leases.delete(this.id);
     this.member.holder.cards.giveBack(this.card);
     this.group.leases.delete(this);
+    if (this.group.hop) this.group.station.changed();
+  }
+
+  #handOver(result: HopResult): void {
+    const { acks } = this.card;
+    // A message that missed its deadline, and then finished after all, has outputs in here and is also due again.
+    if (acks.subarray(this.#firstRetried, this.run.count).includes(1)) return;
+    const acked = new RangeSet();
+    let end = 0;
+    this.#resolveWhere(this.startedCount, acks, (from, to) => acked.add(from, (end = to)));
+    if (end > 0) this.group.hop!.receive(this.member.seat, this.partition, acked, end, result);
   }
 
   readonly #giveBack = (from: number, to: number): void => {

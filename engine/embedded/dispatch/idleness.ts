@@ -1,32 +1,42 @@
 import { RESENT } from '../protocol.js';
 import type { StationStore } from '../station/station-store.js';
+import type { Group } from './group.js';
 import type { Seat } from './holder.js';
 
-/** Gives a test for "the seat's group has settled all that is confirmed now", delayed messages included. */
+/** Gives a test for "the seat's group has settled all that is confirmed now", delayed messages and inputs included. */
 export function settledFromNow(seat: Seat): () => boolean {
   const { group } = seat;
-  const tests = group.partitionsOf(seat).map((number) => {
-    const log = group.logOf(number);
-    const delayed = group.station.partitions[number - 1]?.delayed;
-    let latestDueMs: number | undefined;
-    let end = delayed && (delayed.count > 0 || delayed.isScanning) ? undefined : log.confirmedEnd;
-    return (): boolean => {
-      if (end === undefined && !delayed!.isScanning) {
-        latestDueMs ??= delayed!.latestDueMs;
-        if (delayed!.hasReleased(latestDueMs)) end = log.end;
-      }
-      return end !== undefined && group.laneOf(number).progress.floor >= end;
-    };
-  });
+  const passages = group.partitionsOf(seat).map((number) => passage(group, number));
   return () => {
     if (group.endedBy) throw group.endedBy;
-    return tests.map((test) => test()).every(Boolean);
+    return passages.map((stages) => stages.next().done).every(Boolean);
   };
 }
 
-/** Whether nothing is on its way into the station, and no running consumer has anything left to settle. */
+/** Yields for as long as a message that is in the partition now has not got through to the group. */
+function* passage(group: Group, number: number): Generator<void> {
+  const log = group.logOf(number);
+  const partition = group.station.partitions[number - 1];
+  let end = log.confirmedEnd;
+  if (partition) {
+    const { delayed, inputs } = partition;
+    while (delayed.isScanning) yield;
+    const { latestDueMs } = delayed;
+    while (!delayed.hasReleased(latestDueMs)) yield;
+    const inputsEnd = inputs.log.end;
+    while (inputs.count > 0 && inputs.log.start < inputsEnd) yield;
+    if (latestDueMs > 0 || inputsEnd > 1) end = log.end;
+  }
+  while (group.laneOf(number).progress.floor < end) yield;
+}
+
+/** Whether nothing is on its way into the station, and no hop or running consumer has anything left to settle. */
 export function isIdle(station: StationStore): boolean {
   if (!station.isSettled || !station.letters.isCopied) return false;
+  const { hops } = station.pipeline;
+  if (!hops.every((hop) => hop.isFinished)) return false;
+  if (hops.length > 0 && !station.partitions.every(({ delayed }) => delayed.hasReleased(Infinity)))
+    return false;
   for (const group of station.groups.values()) {
     for (const seat of group.seats) {
       if (!seat.running || seat.paused) continue;

@@ -60,10 +60,12 @@ export class Watchdog {
       const { deadlines, member, group } = lease;
       lease.harvest();
       deadlines.see(lease.startedCount, nowMs);
-      if (lease.hasUnstarted && nowMs - deadlines.movedAtMs >= SWEEP_MS) {
-        const { atMostOnce, maxAckTimeMs } = member.seat.policy;
-        isNeglected ||= nowMs - deadlines.movedAtMs > maxAckTimeMs;
-        if (!lease.alone && (atMostOnce || group.dispatcher.isWanted(lease))) lease.revoke();
+      const { atMostOnce, maxAckTimeMs } = member.seat.policy;
+      const stillForMs = nowMs - deadlines.movedAtMs;
+      isNeglected ||= stillForMs > maxAckTimeMs && (lease.hasUnstarted || lease.isOnCpu);
+      if (lease.hasUnstarted && stillForMs >= SWEEP_MS && !lease.alone) {
+        // At most once, a crash would lose what is waiting behind a slow handler.
+        if ((atMostOnce && lease.startedCount > 0) || group.dispatcher.isWanted(lease)) lease.revoke();
       }
       const { handle } = group.station;
       if (!heldUp.has(handle)) heldUp.set(handle, this.#options.isHeldUp(handle));

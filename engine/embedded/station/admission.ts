@@ -9,7 +9,7 @@ import { storeRows } from './store-rows.js';
 
 /** Stations that wait for each other's room may each go this far above a cap, or as far again as the cap. */
 const CYCLE_ROOM_MESSAGES = 10_000;
-const CYCLE_ROOM_BYTES = 1024 * 1024;
+const CYCLE_ROOM_BYTES = 16 * 1024 * 1024;
 
 /** Lets frames into a station as its caps and `whenFull` allow, and keeps those that must wait. */
 export class Admission {
@@ -17,6 +17,8 @@ export class Admission {
   readonly #alarm = new Alarm(() => this.retry());
   /** In order of arrival. The gate keeps this short. */
   #waiting: Arrival[] = [];
+  /** The stations whose sinks found no room here. They keep their frames, and are told of the next change. */
+  readonly #heldUp = new Set<StationStore>();
 
   constructor(station: StationStore) {
     this.#station = station;
@@ -32,13 +34,31 @@ export class Admission {
   }
 
   offer(arrival: Arrival): void {
-    if (!this.isHoldingFrames && this.#admit(arrival)) return;
+    if ((!this.isHoldingFrames || arrival.isLetter) && this.#admitOrRefuse(arrival)) return;
     arrival.leaveRing();
     this.#waiting.push(arrival);
     this.#setFull(true);
   }
 
+  holdUp(source: StationStore): void {
+    this.#heldUp.add(source);
+  }
+
+  /** Returns false if the remaining rows must wait. If it throws, they are neither stored nor refused. */
+  admit(arrival: Arrival): boolean {
+    while (arrival.nextRow < arrival.count) {
+      const fitting = this.#fittingRows(arrival, false);
+      if (fitting > 0) storeRows(this.#station, arrival, arrival.nextRow + fitting);
+      else if (!this.#overflow(arrival)) return false;
+    }
+    return true;
+  }
+
   readonly retry = (): void => {
+    for (const source of [...this.#heldUp]) {
+      this.#heldUp.delete(source);
+      if (!source.endedBy) source.pipeline.react();
+    }
     if (!this.isHoldingFrames) return;
     const nowMs = steadyMs();
     // Frames of one sender and origin keep their order.
@@ -48,7 +68,7 @@ export class Admission {
         ({ sender, origin }) => sender === arrival.sender && origin === arrival.origin,
       );
       if (arrival.expiresAtMs <= nowMs) arrival.refuseRest(produceTimedOut(this.#station.name, false));
-      else if (!isBehind && !this.#admit(arrival)) blocked.push(arrival);
+      else if (!isBehind && !this.#admitOrRefuse(arrival)) blocked.push(arrival);
       if (arrival.nextRow === arrival.count) return false;
       this.#alarm.ringBy(arrival.expiresAtMs);
       return true;
@@ -59,6 +79,7 @@ export class Admission {
   end(reason: RingstationError): void {
     for (const arrival of this.#waiting.splice(0)) arrival.refuseRest(reason);
     this.#setFull(false);
+    for (const source of this.#heldUp) source.changed();
   }
 
   #setFull(isFull: boolean): void {
@@ -73,13 +94,9 @@ export class Admission {
   }
 
   /** Returns false if the remaining rows must wait. */
-  #admit(arrival: Arrival): boolean {
+  #admitOrRefuse(arrival: Arrival): boolean {
     try {
-      while (arrival.nextRow < arrival.count) {
-        const fitting = this.#fittingRows(arrival, false);
-        if (fitting > 0) storeRows(this.#station, arrival, arrival.nextRow + fitting);
-        else if (!this.#overflow(arrival)) return false;
-      }
+      return this.admit(arrival);
     } catch (thrown) {
       const error = asRingstationError(thrown);
       if (error.code === 'DISK_FULL') this.#station.warn('storage', error.message);
@@ -92,8 +109,10 @@ export class Admission {
     const { capacity, settings, retention, deduplicator } = this.#station;
     const { nextRow, count, bytes } = arrival;
     const remaining = count - nextRow;
-    const dropsLater = settings.whenFull === 'dropOldest' && !arrival.isDelayed;
-    if (dropsLater || (arrival.sender.ignoresCaps && this.#waits(arrival))) return remaining;
+    if (arrival.isLetter || (arrival.sender.ignoresCaps && this.#waits(arrival))) return remaining;
+    // The oldest are dropped once these are confirmed. Inputs cannot be, so only they make anyone wait.
+    if (settings.whenFull === 'dropOldest' && !arrival.isDelayed)
+      return capacity.inputBytes < capacity.maxBytes || inCycle ? remaining : 0;
     const measure = (): [number, number] => [
       arrival.isDelayed
         ? Infinity
@@ -116,10 +135,14 @@ export class Admission {
     return capacity.isEmpty || deduplicator.isDuplicate(frame, nextRow) ? 1 : 0;
   }
 
-  /** A handler's output is never rejected for want of room: that would fail a healthy message. */
-  #waits({ origin }: Arrival): boolean {
+  /** The output of a handler or a sink is never rejected for want of room: that would fail a healthy message. */
+  #waits({ origin, isDelayed }: Arrival): boolean {
     const { whenFull } = this.#station.settings;
-    return whenFull === 'wait' || (whenFull === 'reject' && origin !== 0);
+    return (
+      whenFull === 'wait' ||
+      (whenFull === 'dropOldest' && !isDelayed) ||
+      (whenFull === 'reject' && origin !== 0)
+    );
   }
 
   /** Deals with at least the next row, which does not fit. Returns false to make it wait instead. */
@@ -130,16 +153,19 @@ export class Admission {
       const fitting = this.#fittingRows(arrival, true);
       if (fitting === 0) throw this.#cycleError();
       storeRows(station, arrival, arrival.nextRow + fitting);
-    } else if (station.settings.whenFull === 'reject') throw this.#fullError();
-    else if (station.settings.whenFull !== 'dropNewest' || arrival.isDelayed)
-      this.#drop(arrival, arrival.count);
+      return true;
+    }
+
+    const { whenFull } = station.settings;
+    const toRow = station.deduplicator.nextDuplicate(arrival.frame, arrival.nextRow + 1);
+    if (whenFull === 'reject') arrival.refuseUpTo(toRow, this.#fullError());
+    else if (whenFull !== 'dropNewest' || arrival.isDelayed) this.#drop(arrival, toRow);
     else {
       // Each of these rows would replace the one before it, so only the last is stored.
-      let last = arrival.count - 1;
-      while (last > arrival.nextRow && station.deduplicator.isDuplicate(arrival.frame, last)) last--;
-      this.#drop(arrival, last);
-      if (station.capacity.dropNewest(arrival.partition)) storeRows(station, arrival, last + 1);
-      else this.#drop(arrival, last + 1);
+      this.#drop(arrival, toRow - 1);
+      if (station.dropping.dropNewest(arrival.partition, arrival.frame.frameBytesAt(toRow - 1)))
+        storeRows(station, arrival, toRow);
+      else this.#drop(arrival, toRow);
     }
     return true;
   }
@@ -148,7 +174,7 @@ export class Admission {
     const { sender, ticket, nextRow } = arrival;
     if (toRow === nextRow) return;
     arrival.nextRow = toRow;
-    this.#station.capacity.countDropped(toRow - nextRow);
+    this.#station.dropping.add(toRow - nextRow);
     this.#station.committer.afterCommit(() => sender.stored(ticket, nextRow, toRow, 0));
   }
 
@@ -158,7 +184,9 @@ export class Admission {
     for (const next of heldUp) {
       if (next === this.#station.handle) return true;
       const admission = this.#station.services.stationWithHandle(next)?.admission;
-      if (admission) for (const { origin } of admission.#waiting) heldUp.add(origin);
+      if (!admission) continue;
+      for (const { origin } of admission.#waiting) heldUp.add(origin);
+      for (const source of admission.#heldUp) heldUp.add(source.handle);
     }
     return false;
   }
@@ -181,10 +209,10 @@ export class Admission {
   #cycleError(): RingstationError {
     const error = new RingstationError(
       'BACKPRESSURE_CYCLE',
-      `Station "${this.#station.name}" is full (${this.#caps()}), and only handlers that wait for room in it can empty it. ` +
+      `Station "${this.#station.name}" is full (${this.#caps()}), and only handlers or sinks that wait for room in it can empty it. ` +
         'Raise the cap, or break the cycle.',
     );
-    this.#station.warn('cycle', error.message);
+    this.#station.services.reporter.warn({ event: 'cycle', station: this.#station.name }, error.message);
     return error;
   }
 }

@@ -1,4 +1,13 @@
-import { countOf, expiryOf, flagsOf, HAS_IDS, IS_DELAYED, originOf, ticketOf } from '../../frame/envelope.js';
+import {
+  countOf,
+  expiryOf,
+  flagsOf,
+  HAS_IDS,
+  HAS_LETTERS,
+  IS_DELAYED,
+  originOf,
+  ticketOf,
+} from '../../frame/envelope.js';
 import { Frame } from '../../frame/frame.js';
 import { NOT_IN_RING } from '../../log/span.js';
 import type { RingstationError } from '../../support/errors.js';
@@ -13,29 +22,41 @@ export interface Sender {
   refused(ticket: number, fromRow: number, toRow: number, error: RingstationError): void;
 }
 
+/** What a hop's frame brings along. */
+export interface HopPassage {
+  origin: number;
+  /** For each row, the sequence of the message that it was made from. */
+  sources: Float64Array;
+  isFunctionOutput: boolean;
+}
+
 /** A producer's frame on its way into a partition. Its rows are dealt with in order, not always all at once. */
 export class Arrival {
   readonly sender: Sender;
   readonly partition: Partition;
   readonly ticket: number;
-  /** The handle of the station whose handlers produced it, or 0. */
+  /** The handle of the station whose handlers or sink produced it, or 0. */
   readonly origin: number;
   readonly expiresAtMs: number;
   readonly count: number;
   readonly hasIds: boolean;
   readonly isDelayed: boolean;
+  readonly isLetter: boolean;
+  readonly hop: HopPassage | undefined;
   bytes: Buffer;
   ringPosition: number;
   nextRow = 0;
   #frame: Frame | undefined;
 
-  constructor(sender: Sender, partition: Partition, bytes: Buffer, ringPosition: number) {
+  constructor(sender: Sender, partition: Partition, bytes: Buffer, ringPosition: number, hop?: HopPassage) {
     this.sender = sender;
     this.partition = partition;
     this.bytes = bytes;
     this.ringPosition = ringPosition;
     this.ticket = ticketOf(bytes);
-    this.origin = originOf(bytes);
+    this.hop = hop;
+    this.origin = hop?.origin ?? originOf(bytes);
+    this.isLetter = (flagsOf(bytes) & HAS_LETTERS) !== 0;
     this.expiresAtMs = expiryOf(bytes);
     this.count = countOf(bytes);
     this.hasIds = (flagsOf(bytes) & HAS_IDS) !== 0;
@@ -55,7 +76,11 @@ export class Arrival {
   }
 
   refuseRest(error: RingstationError): void {
-    this.sender.refused(this.ticket, this.nextRow, this.count, error);
-    this.nextRow = this.count;
+    this.refuseUpTo(this.count, error);
+  }
+
+  refuseUpTo(toRow: number, error: RingstationError): void {
+    this.sender.refused(this.ticket, this.nextRow, toRow, error);
+    this.nextRow = toRow;
   }
 }

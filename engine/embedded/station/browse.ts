@@ -18,7 +18,7 @@ export function readMessages(
   station: StationStore,
   { partition: number, from, limit, archived }: ReadRequest,
 ): Page {
-  station.retention.apply();
+  station.enforceLimits();
   const partition = station.partitions[number - 1]!;
   const { segments, confirmedEnd } = partition.log;
   if (archived) return pageOf(expiredStretches(station, partition, from), limit);
@@ -35,15 +35,14 @@ export function readDeadLetters({ letters }: StationStore, after: number, limit:
 /** The archive, and then the expired messages whose segment has not moved there yet. */
 function* expiredStretches(
   station: StationStore,
-  { archive, log }: Partition,
+  { archive, log, purged }: Partition,
   from: number,
 ): Generator<Stretch> {
   const stretch = (segments: SegmentList, end: number): Stretch => {
-    const ranges = segments.all.map(({ summary }): Range => [
-      Math.max(from, summary.base),
-      Math.min(end, summary.end),
+    const ranges = segments.all.flatMap(({ summary }) => [
+      ...purged.settled.gaps(Math.max(from, summary.base), Math.min(end, summary.end)),
     ]);
-    from = Math.max(from, ranges.at(-1)?.[1] ?? 0);
+    from = Math.max(from, Math.min(end, segments.endMark.sequence));
     return { segments, ranges };
   };
   for (const segments of archive?.segmentsFrom(from) ?? []) yield stretch(segments, Infinity);

@@ -43,6 +43,12 @@ export class Committer {
     this.#schedule();
   }
 
+  close(log: Log): void {
+    if (!this.failure) log.close();
+    // After a failed sync the page cache shows bytes that the disk may never get. The next opening must not build on them.
+    else if (this.#station.settings.durability === 'fsync') log.file?.cutUnsynced();
+  }
+
   #schedule(): void {
     if (!this.#isBusy) this.#station.services.syncer.busyStations++;
     this.#isBusy = true;

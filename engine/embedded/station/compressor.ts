@@ -55,6 +55,7 @@ export class Compressor {
     });
     const path = segmentPath(directory, { base, compressed: true });
     if (!isCurrent() || !(await replaceFileInBackground(volume, path, file, isCurrent))) return;
+    if (!log.segments.all.includes(segment)) return volume.remove(path);
     const compressed = new Segment(volume, path, true, summary, extents);
     compressed.saveIndex();
     compressed.unloadExtents();

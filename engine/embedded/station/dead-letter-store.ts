@@ -1,10 +1,12 @@
+import type { LetterNote } from '../../backend/records.js';
 import { FrameBuilder } from '../../frame/frame-builder.js';
-import { type LetterNote, noteAt } from '../../frame/letter-note.js';
+import { noteAt } from '../../frame/letter-note.js';
 import { Progress } from '../../group/progress.js';
 import type { Log } from '../../log/log.js';
 import type { Segment } from '../../log/segment.js';
 import { RingstationError, show } from '../../support/errors.js';
 import type { Range } from '../../support/range-set.js';
+import { messages } from '../../support/reporter.js';
 import { RESENT } from '../protocol.js';
 import type { StationStore } from './station-store.js';
 
@@ -29,6 +31,9 @@ export class DeadLetterStore {
     station.bringBack(this.#closed, this.log);
     for (const [from, to] of this.log.gone) this.#closed.settle(from, to);
     this.#copiedEnd = Math.min(this.#saved().copiedEnd, this.log.end);
+    if (this.#saved().appliedEnd <= this.log.end) return;
+    station.mustSaveFirst = true;
+    station.shelf.touch(this);
   }
 
   get count(): number {
@@ -64,6 +69,14 @@ export class DeadLetterStore {
     this.copyToDlsStation();
   }
 
+  noteSchemaFailures(count: number): void {
+    const { name, services } = this.#station;
+    const describe = (total: number): string =>
+      `Station "${name}": ${messages(total)} failed its schema, and went to the dead letters.`;
+    services.reporter.count({ event: 'deadLetter', station: name }, count, describe);
+    this.noteConfirmed();
+  }
+
   save(): void {
     this.#station.shelf.put('letters/marks', {
       appliedEnd: this.log.confirmedEnd,
@@ -81,13 +94,13 @@ export class DeadLetterStore {
     const resends: { id: number; reopen: () => void }[] = [];
     for (const [from, to] of this.#select(ids)) {
       for (let id = from; id < to; id++) {
-        const { group: name } = this.#noteOf(id);
-        const group = this.#station.groups.get(name);
+        const { group: name, step } = this.#noteOf(id);
+        const group = this.#station.pipeline.groupFor(step);
         if (group) resends.push({ id, reopen: () => group.laneOf(RESENT).reopen(id) });
         else if (ids)
           throw new RingstationError(
             'NOT_FOUND',
-            `Dead letter ${id} belongs to the group ${show(name)}, which was deleted. Create the group, or drop the letter.`,
+            `Dead letter ${id} belongs to ${show(name)}, which was deleted or detached. Create that group again, or drop the letter.`,
           );
       }
     }
@@ -115,9 +128,7 @@ export class DeadLetterStore {
     const isNeeded = ({ summary: { base, end } }: Segment): boolean =>
       end > this.#copiedEnd ||
       !this.#closed.settled.covers(base, end) ||
-      [...this.#station.groups.values()].some(
-        (group) => !group.laneOf(RESENT).progress.settled.covers(base, end),
-      );
+      this.#station.groups.all.some((group) => !group.laneOf(RESENT).progress.settled.covers(base, end));
     for (const segment of this.log.segments.all) {
       if (!isNeeded(segment)) this.log.gone.add(segment.summary.base, segment.summary.end);
     }
@@ -131,15 +142,18 @@ export class DeadLetterStore {
     if (!station.settings.dlsStation) return this.#noteCopied(end);
     station.attempt('dlsStation', () => {
       const target = station.services.stationNamed(station.settings.dlsStation);
-      const { log } = target.partitions[0]!;
+      const { log, inputs, entryLog } = target.partitions[0]!;
       const source = `letters/${station.id}`;
       for (
-        let id = Math.max(this.#copiedEnd, log.stamps.get(source)?.sequence ?? 1);
+        let id = Math.max(
+          this.#copiedEnd,
+          ...[log, inputs.log].map(({ stamps }) => stamps.get(source)?.sequence ?? 1),
+        );
         (id = this.log.gone.firstAbsent(id)) < end;
       ) {
         const frame = this.log.segments.frameAt(id);
         for (; id < frame.end; id++) builder.addContentOf(frame, id - frame.sequence);
-        target.committer.append(log, builder.finish([{ source, timeMs: 0, sequence: id }]));
+        target.committer.append(entryLog, builder.finish([{ source, timeMs: 0, sequence: id }]));
       }
       target.committer.afterCommit((error) => {
         if (!error) this.#noteCopied(end);

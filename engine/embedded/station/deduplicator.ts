@@ -76,9 +76,24 @@ export class Deduplicator {
     return this.#window.find(ids, row, this.#window.hashOf(ids, row), sinceMs) >= 0;
   }
 
+  /** The first duplicate from `row` on, or the frame's count. A duplicate needs no room, so it is never turned away. */
+  nextDuplicate(frame: Frame, row: number): number {
+    if (!frame.ids) return frame.count;
+    while (row < frame.count && !this.isDuplicate(frame, row)) row++;
+    return row;
+  }
+
+  get fullError(): RingstationError {
+    const { name, settings } = this.#station;
+    return new RingstationError(
+      'TOO_MANY_IDS',
+      `Station "${name}" already holds ${settings.maxIdempotencyKeys} message ids. Raise maxIdempotencyKeys, or shorten idempotencyWindowMs.`,
+    );
+  }
+
   /**
    * Remembers the new ids among the rows [fromRow, toRow), which will get sequences from `sequence` on (0: none).
-   * Stops early when the window is full, and throws if that is at the first row.
+   * Stops at a new id for which the window has no room.
    */
   sift({ ids }: Frame, fromRow: number, toRow: number, partition: number, sequence: number): Sifting {
     const window = this.#window;
@@ -91,10 +106,10 @@ export class Deduplicator {
       duplicateIn: [],
       undo: () => window.shrinkTo(sizeBefore),
     };
-    const { maxIdempotencyKeys } = this.#station.settings;
+    const { maxIdempotencyKeys, idempotencyWindowMs } = this.#station.settings;
     for (let row = fromRow; row < toRow; row++) {
       const ownSequence = sequence && sequence + sifting.newRows.length;
-      if (ids?.isSet(row)) {
+      if (idempotencyWindowMs > 0 && ids?.isSet(row)) {
         const hash = window.hashOf(ids, row);
         const original = window.find(ids, row, hash, sinceMs);
         if (original >= 0) {
@@ -109,10 +124,6 @@ export class Deduplicator {
       sifting.sequences.push(ownSequence);
       sifting.duplicateIn.push(0);
     }
-    if (sifting.sequences.length > 0) return sifting;
-    throw new RingstationError(
-      'TOO_MANY_IDS',
-      `Station "${this.#station.name}" already holds ${maxIdempotencyKeys} message ids. Raise maxIdempotencyKeys, or shorten idempotencyWindowMs.`,
-    );
+    return sifting;
   }
 }

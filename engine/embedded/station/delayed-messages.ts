@@ -19,9 +19,6 @@ const LONGEST_SLEEP_MS = 60_000;
 
 const builder = new FrameBuilder();
 
-const weightOf = (frame: Frame, row: number): number =>
-  frame.frameBytesBefore(row + 1) - frame.frameBytesBefore(row);
-
 /**
  * A partition's delayed messages. They wait in a log of their own, and are copied into the partition in order
  * of due time. Each copy is stamped with the last message in it, so one stamp says which have been released.
@@ -52,7 +49,9 @@ export class DelayedMessages {
     this.#partition = partition;
     this.log = station.openLog(name, 'small');
     this.#removals = new Removals(station, this.log, name);
-    this.#released = partition.log.stamps.get(STAMP_SOURCE) ?? { timeMs: 0, sequence: 0 };
+    this.#released = [partition.log, partition.inputs.log]
+      .map((log): Due => log.stamps.get(STAMP_SOURCE) ?? { timeMs: 0, sequence: 0 })
+      .reduce((a, b) => (isAfter(a.timeMs, a.sequence, b) ? a : b));
     this.#clockOffsetMs = Math.max(this.log.lastTimeMs, this.#released.timeMs) - steadyMs();
     this.#isCounted = this.log.end === 1;
   }
@@ -106,8 +105,8 @@ export class DelayedMessages {
       this.#order.offer(dueMs, frame.sequence + row);
       if (!isUncounted) continue;
       this.count++;
-      this.sizeBytes += weightOf(frame, row);
-      this.#largestBytes = Math.max(this.#largestBytes, weightOf(frame, row));
+      this.sizeBytes += frame.frameBytesAt(row);
+      this.#largestBytes = Math.max(this.#largestBytes, frame.frameBytesAt(row));
     }
     this.#dueTimes.set(base, [earliestMs, latestMs]);
     this.latestDueMs = Math.max(this.latestDueMs, latestMs);
@@ -188,13 +187,16 @@ export class DelayedMessages {
       const frame = this.log.segments.frameAt(sequence);
       rows.set(sequence, inLogOrder.count);
       inLogOrder.addContentOf(frame, sequence - frame.sequence);
-      sizeBytes += weightOf(frame, sequence - frame.sequence);
+      sizeBytes += frame.frameBytesAt(sequence - frame.sequence);
     }
     const copies = new Frame(inLogOrder.finish());
     for (const { sequence } of batch) builder.addContentOf(copies, rows.get(sequence)!);
 
     const last = batch.at(-1)!;
-    this.#station.committer.append(this.#partition.log, builder.finish([{ source: STAMP_SOURCE, ...last }]));
+    this.#station.committer.append(
+      this.#partition.entryLog,
+      builder.finish([{ source: STAMP_SOURCE, ...last }]),
+    );
     this.#released = last;
     this.count -= batch.length;
     this.sizeBytes -= sizeBytes;

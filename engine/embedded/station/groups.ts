@@ -2,10 +2,11 @@ import type { Position } from '../../backend/settings.js';
 import { SEQUENCE_LIMIT } from '../../group/progress.js';
 import { RingstationError } from '../../support/errors.js';
 import { Group } from '../dispatch/group.js';
+import { HOP_PREFIX } from '../hops/pipeline.js';
 import { RESENT } from '../protocol.js';
 import type { StationStore } from './station-store.js';
 
-/** A station's groups, by name. */
+/** The groups that read a station's messages, its sinks among them, by name. */
 export class Groups extends Map<string, Group> {
   readonly #station: StationStore;
 
@@ -14,13 +15,23 @@ export class Groups extends Map<string, Group> {
     this.#station = station;
   }
 
+  /** With the functions' group, which reads the inputs. */
+  get all(): Group[] {
+    const { entry } = this.#station.pipeline;
+    return entry ? [entry.group, ...this.values()] : [...this.values()];
+  }
+
   restore(): void {
     const station = this.#station;
-    for (const name of Group.savedNames(station.shelf)) this.set(name, new Group(station, name, undefined));
+    const names = Group.savedNames(station.shelf);
+    for (const name of names)
+      if (!name.startsWith(HOP_PREFIX)) this.set(name, new Group(station, name, undefined));
+    station.pipeline.restore(names);
     station.attempt('recovery', () => {
-      for (const { group, partition, sequence, resentFrom } of station.letters.unappliedNotes()) {
+      for (const { step, partition, sequence, resentFrom } of station.letters.unappliedNotes()) {
         const settled = resentFrom || sequence;
-        this.get(group)
+        this.all
+          .find(({ name }) => name === step)
           ?.laneOf(resentFrom ? RESENT : partition)
           .forget(settled, settled + 1);
         station.shelf.touch(station.letters);
@@ -29,18 +40,24 @@ export class Groups extends Map<string, Group> {
   }
 
   create(name: string, start: Position): Group {
-    this.#station.retention.apply();
-    const group = new Group(this.#station, name, start);
+    this.#station.enforceLimits();
+    const group = new Group(this.#station, name, () => start);
     this.set(name, group);
     return group;
   }
 
-  remove(name: string): void {
-    const station = this.#station;
+  named(name: string): Group {
     const group = this.get(name);
-    if (!group) throw new RingstationError('NOT_FOUND', `Station "${station.name}" has no group "${name}".`);
+    if (!group)
+      throw new RingstationError('NOT_FOUND', `Station "${this.#station.name}" has no group "${name}".`);
+    return group;
+  }
+
+  remove(group: Group): void {
+    const station = this.#station;
+    const { name } = group;
     // What every group has settled stays gone, also once there is no group.
-    station.retention.apply();
+    station.retention.applyForGood();
     for (const [from, to] of group.laneOf(RESENT).progress.settled.gaps(1, SEQUENCE_LIMIT))
       station.letters.reopen(from, to);
     group.end(

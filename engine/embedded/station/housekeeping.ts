@@ -44,8 +44,8 @@ export class Housekeeping {
   }
 
   /** Deletes the segments that nothing needs any more. */
-  reclaim(archives = true): Promise<void> {
-    const done = this.#reclaiming.then(() => this.#reclaim(archives));
+  reclaim(): Promise<void> {
+    const done = this.#reclaiming.then(() => this.#reclaim());
     this.#reclaiming = done.catch(ignore);
     return done;
   }
@@ -120,6 +120,11 @@ export class Housekeeping {
       : undefined;
   }
 
+  #isWorthArchiving(log: Log, { summary }: Segment): boolean {
+    const partition = this.#station.partitions.find((candidate) => candidate.log === log);
+    return summary.frameBytes > 0 && !partition?.purged.settled.covers(summary.base, summary.end);
+  }
+
   #reclaimInBackground(): void {
     if (this.#isReclaiming) return;
     this.#isReclaiming = true;
@@ -128,7 +133,7 @@ export class Housekeeping {
       .finally(() => (this.#isReclaiming = false));
   }
 
-  async #reclaim(archives: boolean): Promise<void> {
+  async #reclaim(): Promise<void> {
     const station = this.#station;
     if (station.endedBy) return;
     this.#expire();
@@ -146,7 +151,7 @@ export class Housekeeping {
       const current = (): Segment[] =>
         station.endedBy ? [] : log.segments.all.filter(({ summary }) => summary.base === base);
       for (const segment of current())
-        if (archives && segment.summary.frameBytes > 0) await this.#archiveOf(log)?.add(segment);
+        if (this.#isWorthArchiving(log, segment)) await this.#archiveOf(log)?.add(segment);
       log.reclaim(current());
     }
     station.changed();
@@ -167,7 +172,7 @@ export class Housekeeping {
   /** Until a log is quiet, segments that are about to be read or evicted are not worth the work. */
   #isWorthCompressing(log: Log, { summary }: Segment): boolean {
     const { settings, groups } = this.#station;
-    if ([...groups.values()].some((group) => group.isAboutToRead(log, summary.end))) return false;
+    if (groups.all.some((group) => group.isAboutToRead(log, summary.end))) return false;
     return settings.storageType === 'disk' || this.#quietForMs(log) >= QUIET_MS;
   }
 

@@ -113,9 +113,9 @@ export class Intake {
     if (flagsOf(record.bytes) & IS_STAND_IN) {
       const ticket = ticketOf(record.bytes);
       const frame = owner.largeFrames.get(ticket);
-      if (!frame) return false;
+      if (!frame && !owner.hasEnded) return false;
       owner.largeFrames.delete(ticket);
-      this.#station.admission.offer(new Arrival(owner, partition, frame, NOT_IN_RING));
+      if (frame) this.#station.admission.offer(new Arrival(owner, partition, frame, NOT_IN_RING));
     } else this.#station.admission.offer(new Arrival(owner, partition, record.bytes, record.position));
     drainer.release();
     return true;

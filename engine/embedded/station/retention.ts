@@ -23,9 +23,18 @@ export class Retention {
 
   apply(): void {
     for (const partition of this.#station.partitions) {
+      partition.inputs.trim();
       const cut = this.#station.attempt('retention', () => this.#firstKept(partition)) ?? 0;
       if (cut > partition.log.start)
         partition.remove(1, Math.min(cut, partition.log.confirmedEnd), 'expired');
+    }
+  }
+
+  /** Call before the settings or the groups change: what is hidden now must not come back. */
+  applyForGood(): void {
+    this.apply();
+    for (const partition of this.#station.partitions) {
+      for (const [from, to] of Array.from(this.hiddenIn(partition))) partition.remove(from, to, 'expired');
     }
   }
 
@@ -54,8 +63,14 @@ export class Retention {
       }
       case 'bytes': {
         if (log.segments.endMark.messageBytes <= retentionValue) return 0;
-        const excessBytes = log.segments.markAt(log.confirmedEnd).messageBytes - retentionValue;
-        return log.segments.firstMarkWhere((mark) => mark.messageBytes >= excessBytes).sequence;
+        let roomBytes = retentionValue;
+        for (const [from, to] of [...log.gone.gaps(1, log.confirmedEnd)].toReversed()) {
+          const keptFrom = log.segments.markAt(to).messageBytes - roomBytes;
+          roomBytes = log.segments.markAt(from).messageBytes - keptFrom;
+          if (roomBytes < 0)
+            return log.segments.firstMarkWhere((mark) => mark.messageBytes >= keptFrom).sequence;
+        }
+        return 0;
       }
       case 'message_age_sec': {
         const cutoffMs = Date.now() - 1000 * retentionValue;

@@ -1,5 +1,7 @@
 import type { Volume } from '../../log/volume.js';
 import type { Conditions } from '../../support/conditions.js';
+import type { Holder, Seat } from '../dispatch/holder.js';
+import type { PipelineRecord } from '../hops/pipeline.js';
 import type { Agenda } from './agenda.js';
 import type { Compressor } from './compressor.js';
 import type { Reporter } from '../../support/reporter.js';
@@ -10,6 +12,10 @@ import type { Syncer } from './syncer.js';
 export interface Services {
   readonly disk: Volume;
   readonly archiveDir: string | undefined;
+  /** The thread that called `connect`. */
+  readonly host: Holder;
+  /** By consumer id. */
+  readonly seats: Map<string, Seat>;
   readonly agenda: Agenda;
   readonly reporter: Reporter;
   readonly syncer: Syncer;
@@ -22,5 +28,6 @@ export interface Services {
   sendReceipts(): void;
   /** Creates a missing station with the broker's defaults. */
   stationNamed(name: string): StationStore;
+  saveStation(station: StationStore, pipeline: PipelineRecord): void;
   stationWithHandle(handle: number): StationStore | undefined;
 }

@@ -6,11 +6,13 @@ import { Log } from '../../log/log.js';
 import { MemoryVolume } from '../../log/memory-volume.js';
 import type { Volume } from '../../log/volume.js';
 import { messageOf, type RingstationError } from '../../support/errors.js';
+import { Pipeline, type PipelineRecord } from '../hops/pipeline.js';
 import { Admission } from './admission.js';
 import { Capacity } from './capacity.js';
 import { Committer } from './committer.js';
 import { DeadLetterStore } from './dead-letter-store.js';
 import { Deduplicator } from './deduplicator.js';
+import { Dropping } from './dropping.js';
 import { Groups } from './groups.js';
 import { Housekeeping } from './housekeeping.js';
 import { Intake } from './intake.js';
@@ -51,14 +53,24 @@ export class StationStore implements StationIdentity {
   readonly undertaker = new Undertaker(this);
   readonly housekeeping = new Housekeeping(this);
   readonly logs: Log[] = [];
-  readonly capacity: Capacity;
+  readonly capacity = new Capacity(this);
+  readonly dropping: Dropping;
   readonly partitions: Partition[];
   readonly letters: DeadLetterStore;
-  readonly groups: Groups;
+  readonly groups = new Groups(this);
+  readonly pipeline: Pipeline;
+  /** Shared with every producer: the id of the schema version in force. */
+  readonly schemaId = new Int32Array(new SharedArrayBuffer(4));
   readonly #volume: Volume;
 
   /** Recovers what is stored. Nothing runs until `start`. */
-  constructor(identity: StationIdentity, settings: StationSettings, shelf: Shelf, services: Services) {
+  constructor(
+    identity: StationIdentity,
+    settings: StationSettings,
+    pipeline: PipelineRecord,
+    shelf: Shelf,
+    services: Services,
+  ) {
     this.handle = identity.handle;
     this.id = identity.id;
     this.name = identity.name;
@@ -70,17 +82,16 @@ export class StationStore implements StationIdentity {
       settings.storageType === 'disk'
         ? services.disk
         : new MemoryVolume({ mayBeArchived: services.archiveDir !== undefined });
-    this.capacity = new Capacity(this);
+    this.pipeline = new Pipeline(this, pipeline);
+    this.dropping = new Dropping(this);
     this.partitions = Array.from(
       { length: settings.partitionsNumber },
       (_, index) => new Partition(this, index + 1),
     );
     this.letters = new DeadLetterStore(this);
-    this.groups = new Groups(this);
     this.groups.restore();
-    for (const { log, delayed, number } of this.partitions) {
-      this.deduplicator.restoreFrom(log, number);
-      this.deduplicator.restoreFrom(delayed.log, number);
+    for (const { log, inputs, delayed, number } of this.partitions) {
+      for (const own of [log, inputs.log, delayed.log]) this.deduplicator.restoreFrom(own, number);
     }
   }
 
@@ -93,6 +104,7 @@ export class StationStore implements StationIdentity {
     for (const { delayed } of this.partitions) delayed.start();
     this.letters.copyToDlsStation();
     if (this.logs.some((log) => log.end > 1)) this.housekeeping.soon();
+    this.pipeline.react();
   }
 
   /** Call after any change to what is stored or settled. */
@@ -100,16 +112,19 @@ export class StationStore implements StationIdentity {
     this.services.agenda.add(this.#react);
   }
 
+  /** Runs before anything is read, so that retention and `dropOldest` are exact for readers. */
+  enforceLimits(): void {
+    this.retention.apply();
+    if (this.settings.whenFull === 'dropOldest') this.attempt('dropOldest', () => this.dropping.dropOldest());
+  }
+
   async purge(): Promise<void> {
-    await this.housekeeping.reclaim();
     await new Promise((resolve) => this.committer.afterCommit(resolve));
     if (this.endedBy) throw this.endedBy;
-    for (const partition of this.partitions) {
-      partition.delayed.purge();
-      partition.remove(1, partition.log.confirmedEnd, 'purged');
-    }
+    this.enforceLimits();
+    for (const partition of this.partitions) partition.purge();
     for (const log of this.logs) this.attempt('housekeeping', () => log.seal());
-    await this.housekeeping.reclaim(false);
+    await this.housekeeping.reclaim();
     await this.shelf.save();
   }
 
@@ -120,7 +135,7 @@ export class StationStore implements StationIdentity {
     this.undertaker.end();
     this.housekeeping.end();
     for (const { delayed } of this.partitions) delayed.end();
-    for (const group of this.groups.values()) group.end(reason);
+    for (const group of this.groups.all) group.end(reason);
     this.services.conditions.check();
   }
 
@@ -166,10 +181,10 @@ export class StationStore implements StationIdentity {
 
   readonly #react = (): void => {
     if (this.endedBy) return;
-    this.retention.apply();
-    if (this.settings.whenFull === 'dropOldest') this.attempt('dropOldest', () => this.capacity.dropOldest());
+    this.enforceLimits();
     this.admission.retry();
-    for (const group of this.groups.values()) group.dispatcher.dispatch();
+    this.pipeline.react();
+    for (const group of this.groups.all) group.dispatcher.dispatch();
     this.housekeeping.soon();
     this.services.conditions.check();
   };

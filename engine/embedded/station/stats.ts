@@ -5,7 +5,7 @@ import type { StationStore } from './station-store.js';
 export function statsOf(station: StationStore): StationStats {
   const groups = [...station.groups.values()];
   for (const group of groups) group.harvest();
-  station.retention.apply();
+  station.enforceLimits();
   station.letters.expire();
 
   let bytes = 0;
@@ -29,9 +29,13 @@ export function statsOf(station: StationStore): StationStats {
     bytes,
     storedBytes: sumOf(station.logs, (log) => log.storedBytes),
     delayed: sumOf(station.partitions, ({ delayed }) => delayed.count),
-    dropped: station.capacity.dropped,
+    dropped: station.dropping.count,
     deadLetters: station.letters.count,
     partitions,
-    groups: groups.map((group) => group.stats()).toSorted((a, b) => (a.name < b.name ? -1 : 1)),
+    ...station.pipeline.stats(),
+    groups: groups
+      .filter(({ hop }) => !hop)
+      .map((group) => group.stats())
+      .toSorted((a, b) => (a.name < b.name ? -1 : 1)),
   };
 }

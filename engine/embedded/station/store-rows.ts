@@ -10,20 +10,35 @@ const builder = new FrameBuilder();
  */
 export function storeRows(station: StationStore, arrival: Arrival, toRow: number): void {
   const { sender, ticket, partition, nextRow: fromRow } = arrival;
-  const sequence = arrival.isDelayed ? 0 : partition.log.end;
+  const log = arrival.isLetter
+    ? station.letters.log
+    : arrival.hop?.isFunctionOutput
+      ? partition.log
+      : partition.entryLog;
+  const sequence = arrival.isDelayed || arrival.isLetter ? 0 : log.end;
+  const append = (frame: Buffer, ringPosition?: number): unknown =>
+    arrival.isDelayed ? partition.delayed.append(frame) : station.committer.append(log, frame, ringPosition);
   const isWhole = fromRow === 0 && toRow === arrival.count;
   const sifting =
     isWhole && !arrival.hasIds
       ? undefined
       : station.deduplicator.sift(arrival.frame, fromRow, toRow, partition.number, sequence);
   const endRow = sifting ? fromRow + sifting.sequences.length : toRow;
+  if (endRow === fromRow) return arrival.refuseUpTo(fromRow + 1, station.deduplicator.fullError);
   const newCount = sifting?.newRows.length ?? arrival.count;
 
   try {
-    if (newCount === arrival.count) append(station, arrival, arrival.bytes, arrival.ringPosition);
+    if (newCount === arrival.count) append(arrival.bytes, arrival.ringPosition);
     else if (newCount > 0) {
       for (const row of sifting!.newRows) builder.addCopyOf(arrival.frame, row);
-      append(station, arrival, builder.finish());
+      append(
+        builder.finish(
+          arrival.frame.stamps.map((stamp) => ({
+            ...stamp,
+            sequence: arrival.hop!.sources[endRow - 1]! + 1,
+          })),
+        ),
+      );
     }
   } catch (error) {
     sifting?.undo();
@@ -33,18 +48,9 @@ export function storeRows(station: StationStore, arrival: Arrival, toRow: number
   arrival.nextRow = endRow;
   const duplicates = newCount < endRow - fromRow ? sifting : undefined;
   station.committer.afterCommit((error) => {
+    if (!error && arrival.isLetter) station.letters.noteSchemaFailures(arrival.count);
     if (error) sender.refused(ticket, fromRow, endRow, error);
     else if (duplicates) sender.sifted(ticket, fromRow, duplicates.sequences, duplicates.duplicateIn);
     else sender.stored(ticket, fromRow, endRow, sequence);
   });
-}
-
-function append(
-  station: StationStore,
-  { partition, isDelayed }: Arrival,
-  frame: Buffer,
-  ringPosition?: number,
-): void {
-  if (isDelayed) partition.delayed.append(frame);
-  else station.committer.append(partition.log, frame, ringPosition);
 }

@@ -1,5 +1,6 @@
+import { type LetterNote, MAX_REASON_LENGTH } from '../../backend/records.js';
 import { FrameBuilder } from '../../frame/frame-builder.js';
-import { type LetterNote, noteAt } from '../../frame/letter-note.js';
+import { noteAt } from '../../frame/letter-note.js';
 import type { Log } from '../../log/log.js';
 import { Alarm } from '../../support/alarm.js';
 import { show } from '../../support/errors.js';
@@ -9,13 +10,14 @@ import type { StationStore } from './station-store.js';
 export interface Burial {
   readonly log: Log;
   readonly sequence: number;
-  readonly note: Pick<LetterNote, 'kind' | 'group' | 'reason' | 'deliveries' | 'partition'>;
+  readonly note: Pick<LetterNote, 'kind' | 'group' | 'step' | 'reason' | 'deliveries' | 'partition'>;
   /** Hears of the stored letter, and settles the message. `letter` is undefined if none is kept. */
   buried(letter: { frame: Uint8Array; row: number } | undefined): void;
 }
 
 const RETRY_MS = 1000;
-const MAX_REASON_LENGTH = 4096;
+const UNREADABLE = -1;
+const STEP_WORDS = { poison: 'group', function: 'function', routing: 'sink', schema: 'schema' };
 
 /** Turns messages into dead letters. One that cannot be stored stays unsettled, and is tried again. */
 export class Undertaker {
@@ -58,9 +60,12 @@ export class Undertaker {
     while (first + rows.length < waiting.length && !builder.isFull) {
       const { log, sequence, note } = waiting[first + rows.length]!;
       const isKept = (note.kind !== 'poison' || settings.sendPoisonMsgToDls) && log.stores(sequence);
-      rows.push(isKept ? builder.count : undefined);
-      if (!isKept) continue;
-      const frame = log.segments.frameAt(sequence);
+      // A message that has been damaged since its delivery must not hold up the others. It stays unsettled.
+      const frame = isKept
+        ? this.#station.attempt('deadLetters', () => log.segments.frameAt(sequence))
+        : undefined;
+      rows.push(frame ? builder.count : isKept ? UNREADABLE : undefined);
+      if (!frame) continue;
       const row = sequence - frame.sequence;
       const origin = frame.notes
         ? { ...noteAt(frame, row), resentFrom: sequence }
@@ -81,6 +86,7 @@ export class Undertaker {
       if (error) return;
       burials.forEach((burial, index) => {
         const row = rows[index];
+        if (row === UNREADABLE) return;
         this.#report(burial, row !== undefined);
         burial.buried(row === undefined ? undefined : { frame: frame!, row });
       });
@@ -89,14 +95,14 @@ export class Undertaker {
     return rows.length;
   }
 
-  #report({ note: { group, reason } }: Burial, isKept: boolean): void {
+  #report({ note: { kind, group, reason } }: Burial, isKept: boolean): void {
     const { name, services } = this.#station;
     const outcome = isKept ? 'went to the dead letters' : 'failed for good, with no dead letter kept';
     services.reporter.count(
       { event: isKept ? 'deadLetter' : 'discarded', station: name, group },
       1,
       (count) =>
-        `Station "${name}", group "${group}": ${messages(count)} ${outcome}. Last reason: ${show(reason)}`,
+        `Station "${name}", ${STEP_WORDS[kind]}${group && ` "${group}"`}: ${messages(count)} ${outcome}. Last reason: ${show(reason)}`,
     );
   }
 }

@@ -1,3 +1,4 @@
+import type { SchemaInfo } from '../../backend/pipeline.js';
 import { asBuffer } from '../../support/bytes.js';
 import { steadyMs } from '../../support/clock.js';
 import { ignore } from '../../support/deferred.js';
@@ -15,7 +16,6 @@ import type { Writer } from './writer.js';
 
 /** What the writer does for each call from one thread. A call that gets no answer never throws. */
 export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
-  const { conditions } = writer.services;
   const { leases, members } = connection;
 
   const stationOf = (handle: number): StationStore => {
@@ -24,17 +24,22 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
     return station;
   };
   const seatOf = (consumerId: string): Seat => {
-    const seat = writer.seats.get(consumerId);
+    const seat = writer.services.seats.get(consumerId);
     if (!seat) throw new RingstationError('CLOSED', 'The consumer was destroyed. Create a new one.');
     if (seat.group.endedBy) throw seat.group.endedBy;
     return seat;
   };
-  const infoOf = ({ handle, name, settings, intake }: StationStore): StationInfo => ({
+  const infoOf = ({ handle, name, settings, intake, schemaId }: StationStore): StationInfo => ({
     handle,
     name,
     settings,
+    schemaId,
     rings: intake.rings(writer.owners),
   });
+  const published = (schema: SchemaInfo): SchemaInfo => {
+    for (const station of writer.catalog.stations) writer.catalog.publishSchema(station);
+    return schema;
+  };
 
   return {
     hello: () => writer.greet(connection),
@@ -59,7 +64,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
           Atomics.notify(done, 0);
         });
     },
-    idle: () => conditions.until(() => writer.catalog.stations.every(isIdle)),
+    idle: () => writer.services.conditions.until(() => writer.catalog.stations.every(isIdle)),
 
     openStation: (name, settings) => infoOf(writer.openCatalog.findOrCreate(name, settings)),
     findStation(name) {
@@ -68,7 +73,9 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
     },
     stationNames: () => writer.catalog.stations.map(({ name }) => name).toSorted(),
     async stats(handle) {
-      await conditions.until(() => stationOf(handle).partitions.every(({ delayed }) => !delayed.isScanning));
+      await writer.services.conditions.until(() =>
+        stationOf(handle).partitions.every(({ delayed }) => !delayed.isScanning),
+      );
       return statsOf(stationOf(handle));
     },
     read: (handle, request) => readMessages(stationOf(handle), request),
@@ -91,12 +98,33 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
     },
     async deleteGroup(handle, name) {
       const station = stationOf(handle);
-      station.groups.remove(name);
+      station.groups.remove(station.groups.named(name));
       await station.shelf.save();
     },
     deadLetters: (handle, after, limit) => readDeadLetters(stationOf(handle), after, limit),
     resendDeadLetters: (handle, ids) => stationOf(handle).letters.resend(ids),
     dropDeadLetters: (handle, ids) => stationOf(handle).letters.drop(ids),
+
+    createSchema: (source) => published(writer.openCatalog.schemas.create(source)),
+    activateSchema: (name, version) => published(writer.openCatalog.schemas.activate(name, version)),
+    schemas: () => writer.catalog.schemas.list(),
+    attachFunction: (handle, definition) => stationOf(handle).pipeline.attachFunction(definition),
+    detachFunction: (handle, name) => stationOf(handle).pipeline.detachFunction(name),
+    async attachSink(handle, definition, fromBeginning) {
+      // A replay after a crash then starts no earlier than the new route does.
+      await stationOf(handle).shelf.save();
+      stationOf(handle).pipeline.attachSink(definition, fromBeginning);
+    },
+    async detachSink(handle, name) {
+      stationOf(handle).pipeline.detachSink(name);
+      await stationOf(handle).shelf.save();
+    },
+    reportHop(consumerId, error) {
+      const { hop, station } = writer.services.seats.get(consumerId)?.group ?? {};
+      if (hop && error && error !== hop.error)
+        station!.warn(`hop ${hop.label}`, `Messages are waiting for "${hop.label}": ${error}`);
+      if (hop) hop.error = error;
+    },
 
     drain: (handle, partition) => writer.catalog.withHandle(handle)?.intake.drain(partition),
     largeFrame(handle, partition, ticket, frame) {
@@ -124,12 +152,12 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
       };
       group.seats.add(seat);
       connection.seats.add(seat);
-      writer.seats.set(policy.consumerId, seat);
+      writer.services.seats.set(policy.consumerId, seat);
       // Consumers must be able to start on a full disk: they are what frees it. The journal keeps trying.
       await station.shelf.save().catch(ignore);
     },
     leave(consumerId) {
-      const seat = writer.seats.get(consumerId);
+      const seat = writer.services.seats.get(consumerId);
       if (seat) connection.leave(seat);
     },
     setPaused(consumerId, paused) {
@@ -139,7 +167,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
       seat.group.station.changed();
     },
     setRunning(consumerId, running) {
-      const seat = writer.seats.get(consumerId);
+      const seat = writer.services.seats.get(consumerId);
       if (seat) seat.running = running;
       seat?.group.station.changed();
     },
@@ -148,7 +176,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
       seat.group.seek(seat, position);
       await seat.group.station.shelf.save();
     },
-    groupIdle: (consumerId) => conditions.until(settledFromNow(seatOf(consumerId))),
+    groupIdle: (consumerId) => writer.services.conditions.until(settledFromNow(seatOf(consumerId))),
 
     subscribe(id, consumerId, unit) {
       const seat = seatOf(consumerId);
@@ -176,7 +204,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
     look: (id) => leases.get(id)?.harvest(),
     fail: (id, index, setback) => leases.get(id)?.fail(index, setback),
     extend: (id, index) => leases.get(id)?.deadlines.restart(index, steadyMs()),
-    closeLease: (id) => leases.get(id)?.close(),
+    closeLease: (id, result) => leases.get(id)?.close(result),
     unreadable(id, error) {
       const lease = leases.get(id);
       if (!lease) return;

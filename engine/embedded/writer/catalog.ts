@@ -6,10 +6,20 @@ import { Journal, NO_SHELF } from '../../log/journal.js';
 import { stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
+import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../hops/pipeline.js';
 import type { WriterOptions } from '../protocol.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
-import { readStationFile, type StationRecord, writeStationFile } from './station-file.js';
+import { readJsonFile, writeJsonFile } from './json-file.js';
+import { SchemaRegistry } from './schema-registry.js';
+
+interface StationRecord {
+  id: string;
+  settings: StationSettings;
+  pipeline: PipelineRecord;
+}
+
+const STATION_FILE = 'station';
 
 /** No station name starts with a dot. */
 const DESTROYED_PREFIX = '.destroyed-';
@@ -19,6 +29,7 @@ const newId = (): string => randomBytes(6).toString('hex');
 /** The stations of a data directory. One that cannot be opened keeps its error, and the others work. */
 export class Catalog {
   readonly journal: Journal | undefined;
+  readonly schemas: SchemaRegistry;
   readonly #options: WriterOptions;
   readonly #services: Services;
   readonly #directory: string;
@@ -33,6 +44,7 @@ export class Catalog {
     this.#services = services;
     this.#directory = join(dataDir ?? '', 'stations');
     const warn = (message: string): void => services.reporter.warn({ event: 'journal' }, message);
+    this.schemas = new SchemaRegistry(services.disk, dataDir && join(dataDir, 'schemas'));
     this.journal =
       dataDir === undefined ? undefined : new Journal(services.disk, join(dataDir, 'journal'), warn);
   }
@@ -52,7 +64,7 @@ export class Catalog {
       try {
         const wasNeverCreated = disk.list(directory).every((file) => file.endsWith(TEMPORARY_SUFFIX));
         if (wasNeverCreated) disk.remove(directory);
-        else this.#open(name, readStationFile(disk, directory));
+        else this.#open(name, readJsonFile(disk, 'station', join(directory, STATION_FILE)) as StationRecord);
       } catch (thrown) {
         const error = asRingstationError(thrown);
         this.#unopenable.set(name, error);
@@ -90,6 +102,7 @@ export class Catalog {
     }
     const record = {
       id: newId(),
+      pipeline: NO_PIPELINE,
       settings: dataDir === undefined ? { ...wanted, storageType: 'memory' as const } : wanted,
     };
     this.#save(name, record);
@@ -98,11 +111,21 @@ export class Catalog {
 
   update(station: StationStore, changes: Partial<StationSettings>): void {
     const settings = { ...station.settings, ...changes };
-    this.#save(station.name, { id: station.id, settings });
+    this.#save(station.name, { id: station.id, settings, pipeline: station.pipeline.record });
     // What has expired under the old settings stays gone.
-    station.retention.apply();
+    station.enforceLimits();
+    station.retention.applyForGood();
     station.settings = settings;
+    this.publishSchema(station);
     station.changed();
+  }
+
+  savePipeline({ name, id, settings }: StationStore, pipeline: PipelineRecord): void {
+    this.#save(name, { id, settings, pipeline });
+  }
+
+  publishSchema({ schemaId, settings }: StationStore): void {
+    Atomics.store(schemaId, 0, this.schemas.activeId(settings.schemaName));
   }
 
   destroy(station: StationStore): void {
@@ -112,7 +135,7 @@ export class Catalog {
     this.#byName.delete(station.name);
     this.#byHandle.delete(station.handle);
     station.end(stationDestroyed(station.name));
-    for (const group of station.groups.values()) group.discard();
+    for (const group of station.groups.all) group.discard();
     if (!this.journal) return;
     disk.syncDirectory(this.#directory);
     disk.remove(aside);
@@ -120,17 +143,15 @@ export class Catalog {
   }
 
   #save(name: string, record: StationRecord): void {
-    if (record.settings.tieredStorageEnabled && this.#options.archiveDir === undefined)
-      throw archiveMissing(name);
+    this.#checkNeeds(name, record.settings);
     if (!this.journal) return;
     const directory = join(this.#directory, name);
     this.#services.disk.makeDirectory(directory);
-    writeStationFile(this.#services.disk, directory, record);
+    writeJsonFile(this.#services.disk, 'station', join(directory, STATION_FILE), record);
   }
 
-  #open(name: string, { id, settings }: StationRecord): StationStore {
-    // Without its archive, a tiered station would delete what it was told to keep.
-    if (settings.tieredStorageEnabled && this.#options.archiveDir === undefined) throw archiveMissing(name);
+  #open(name: string, { id, settings, pipeline }: StationRecord): StationStore {
+    this.#checkNeeds(name, settings);
     const isOnDisk = settings.storageType === 'disk';
     // A memory station's sequences start again at each opening, so each opening is a station of its own.
     const identity = {
@@ -142,23 +163,28 @@ export class Catalog {
     const station = new StationStore(
       identity,
       settings,
+      isOnDisk ? pipeline : startedAfresh(pipeline),
       isOnDisk ? this.journal!.shelf(id) : NO_SHELF,
       this.#services,
     );
+    this.publishSchema(station);
     this.#byName.set(name, station);
     this.#byHandle.set(station.handle, station);
     return station;
+  }
+
+  #checkNeeds(name: string, { tieredStorageEnabled, schemaName }: StationSettings): void {
+    this.schemas.activeId(schemaName);
+    // Without its archive, a tiered station would delete what it was told to keep.
+    if (!tieredStorageEnabled || this.#options.archiveDir !== undefined) return;
+    throw new RingstationError(
+      'INVALID_OPTION',
+      `Station "${name}" has tieredStorageEnabled, so connect() needs an archiveDir.`,
+    );
   }
 
   #clearUnusedShelves(): void {
     if (this.#unopenable.size === 0)
       this.journal!.clearShelvesExcept(new Set(this.stations.map(({ id }) => id)));
   }
-}
-
-function archiveMissing(name: string): RingstationError {
-  return new RingstationError(
-    'INVALID_OPTION',
-    `Station "${name}" has tieredStorageEnabled, so connect() needs an archiveDir.`,
-  );
 }

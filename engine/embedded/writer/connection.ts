@@ -63,7 +63,7 @@ export class Connection implements Holder, RingOwner {
     this.seats.delete(seat);
     seat.group.seats.delete(seat);
     seat.group.station.changed();
-    this.#writer.seats.delete(seat.policy.consumerId);
+    this.#writer.services.seats.delete(seat.policy.consumerId);
   }
 
   stored(ticket: number, fromRow: number, toRow: number, sequence: number): void {

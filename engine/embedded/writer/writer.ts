@@ -5,7 +5,6 @@ import { within } from '../../support/alarm.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import { Conditions } from '../../support/conditions.js';
 import { ignore } from '../../support/deferred.js';
-import type { Seat } from '../dispatch/holder.js';
 import type { ClientCalls, WriterData, WriterOptions } from '../protocol.js';
 import { Agenda } from '../station/agenda.js';
 import { Compressor } from '../station/compressor.js';
@@ -20,8 +19,6 @@ import { OwnerTable } from './ring-owners.js';
 export class Writer {
   readonly services: Services;
   readonly owners = new OwnerTable(() => this.catalog.stations);
-  /** By consumer id. */
-  readonly seats = new Map<string, Seat>();
   catalog!: Catalog;
   readonly #disk: DiskVolume;
   readonly #connections = new Set<Connection>();
@@ -34,7 +31,10 @@ export class Writer {
 
   constructor({ port, ...options }: WriterData, fs?: FileSystem) {
     this.#disk = new DiskVolume(fs);
+    this.#host = this.accept(port, undefined);
     this.services = {
+      host: this.#host,
+      seats: new Map(),
       disk: this.#disk,
       archiveDir: options.archiveDir,
       agenda: new Agenda(),
@@ -47,9 +47,9 @@ export class Writer {
         for (const { channel } of this.#connections) channel.flush();
       },
       stationNamed: (name) => this.openCatalog.findOrCreate(name, options.stationDefaults),
+      saveStation: (station, pipeline) => this.catalog.savePipeline(station, pipeline),
       stationWithHandle: (handle) => this.catalog.withHandle(handle),
     };
-    this.#host = this.accept(port, undefined);
     this.#opened = this.#open(options);
     this.#opened.catch(ignore);
   }
@@ -67,8 +67,11 @@ export class Writer {
 
   async greet(connection: Connection): Promise<number> {
     await this.#opened;
-    if (this.#shutDown) throw brokerClosed();
-    return (connection.ownerId = this.owners.enter(connection));
+    if (this.#shutDown || connection.hasEnded) throw brokerClosed();
+    const ownerId = (connection.ownerId = this.owners.enter(connection));
+    const schemaPort = this.catalog.schemas.openPort();
+    connection.channel.transfer(schemaPort).tell('schemaPort', schemaPort);
+    return ownerId;
   }
 
   forget(connection: Connection): void {
@@ -94,6 +97,7 @@ export class Writer {
   shutDown(timeoutMs: number): Promise<void> {
     return (this.#shutDown ??= this.#finish(timeoutMs).finally(async () => {
       this.services.reporter.flush();
+      this.#host.channel.flush();
       for (const connection of this.#connections) {
         if (connection === this.#host) continue;
         connection.channel.tell('closed');
@@ -129,8 +133,7 @@ export class Writer {
     const { stations, journal } = this.catalog;
     for (const station of stations) station.end(brokerClosed());
     for (const station of stations) {
-      if (!station.committer.failure)
-        for (const log of station.logs) station.attempt('storage', () => log.close());
+      for (const log of station.logs) station.attempt('storage', () => station.committer.close(log));
     }
     await journal?.close();
   }

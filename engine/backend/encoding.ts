@@ -1,0 +1,116 @@
+// How users' values become a message's bytes. Producers and functions follow the same rules.
+import { types } from 'node:util';
+import { invalid } from '../support/common-errors.js';
+import { messageOf, RingstationError, show } from '../support/errors.js';
+import { murmur3 } from '../support/murmur3.js';
+import type { Extras, Payload } from './records.js';
+import type { StationSettings } from './settings.js';
+
+export const MAX_KEY_BYTES = 1024;
+
+const MAX_HEADER_BYTES = 64 * 1024;
+const KEY_SEED = 31;
+const keyBytes = Buffer.allocUnsafeSlow(MAX_KEY_BYTES);
+
+export function extrasOf(key: string, headersJson: string): Extras {
+  const keyHash = key === '' ? 0 : hashKey(key);
+  return { key, keyHash, headersJson, id: '', delayMs: 0, schemaId: 0, trail: '', note: '' };
+}
+
+/** The key must be at most MAX_KEY_BYTES long. */
+export function hashKey(key: string): number {
+  return murmur3(keyBytes, 0, keyBytes.write(key), KEY_SEED);
+}
+
+export function partitionOfHash(keyHash: number, partitions: number): number {
+  return ((keyHash >>> 0) % partitions) + 1;
+}
+
+/** Undefined for a value that is neither bytes nor a string. */
+export function rawPayloadOf(message: unknown): Payload | undefined {
+  if (typeof message === 'string' || message instanceof Uint8Array) return message;
+  if (ArrayBuffer.isView(message))
+    return new Uint8Array(message.buffer, message.byteOffset, message.byteLength);
+  return !isPlainData(message) && types.isAnyArrayBuffer(message) ? new Uint8Array(message) : undefined;
+}
+
+export function jsonOf(message: unknown): string {
+  if (!isPlainData(message)) {
+    // JSON would store each of these as {} or null.
+    const isLost =
+      typeof message === 'number'
+        ? !Number.isFinite(message)
+        : [Map, Set, Promise, Error, Blob].some((kind) => message instanceof kind);
+    if (isLost && !(message as { toJSON?: unknown }).toJSON) throw notJson(message, '');
+  }
+  let json: string | undefined;
+  try {
+    json = JSON.stringify(message);
+  } catch (cause) {
+    throw notJson(message, ` (${messageOf(cause)})`);
+  }
+  if (json === undefined) throw notJson(message, '');
+  return json;
+}
+
+export function headersJsonOf(headers: unknown): string {
+  if (!isPlainData(headers) || Array.isArray(headers))
+    throw invalid('headers', 'an object of strings', headers);
+  let isEmpty = true;
+  for (const name in headers) {
+    if (typeof headers[name] !== 'string')
+      throw invalid(`The header ${show(name)}`, 'a string', headers[name]);
+    isEmpty = false;
+  }
+  return isEmpty ? '' : bounded(JSON.stringify(headers), 'headers, as JSON,', MAX_HEADER_BYTES);
+}
+
+export function bounded(value: string, what: string, limitBytes: number): string {
+  if (exceeds(value, limitBytes))
+    throw tooLarge(what, value, `the limit is ${limitBytes}. Put long values in the message`);
+  return value;
+}
+
+export function checkSize(payload: Payload, stationName: string, settings: StationSettings): void {
+  if (!exceeds(payload, Math.min(settings.maxMessageBytes, settings.maxMemoryBytes))) return;
+  const limit = exceeds(payload, settings.maxMessageBytes) ? 'maxMessageBytes' : 'maxMemoryBytes';
+  if (limit === 'maxMemoryBytes' && settings.storageType === 'disk') return;
+  throw tooLarge(
+    'The message',
+    payload,
+    `station "${stationName}" has ${limit}: ${settings[limit]}. Split it, or raise the limit`,
+  );
+}
+
+/** True for object literals and arrays, also of another realm. */
+export function isPlainData(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype = Object.getPrototypeOf(value) as object | null;
+  return (
+    prototype === Object.prototype ||
+    prototype === null ||
+    Array.isArray(value) ||
+    Object.getPrototypeOf(prototype) === null
+  );
+}
+
+function exceeds(payload: Payload, limitBytes: number): boolean {
+  if (payload.length > limitBytes) return true;
+  return (
+    typeof payload === 'string' && 3 * payload.length > limitBytes && Buffer.byteLength(payload) > limitBytes
+  );
+}
+
+function tooLarge(what: string, payload: Payload, limit: string): RingstationError {
+  return new RingstationError(
+    'MESSAGE_TOO_LARGE',
+    `${what} is ${Buffer.byteLength(payload)} bytes, and ${limit}.`,
+  );
+}
+
+function notJson(message: unknown, detail: string): RingstationError {
+  return new RingstationError(
+    'INVALID_MESSAGE',
+    `message must be bytes, a string or a JSON value, and is ${show(message)}${detail}.`,
+  );
+}

@@ -1,0 +1,206 @@
+import { randomUUID } from 'node:crypto';
+import type { HopWork } from '../../backend/pipeline.js';
+import type { StepStats } from '../../backend/records.js';
+import type { ConsumerPolicy } from '../../backend/settings.js';
+import { Alarm } from '../../support/alarm.js';
+import { sumOf } from '../../support/collections.js';
+import { RingstationError } from '../../support/errors.js';
+import type { RangeSet } from '../../support/range-set.js';
+import type { Group } from '../dispatch/group.js';
+import type { Seat } from '../dispatch/holder.js';
+import { type HopResult, RESENT } from '../protocol.js';
+import { PendingOutput } from './outputs.js';
+import { Sequencer } from './sequencer.js';
+
+type Counts = Pick<StepStats, 'processed' | 'skipped' | 'failed'>;
+
+/** A hop that has had nothing to do for this long leaves the pool. */
+const LINGER_MS = 100;
+
+const POLICY = {
+  partition: undefined,
+  ordered: false,
+  atMostOnce: false,
+  maxMsgDeliveries: 4,
+  retry: { mode: 'fixed', intervalMs: 1000, maxIntervalMs: Infinity, jitter: 0 },
+  maxPending: 100_000,
+  batchSize: 1,
+  batchMaxTimeToWaitMs: 0,
+  pullIntervalMs: 0,
+} satisfies Partial<ConsumerPolicy>;
+
+/** Makes a group a hop: the pool runs it, and an ack stands for outputs that are still to be stored. */
+export class Hop {
+  readonly group: Group;
+  readonly sequencer: Sequencer;
+  readonly isSink: boolean;
+  /** Why the pool cannot run it. */
+  error: string | undefined;
+  readonly #counts: Record<string, Counts | undefined>;
+  readonly #alarm = new Alarm(() => this.#rest());
+  /** Leases that were granted before a change come back with the seat, and the steps, of their time. */
+  readonly #works = new WeakMap<Seat, HopWork>();
+  #work!: HopWork;
+  #seat: Seat | undefined;
+  #isOnPool = false;
+
+  constructor(group: Group, work: HopWork) {
+    this.group = group;
+    this.isSink = 'sink' in work;
+    this.sequencer = new Sequencer(group, this.isSink);
+    this.#counts = Object.assign(
+      Object.create(null) as Record<string, Counts>,
+      group.station.shelf.records(this.#countsKey)[0],
+    );
+    group.hop = this;
+    this.setWork(work);
+  }
+
+  get isFinished(): boolean {
+    return this.group.lanes.every(
+      ({ progress }, partition) => progress.floor >= this.group.logOf(partition).confirmedEnd,
+    );
+  }
+
+  /** So much waits to be stored that it takes no new messages, only those that the rest is waiting for. */
+  get isSaturated(): boolean {
+    return (
+      this.sequencer.isBacklogged || sumOf(this.group.lanes, (lane) => lane.leasedCount) >= POLICY.maxPending
+    );
+  }
+
+  /** Who is named in a dead letter when no single step can be blamed. */
+  get label(): string {
+    return this.#stepNames(this.#work).join(',');
+  }
+
+  get #countsKey(): string {
+    return `counts/${this.group.name}`;
+  }
+
+  /** Names this hop in the stamps of its outputs. Empty where no replay could use them. */
+  stampSource(partition: number): string {
+    const { id, settings } = this.group.station;
+    return partition === RESENT || settings.storageType === 'memory'
+      ? ''
+      : `${id}/${this.group.name}/${partition}`;
+  }
+
+  /** Threads that run the former work get no more messages. */
+  setWork(work: HopWork): void {
+    const { group } = this;
+    this.#leaveSeat();
+    this.#work = work;
+    this.error = undefined;
+    for (const name in this.#counts) if (!this.#stepNames(work).includes(name)) delete this.#counts[name];
+    const maxAckTimeMs =
+      'sink' in work ? Infinity : sumOf(work.functions, (step) => step.maxAckTimeMs) || Infinity;
+    const policy = { ...POLICY, consumerId: randomUUID(), group: group.name, maxAckTimeMs };
+    const { host, seats } = group.station.services;
+    this.#seat = { group, policy, home: host, paused: false, running: true, pull: { left: 0, endsAtMs: 0 } };
+    this.#works.set(this.#seat, work);
+    seats.set(policy.consumerId, this.#seat);
+  }
+
+  receive(
+    seat: Seat,
+    partition: number,
+    acked: RangeSet,
+    end: number,
+    { outputs, tallies }: HopResult,
+  ): void {
+    const names = this.#stepNames(this.#works.get(seat)!);
+    const done = (): void =>
+      tallies.forEach(([processed, skipped], index) => {
+        const counts = this.#countsOf(names[index]!);
+        counts.processed += processed;
+        counts.skipped += skipped;
+      });
+    this.sequencer.add({
+      partition,
+      acked,
+      end,
+      outputs: outputs.map((output) => new PendingOutput(output)),
+      done,
+    });
+  }
+
+  countFailure(name: string): void {
+    for (const step of name.split(',')) if (step) this.#countsOf(step).failed++;
+  }
+
+  /** Stores what it can, and calls the pool when there is something for it. */
+  react(): void {
+    this.sequencer.advance();
+    if (!this.#hasWork()) return void (this.#isOnPool && this.#alarm.ringWithin(LINGER_MS));
+    this.#alarm.cancel();
+    if (this.#isOnPool) return;
+    this.#isOnPool = true;
+    const { name, services } = this.group.station;
+    services.host.channel.tell('hopWanted', {
+      consumerId: this.#seat!.policy.consumerId,
+      stationName: name,
+      work: this.#work,
+    });
+  }
+
+  statsOf(name: string): StepStats {
+    const { processed = 0, skipped = 0, failed = 0 } = this.#counts[name] ?? {};
+    return {
+      name,
+      processed,
+      skipped,
+      failed,
+      lag: this.group.stats().lag,
+      error: this.error ?? this.sequencer.error,
+    };
+  }
+
+  save(): void {
+    if (!this.group.isDiscarded) this.group.station.shelf.put(this.#countsKey, this.#counts);
+  }
+
+  end(): void {
+    this.#leaveSeat();
+    this.sequencer.end();
+  }
+
+  discard(): void {
+    this.group.station.shelf.delete(this.#countsKey);
+  }
+
+  /** Waiting for room in a destination is not work: it must not keep the process alive. */
+  #hasWork(): boolean {
+    const { group, sequencer } = this;
+    if (group.leases.size + sequencer.committingCount + group.pendingCount > 0) return true;
+    return group.lanes.some((lane, partition) => {
+      const end = this.isSaturated ? sequencer.waitingEnd(partition) : group.logOf(partition).confirmedEnd;
+      return lane.readyCount(end, 1) > 0;
+    });
+  }
+
+  #rest(): void {
+    this.#alarm.cancel();
+    if (this.#isOnPool)
+      this.group.station.services.host.channel.tell('hopResting', this.#seat!.policy.consumerId);
+    this.#isOnPool = false;
+  }
+
+  #leaveSeat(): void {
+    if (!this.#seat) return;
+    this.#rest();
+    const { dispatcher, station } = this.group;
+    for (const member of dispatcher.members)
+      dispatcher.end(member, new RingstationError('CLOSED', 'The step was changed or removed.'));
+    station.services.seats.delete(this.#seat.policy.consumerId);
+  }
+
+  #countsOf(name: string): Counts {
+    this.group.station.shelf.touch(this);
+    return (this.#counts[name] ??= { processed: 0, skipped: 0, failed: 0 });
+  }
+
+  #stepNames(work: HopWork): string[] {
+    return 'sink' in work ? [work.sink.name] : work.functions.map(({ name }) => name);
+  }
+}

@@ -1,0 +1,99 @@
+import { basename, dirname } from 'node:path';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import type { SchemaInfo, SchemaSource, SchemaVersion } from '../../backend/pipeline.js';
+import type { Volume } from '../../log/volume.js';
+import { RingstationError } from '../../support/errors.js';
+import { readJsonFile, writeJsonFile } from './json-file.js';
+
+interface Saved {
+  /** A version's id is its index plus 1. None is ever removed, because stored messages refer to them. */
+  versions: SchemaVersion[];
+  activeIds: number[];
+}
+
+/** Every version of every schema. Each thread gets them on a port that it can read synchronously. */
+export class SchemaRegistry {
+  readonly #volume: Volume;
+  readonly #path: string | undefined;
+  readonly #ports = new Set<MessagePort>();
+  #saved: Saved = { versions: [], activeIds: [] };
+
+  constructor(volume: Volume, path: string | undefined) {
+    this.#volume = volume;
+    this.#path = path;
+    if (path && volume.list(dirname(path)).includes(basename(path)))
+      this.#saved = readJsonFile(volume, 'schemas', path) as Saved;
+  }
+
+  /** A version is on the port before any station or message can name it. */
+  openPort(): MessagePort {
+    const { port1, port2 } = new MessageChannel();
+    port1.postMessage(this.#saved.versions);
+    this.#ports.add(port1.once('close', () => this.#ports.delete(port1)));
+    return port2;
+  }
+
+  /** 0 for the empty name. */
+  activeId(name: string): number {
+    return name === '' ? 0 : this.#active(name).id;
+  }
+
+  list(): SchemaInfo[] {
+    return this.#saved.activeIds
+      .map((id) => this.#info(this.#saved.versions[id - 1]!.name))
+      .toSorted((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  create(source: SchemaSource): SchemaInfo {
+    const { name, type, content, messageName } = source;
+    const earlier = this.#versionsOf(name);
+    if (earlier[0] && earlier[0].type !== type) {
+      throw new RingstationError(
+        'INVALID_SCHEMA',
+        `The schema "${name}" is of type ${earlier[0].type}, not ${type}. Give the new one another name.`,
+      );
+    }
+    if (!earlier.some((known) => known.content === content && known.messageName === messageName)) {
+      const { versions } = this.#saved;
+      const added = { ...source, id: versions.length + 1, version: earlier.length + 1 };
+      this.#save([...versions, added], added);
+      for (const port of this.#ports) port.postMessage([added]);
+    }
+    return this.#info(name);
+  }
+
+  activate(name: string, version: number): SchemaInfo {
+    const { versions } = this.#info(name);
+    const wanted = this.#versionsOf(name)[version - 1];
+    if (!wanted)
+      throw new RingstationError(
+        'NOT_FOUND',
+        `The schema "${name}" has no version ${version}. Its latest is ${versions}.`,
+      );
+    this.#save(this.#saved.versions, wanted);
+    return this.#info(name);
+  }
+
+  #save(versions: SchemaVersion[], active: SchemaVersion): void {
+    const others = this.#saved.activeIds.filter((id) => versions[id - 1]!.name !== active.name);
+    const saved = { versions, activeIds: [...others, active.id] };
+    if (this.#path) writeJsonFile(this.#volume, 'schemas', this.#path, saved);
+    this.#saved = saved;
+  }
+
+  #versionsOf(name: string): SchemaVersion[] {
+    return this.#saved.versions.filter((version) => version.name === name);
+  }
+
+  #active(name: string): SchemaVersion {
+    const active = this.#versionsOf(name).find(({ id }) => this.#saved.activeIds.includes(id));
+    if (!active)
+      throw new RingstationError('NOT_FOUND', `There is no schema "${name}". Create it with createSchema().`);
+    return active;
+  }
+
+  #info(name: string): SchemaInfo {
+    const { type, version } = this.#active(name);
+    return { name, type, version, versions: this.#versionsOf(name).length };
+  }
+}

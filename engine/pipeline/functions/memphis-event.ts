@@ -1,0 +1,93 @@
+// The calling convention of the memphis-functions SDK, in which payloads are base64. Between the engine and
+// `createFunction`, both the event and the result make their base64 form only if the module reads it.
+import { messageOf, show } from '../../support/errors.js';
+import { bufferOf, type Item, type StationFunction, type Step, stepOf } from './step.js';
+
+export interface EncodedMessage {
+  headers: Record<string, string>;
+  /** Base64. */
+  payload: string;
+}
+
+export interface FunctionEvent {
+  messages: EncodedMessage[];
+  inputs?: unknown;
+}
+
+export interface FunctionEventResult {
+  messages: EncodedMessage[];
+  failed_messages: (EncodedMessage & { error: string })[];
+}
+
+/** The items behind an event's or result's `messages`, for as long as nobody has looked at those. */
+const unread = new WeakMap<object, Item[]>();
+
+const encode = ({ payload, headers }: Item): EncodedMessage => ({
+  headers,
+  payload: bufferOf(payload).toString('base64'),
+});
+
+function decode(message: EncodedMessage): Item {
+  if (typeof message?.payload !== 'string')
+    throw new Error(`A message must have a base64 payload, and is ${show(message)}.`);
+  return { payload: Buffer.from(message.payload, 'base64'), headers: message.headers ?? {} };
+}
+
+function withMessages<Rest extends object>(
+  items: Item[],
+  rest: Rest,
+): Rest & Pick<FunctionEvent, 'messages'> {
+  let encoded: EncodedMessage[] | undefined;
+  const carrier = {
+    get messages() {
+      unread.delete(carrier);
+      return (encoded ??= items.map(encode));
+    },
+    set messages(messages) {
+      unread.delete(carrier);
+      encoded = messages;
+    },
+  };
+  unread.set(carrier, items);
+  return Object.assign(carrier, rest);
+}
+
+/** Calls `handler` with each of the event's messages. */
+export async function createFunction<Value = Buffer>(
+  event: FunctionEvent,
+  handler: StationFunction<Value, never>,
+  asJson = false,
+): Promise<FunctionEventResult> {
+  const step = stepOf(handler as StationFunction<never, never>, event.inputs, asJson);
+  const fromEngine = unread.get(event);
+  const processed: Item[] = [];
+  const failed: FunctionEventResult['failed_messages'] = [];
+  for (let index = 0; index < (fromEngine ?? event.messages).length; index++) {
+    try {
+      const items = step(fromEngine?.[index] ?? decode(event.messages[index]!));
+      processed.push(...(Array.isArray(items) ? items : await items));
+    } catch (error) {
+      const { headers, payload } = event.messages[index]!;
+      failed.push({ headers, payload, error: messageOf(error) });
+    }
+  }
+  return fromEngine
+    ? withMessages(processed, { failed_messages: failed })
+    : { messages: processed.map(encode), failed_messages: failed };
+}
+
+/** Gives the handler one message an event, so that each outcome belongs to a known input. */
+export function eventStepOf(handler: (event: FunctionEvent) => unknown, inputs: unknown): Step {
+  return async (item) => {
+    const result = (await handler(withMessages([item], { inputs }))) as
+      Partial<FunctionEventResult> | undefined;
+    const [failure] = result?.failed_messages ?? [];
+    if (failure) throw new Error(failure.error);
+    const items = result && unread.get(result);
+    if (items) return items;
+    if (Array.isArray(result?.messages)) return result.messages.map(decode);
+    throw new Error(
+      `The handler must return { messages, failed_messages }, as createFunction does, and returned ${show(result)}.`,
+    );
+  };
+}

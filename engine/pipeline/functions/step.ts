@@ -1,0 +1,70 @@
+import { jsonOf } from '../../backend/encoding.js';
+import type { Payload } from '../../backend/records.js';
+import { messageOf, show } from '../../support/errors.js';
+
+/** A message between two functions. The headers are checked when it leaves the chain. */
+export interface Item {
+  payload: Payload;
+  headers: Record<string, string>;
+}
+
+/** What a function makes of one item: none if it is skipped. A failure is thrown. */
+export type Step = (item: Item) => Item[] | Promise<Item[]>;
+
+export interface FunctionResult {
+  processedMessage: unknown;
+  processedHeaders: Record<string, string> | null;
+}
+
+/** `payload` is a Buffer, or with `asJson` the parsed value. */
+export type StationFunction<Value = Buffer, Inputs = unknown> = (
+  payload: Value,
+  headers: Record<string, string>,
+  inputs: Inputs,
+) => FunctionResult | PromiseLike<FunctionResult>;
+
+export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
+
+export function bufferOf(payload: Payload): Buffer {
+  return Buffer.isBuffer(payload) ? payload : Buffer.from(payload);
+}
+
+export function stepOf(run: StationFunction<never, never>, inputs: unknown, asJson: boolean): Step {
+  return ({ payload, headers }) => {
+    const result = run((asJson ? parsed(payload) : bufferOf(payload)) as never, headers, inputs as never);
+    return isThenable(result)
+      ? Promise.resolve(result).then((settled) => itemsOf(settled, asJson))
+      : itemsOf(result, asJson);
+  };
+}
+
+function parsed(payload: Payload): unknown {
+  try {
+    return JSON.parse(typeof payload === 'string' ? payload : bufferOf(payload).toString());
+  } catch (cause) {
+    throw new Error(`The message is not JSON (${messageOf(cause)}).`, { cause });
+  }
+}
+
+function itemsOf(result: FunctionResult, asJson: boolean): Item[] {
+  if (typeof result !== 'object' || result === null) {
+    throw new Error(
+      `A function must return { processedMessage, processedHeaders }, and this one returned ${show(result)}.`,
+    );
+  }
+  const { processedMessage: message, processedHeaders: headers } = result;
+  if (message === null && headers === null) return [];
+  if (message === null || headers === null) {
+    throw new Error(
+      'One of processedMessage and processedHeaders is null. Make both null to skip a message, or neither.',
+    );
+  }
+  if (typeof headers !== 'object')
+    throw new Error(`processedHeaders must be an object, and is ${show(headers)}.`);
+  if (message instanceof Uint8Array) return [{ payload: message, headers }];
+  if (asJson && message !== undefined) return [{ payload: jsonOf(message), headers }];
+  throw new Error(
+    `processedMessage must be ${asJson ? 'a JSON value or ' : ''}a Uint8Array, and is ${show(message)}.`,
+  );
+}

@@ -1,0 +1,66 @@
+import type { Backend } from '../../backend/backend.js';
+import type { SchemaSource } from '../../backend/pipeline.js';
+import type { Payload, Rows } from '../../backend/records.js';
+import type { Decode, Deserialize } from '../../delivery/message.js';
+import { messageOf, RingstationError } from '../../support/errors.js';
+import { avroCodec } from './avro.js';
+import type { Codec } from './codec.js';
+import { graphqlCodec } from './graphql.js';
+import { jsonCodec } from './json.js';
+import { protobufCodec } from './protobuf.js';
+
+const COMPILERS = { json: jsonCodec, protobuf: protobufCodec, avro: avroCodec, graphql: graphqlCodec };
+
+export function compileSchema({ name, type, content, messageName }: SchemaSource): Codec {
+  try {
+    return COMPILERS[type](content, messageName);
+  } catch (cause) {
+    throw new RingstationError(
+      'INVALID_SCHEMA',
+      `The ${type} schema "${name}" is invalid: ${messageOf(cause)}`,
+      { cause },
+    );
+  }
+}
+
+/** One thread's compiled schemas, by the id of their version. */
+export class Codecs {
+  readonly #backend: Backend;
+  readonly #compiled: Codec[] = [];
+
+  constructor(backend: Backend) {
+    this.#backend = backend;
+  }
+
+  /** Returns what is to be stored, or the error if the message fails. `value` counts if there is no `payload`. */
+  conform(schemaId: number, payload: Payload | undefined, value?: unknown): Payload | RingstationError {
+    const codec = this.#codec(schemaId);
+    try {
+      return payload === undefined ? codec.fromValue(value) : codec.fromPayload(payload);
+    } catch (cause) {
+      if (cause instanceof RingstationError) throw cause;
+      const { name, version } = this.#backend.schema(schemaId);
+      const message = `The message fails schema "${name}" (version ${version}): ${messageOf(cause)}`;
+      return new RingstationError('SCHEMA_VIOLATION', message, { cause });
+    }
+  }
+
+  /** Gives `getDataDeserialized` its value: by `deserialize`, or else by the schema that the message was written under. */
+  decoder(deserialize?: Deserialize<unknown>): Decode {
+    return (rows: Rows, row: number) => {
+      const data = rows.data(row);
+      if (deserialize) return deserialize(data);
+      const schemaId = rows.schemaId(row);
+      try {
+        return schemaId === 0 ? data : this.#codec(schemaId).decode(data);
+      } catch (cause) {
+        const message = `Message ${rows.sequence(row)} cannot be decoded with its schema (${messageOf(cause)}). Read it with getData().`;
+        throw new RingstationError('INVALID_MESSAGE', message, { cause });
+      }
+    };
+  }
+
+  #codec(schemaId: number): Codec {
+    return (this.#compiled[schemaId] ??= compileSchema(this.#backend.schema(schemaId)));
+  }
+}

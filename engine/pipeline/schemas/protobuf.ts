@@ -1,0 +1,116 @@
+import type Protobuf from 'protobufjs';
+import { messageOf, show } from '../../support/errors.js';
+import { type Codec, jsonObjectIn, load } from './codec.js';
+
+type Fields = Record<string, unknown>;
+
+const UINT32 = [0n, 2n ** 32n] as const;
+const INT32 = [-(2n ** 31n), 2n ** 31n] as const;
+const UINT64 = [0n, 2n ** 64n] as const;
+const INT64 = [-(2n ** 63n), 2n ** 63n] as const;
+const INTEGER_RANGES: Record<string, readonly [bigint, bigint] | undefined> = {
+  int32: INT32,
+  sint32: INT32,
+  sfixed32: INT32,
+  uint32: UINT32,
+  fixed32: UINT32,
+  int64: INT64,
+  sint64: INT64,
+  sfixed64: INT64,
+  uint64: UINT64,
+  fixed64: UINT64,
+};
+
+export function protobufCodec(content: string, messageName: string): Codec {
+  const protobuf = load<typeof Protobuf>('protobufjs');
+  const type = messageTypeOf(protobuf, content, messageName);
+
+  const fromValue = (value: unknown): Uint8Array => {
+    const prepared = mapMessage(type, value, '', prepareScalar);
+    const mistake = type.verify(prepared);
+    if (mistake) throw new Error(mistake);
+    return type.encode(prepared).finish();
+  };
+  // protobufjs would silently wrap an integer that is out of range, and takes no enum names or BigInts.
+  const prepareScalar = (field: Protobuf.Field, value: unknown, path: string): unknown => {
+    if (field.resolvedType instanceof protobuf.Enum)
+      return typeof value === 'string' ? (field.resolvedType.values[value] ?? value) : value;
+    const range = INTEGER_RANGES[field.type];
+    if (!range || (typeof value !== 'bigint' && !Number.isInteger(value))) return value;
+    const integer = BigInt(value as number);
+    if (integer < range[0] || integer >= range[1])
+      throw new Error(`${path} is out of range for ${field.type}`);
+    return Number.isSafeInteger(Number(integer))
+      ? Number(integer)
+      : { low: Number(BigInt.asIntN(32, integer)), high: Number(BigInt.asIntN(32, integer >> 32n)) };
+  };
+
+  return {
+    fromValue,
+    fromPayload(payload) {
+      const value = jsonObjectIn(payload);
+      if (value) return fromValue(value);
+      if (typeof payload === 'string')
+        throw new Error(`it is a string, and a ${type.name} is an object or its encoded bytes`);
+      try {
+        type.decode(payload);
+      } catch (cause) {
+        throw new Error(`it is not an encoded ${type.name} (${messageOf(cause)})`, { cause });
+      }
+      return payload;
+    },
+    decode(data) {
+      const decoded = type.toObject(type.decode(data), { defaults: true, longs: BigInt });
+      return mapMessage(type, decoded, '', (_, value) =>
+        typeof value === 'bigint' && Number.isSafeInteger(Number(value)) ? Number(value) : value,
+      );
+    },
+  };
+}
+
+function messageTypeOf(protobuf: typeof Protobuf, content: string, messageName: string): Protobuf.Type {
+  const { root, imports = [], package: packageName } = protobuf.parse(content);
+  const namespace = (packageName ? root.lookup(packageName) : root) as Protobuf.Namespace;
+  const first = namespace.nestedArray.find((item) => item instanceof protobuf.Type);
+  for (const file of imports) {
+    const known = protobuf.common.get(file);
+    if (!known)
+      throw new Error(
+        `it imports ${show(file)}, and only the google/protobuf files can be imported. Paste the other definitions in`,
+      );
+    root.addJSON(known.nested!);
+  }
+  root.resolveAll();
+  if (messageName) return root.lookupType(messageName);
+  if (!first) throw new Error('it defines no message');
+  return first;
+}
+
+/** Copies a message with each scalar mapped. Refuses a field that the type lacks, which encoding would drop. */
+function mapMessage(
+  type: Protobuf.Type,
+  message: unknown,
+  path: string,
+  mapScalar: (field: Protobuf.Field, value: unknown, path: string) => unknown,
+): Fields {
+  if (typeof message !== 'object' || message === null || Array.isArray(message))
+    throw new Error(`${path || 'the message'} must be an object`);
+  const mapped: Fields = {};
+  for (const [name, value] of Object.entries(message) as [string, unknown][]) {
+    const field = Object.hasOwn(type.fields, name) ? type.fields[name] : undefined;
+    const fieldPath = path ? `${path}.${name}` : name;
+    if (value === undefined) continue;
+    if (!field)
+      throw new Error(
+        `${fieldPath} is not a field of ${type.name}, which has: ${Object.keys(type.fields).join(', ')}`,
+      );
+    const nested = field.resolvedType && 'fields' in field.resolvedType ? field.resolvedType : undefined;
+    const mapOne = (item: unknown): unknown =>
+      nested ? mapMessage(nested, item, fieldPath, mapScalar) : mapScalar(field, item, fieldPath);
+    if (value === null) mapped[name] = null;
+    else if (field.map && typeof value === 'object') {
+      mapped[name] = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapOne(item)]));
+    } else mapped[name] = field.repeated && Array.isArray(value) ? value.map(mapOne) : mapOne(value);
+  }
+  return mapped;
+}

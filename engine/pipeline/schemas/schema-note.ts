@@ -1,0 +1,18 @@
+import { type LetterNote, MAX_REASON_LENGTH } from '../../backend/records.js';
+
+/** The note that makes a message a dead letter of the station whose schema it fails. */
+export function schemaNote({ message }: Error, partition: number): string {
+  const reason = message.slice(0, MAX_REASON_LENGTH);
+  const note: LetterNote = {
+    kind: 'schema',
+    group: '',
+    step: '',
+    reason,
+    deliveries: 0,
+    partition,
+    sequence: 0,
+    sentAtMs: Date.now(),
+    resentFrom: 0,
+  };
+  return JSON.stringify(note);
+}
