@@ -1,0 +1,20 @@
+// Streams an NDJSON file through a disk station into consumers on the pool, which summarize its fields.
+//
+//   npm start                      generated events
+//   npm start -- --events 100000   that many of them
+//   npm start data.ndjson          a file of your own
+import { join } from 'node:path';
+import { runCommand } from '../shared/command.js';
+import { chooseInput } from '../shared/input.js';
+import { withScratchDirectory } from '../shared/scratch.js';
+import { aggregate } from './aggregate.js';
+import { checkTotals, printReport } from './report.js';
+
+await runCommand((signal) =>
+  withScratchDirectory(async (scratch) => {
+    const input = await chooseInput(scratch, signal);
+    const run = await aggregate(input, join(scratch, 'data'), signal);
+    printReport(run);
+    checkTotals(run, input);
+  }),
+);

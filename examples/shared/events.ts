@@ -1,0 +1,62 @@
+import { writeFile } from 'node:fs/promises';
+import { withProgress } from './progress.js';
+import { formatCount } from './text.js';
+
+export interface EventTotals {
+  count: number;
+  /** The sum of the field `cents`, which purchases and refunds have. */
+  cents: number;
+}
+
+const SEED = 0x2545f491;
+const START_MS = Date.UTC(2026, 0, 1);
+const EVENTS_PER_WRITE = 4096;
+const TYPES = weighted({ view: 55, search: 20, cart: 14, purchase: 10, refund: 1 });
+const CITIES = weighted({ London: 8, 'New York': 7, Tokyo: 5, 'São Paulo': 4, Lagos: 3, Zürich: 1 });
+
+/** Writes a web shop's events as NDJSON. They are the same on every run. */
+export async function writeEvents(path: string, count: number, signal: AbortSignal): Promise<EventTotals> {
+  const totals = { count: 0, cents: 0 };
+  await withProgress(
+    () => ({ fraction: totals.count / count, text: formatCount(totals.count, 'event') }),
+    () => writeFile(path, eventChunks(count, totals), { signal }),
+  );
+  return totals;
+}
+
+function* eventChunks(count: number, totals: EventTotals): Generator<string> {
+  const below = seededRandom(SEED);
+  let timeMs = START_MS;
+  while (totals.count < count) {
+    let chunk = '';
+    for (const last = Math.min(count, totals.count + EVENTS_PER_WRITE); totals.count < last; totals.count++) {
+      timeMs += below(60);
+      const type = TYPES[below(TYPES.length)];
+      const city = CITIES[below(CITIES.length)];
+      // A template is several times faster than JSON.stringify, and no value here needs escaping.
+      chunk += `{"time":${timeMs},"type":"${type}","user":${1 + below(250_000)},"city":"${city}"`;
+      if (type === 'purchase' || type === 'refund') {
+        const cents = (type === 'refund' ? -1 : 1) * (499 + 100 * below(1 + below(300)));
+        totals.cents += cents;
+        chunk += `,"cents":${cents}`;
+      }
+      chunk += '}\n';
+    }
+    yield chunk;
+  }
+}
+
+function weighted(weights: Record<string, number>): string[] {
+  return Object.entries(weights).flatMap(([value, weight]) => Array<string>(weight).fill(value));
+}
+
+/** Xorshift32. The function returns a whole number below its argument. */
+function seededRandom(seed: number): (limit: number) => number {
+  let state = seed;
+  return (limit) => {
+    state ^= state << 13;
+    state ^= state >>> 17;
+    state ^= state << 5;
+    return (state >>> 1) % limit;
+  };
+}

@@ -1,0 +1,41 @@
+import { stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { CommandError, typedPath, wholeNumber } from './command.js';
+import { type EventTotals, writeEvents } from './events.js';
+import { formatCount } from './text.js';
+
+const DEFAULT_EVENTS = 3_000_000;
+
+export interface Input {
+  path: string;
+  /** 0 for a pipe. */
+  sizeBytes: number;
+  /** What the file holds, if it was generated. */
+  generated?: EventTotals;
+}
+
+/** The file that the command line names, or else `--events` generated ones in a file in `scratch`. */
+export async function chooseInput(scratch: string, signal: AbortSignal): Promise<Input> {
+  const { values, positionals } = parseArgs({
+    options: { events: { type: 'string' } },
+    allowPositionals: true,
+  });
+  if (positionals.length > (values.events === undefined ? 1 : 0))
+    throw new CommandError('Give one NDJSON file, or --events with how many to generate, or nothing.');
+  if (positionals[0] !== undefined) return fileInput(typedPath(positionals[0]));
+
+  const count = values.events === undefined ? DEFAULT_EVENTS : wholeNumber('events', values.events, 1);
+  const path = join(scratch, 'events.ndjson');
+  console.error(`Generating ${formatCount(count, 'event')} (name an NDJSON file to use your own)`);
+  const generated = await writeEvents(path, count, signal);
+  return { ...(await fileInput(path)), generated };
+}
+
+async function fileInput(path: string): Promise<Input> {
+  const stats = await stat(path).catch((error: NodeJS.ErrnoException) => {
+    throw error.code === 'ENOENT' ? new CommandError(`${path} does not exist.`) : error;
+  });
+  if (stats.isDirectory()) throw new CommandError(`${path} is a directory. Name an NDJSON file in it.`);
+  return { path, sizeBytes: stats.isFile() ? stats.size : 0 };
+}
