@@ -4,16 +4,16 @@ import { formatBytes, formatCount, formatNumber, formatRate, printable } from '.
 import type { Run } from './aggregate.js';
 import { type Field, MAX_LISTED_FIELDS } from './summary.js';
 
-const MAX_LISTED_VALUES = 5;
+const MAX_LISTED_VALUES = 6;
 
 /** What the file holds goes to stdout, and how the run went to stderr. */
 export function printReport({ sent, summary, elapsedMs }: Run): void {
   const time = `${(elapsedMs / 1000).toFixed(2)} s`;
   console.error(
     `Stored, synced and parsed ${formatCount(sent.lines, 'line')} (${formatBytes(sent.fileBytes)}) in ${time}: ` +
-      `${formatRate(sent.lines, elapsedMs)} a second\n`,
+      `${formatRate(sent.lines, elapsedMs)} a second`,
   );
-  console.log(formatCount(summary.records, 'record'));
+  console.log(`\n${formatCount(summary.records, 'record')}`);
   if (summary.fields.size > 0) console.log(fieldTable(summary.fields));
   if (summary.badLines.count > 0) console.error(`\n${summary.badLines.toString()}`);
 }
@@ -60,7 +60,7 @@ function describeNumbers({ numbers, sum, min, max }: Field): string {
   if (numbers === 0) return '';
   if (min === max) return formatNumber(min);
   // The last digits of a floating-point sum depend on which thread took which line.
-  const mean = Number((sum / numbers).toPrecision(10));
+  const mean = Number((sum / numbers).toPrecision(13));
   return `${formatNumber(min)} to ${formatNumber(max)}, mean ${formatNumber(mean)}`;
 }
 

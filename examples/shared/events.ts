@@ -9,7 +9,7 @@ export interface EventTotals {
 }
 
 const SEED = 0x2545f491;
-const START_MS = Date.UTC(2026, 0, 1);
+const START_SECONDS = Date.UTC(2026, 0, 1) / 1000;
 const EVENTS_PER_WRITE = 4096;
 const TYPES = weighted({ view: 55, search: 20, cart: 14, purchase: 10, refund: 1 });
 const CITIES = weighted({ London: 8, 'New York': 7, Tokyo: 5, 'São Paulo': 4, Lagos: 3, Zürich: 1 });
@@ -26,15 +26,15 @@ export async function writeEvents(path: string, count: number, signal: AbortSign
 
 function* eventChunks(count: number, totals: EventTotals): Generator<string> {
   const below = seededRandom(SEED);
-  let timeMs = START_MS;
+  let timeSeconds = START_SECONDS;
   while (totals.count < count) {
     let chunk = '';
     for (const last = Math.min(count, totals.count + EVENTS_PER_WRITE); totals.count < last; totals.count++) {
-      timeMs += below(60);
+      if (below(30) === 0) timeSeconds++;
       const type = TYPES[below(TYPES.length)];
       const city = CITIES[below(CITIES.length)];
       // A template is several times faster than JSON.stringify, and no value here needs escaping.
-      chunk += `{"time":${timeMs},"type":"${type}","user":${1 + below(250_000)},"city":"${city}"`;
+      chunk += `{"time":${timeSeconds},"type":"${type}","user":${1 + below(250_000)},"city":"${city}"`;
       if (type === 'purchase' || type === 'refund') {
         const cents = (type === 'refund' ? -1 : 1) * (499 + 100 * below(1 + below(300)));
         totals.cents += cents;

@@ -1,0 +1,1 @@
+void require('./round-trip.cjs')(require('ringstation'));
