@@ -1,0 +1,92 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { tempDir } from '../support/broker.js';
+import { startProgram } from '../support/program.js';
+import { range, Scene, sorted, testInBothPlaces } from './scene.js';
+
+const fixture = (name) => new URL(`fixtures/${name}`, import.meta.url);
+const CLEAN_EXIT = { code: 0, signal: null, stdout: '', stderr: '' };
+
+/** Hands the scene's directory to a program of its own. */
+async function handOver(scene, ending, options = {}) {
+  const { t, dataDir, journal, place } = scene;
+  await scene.broker.close();
+  return startProgram(t, fixture('program.js'), [
+    JSON.stringify({ dataDir, journal, place, ending, options }),
+  ]);
+}
+
+async function killAndReconnect(scene, { child, exited }) {
+  child.kill('SIGKILL');
+  await exited;
+  await scene.connect();
+}
+
+for (const ending of ['await close()', 'an unawaited close()', 'stop()', 'destroy()', 'process.exit()']) {
+  testInBothPlaces(`after ${ending} the process exits, and no message comes twice`, async (scene) => {
+    await scene.send(range(1, 100));
+    assert.deepEqual(await (await handOver(scene, ending)).exited, CLEAN_EXIT);
+    await scene.connect();
+    assert.deepEqual(scene.started(), range(1, 100));
+    assert.equal((await scene.group()).lag, 0);
+  });
+}
+
+testInBothPlaces('a running consumer keeps the process alive', async (scene) => {
+  assert.deepEqual(await (await handOver(scene, 'a late close')).exited, {
+    ...CLEAN_EXIT,
+    stdout: 'alive\n',
+  });
+});
+
+test('a program that fetches and just ends keeps its acks', async (t) => {
+  const scene = await Scene.open(t);
+  await scene.send(range(1, 4));
+  await scene.broker.close();
+  assert.deepEqual(await startProgram(t, fixture('fetch-and-leave.js'), [scene.dataDir]).exited, CLEAN_EXIT);
+  await scene.connect();
+  await scene.drain();
+  assert.deepEqual(scene.deliveries().toSorted(), ['3#1', '4#1']);
+});
+
+testInBothPlaces('a message comes back after a kill between its failure and its retry', async (scene) => {
+  await scene.send([{ id: 1, steps: ['throw'] }, 2]);
+  const program = await handOver(scene, 'never', { retry: { intervalMs: 1000 } });
+  await scene.untilStarted(2);
+  // The outcome is the same whether or not the failure has been saved; this makes it likely that it has.
+  await sleep(200);
+  await killAndReconnect(scene, program);
+  await scene.drain();
+  assert.equal(
+    scene
+      .deliveries()
+      .filter((delivery) => delivery.startsWith('1#'))
+      .at(-1),
+    '1#2',
+  );
+  assert.deepEqual(await scene.letters(), []);
+});
+
+testInBothPlaces('at most once, the message that was running at a kill does not come back', async (scene) => {
+  const options = { deliveryStrategy: 'atMostOnce', startConsumeFromSequence: 1 };
+  await scene.send([1, { id: 2, steps: ['hang'] }]);
+  const program = await handOver(scene, 'never', options);
+  await scene.untilStarted(2);
+  await killAndReconnect(scene, program);
+  await scene.send([3]);
+  await scene.drain(options);
+  assert.deepEqual(scene.started(), [1, 2, 3]);
+});
+
+test('a jump of the system clock moves no deadline or retry, and no stored time back', async (t) => {
+  const preload = JSON.stringify(fileURLToPath(fixture('movable-clock.cjs')));
+  const env = { ...process.env, NODE_OPTIONS: `--require ${preload}` };
+  const { stdout, stderr } = await startProgram(t, fixture('clock-jumps.js'), [tempDir(t)], { env }).exited;
+  assert.equal(stderr, '');
+  const { timesMs, ...seen } = JSON.parse(stdout);
+  assert.ok(timesMs[2] - timesMs[1] > 23 * 3_600_000, 'the jump reaches the thread that stores messages');
+  assert.deepEqual(timesMs, sorted(timesMs));
+  assert.deepEqual(seen, { aborted: false, deliveries: [['forward'], ['forward']] });
+});
