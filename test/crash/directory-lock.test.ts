@@ -1,0 +1,37 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { entriesIn, snapshotOf } from '../log/stored.js';
+import { openBroker, tempDir } from '../support/broker.js';
+import { startProgram } from '../support/program.js';
+import { startHolder } from './holder.js';
+
+test('a second process is refused, changes nothing, and opens at once after the owner is killed', async (t) => {
+  const dataDir = tempDir(t);
+  const kill = await startHolder(t, dataDir);
+  const before = snapshotOf(dataDir);
+  await assert.rejects(openBroker(t, { dataDir }), {
+    code: 'DIRECTORY_LOCKED',
+    message: new RegExp(dataDir),
+  });
+  assert.deepEqual(snapshotOf(dataDir), before);
+
+  await kill();
+  const { broker, warnings } = await openBroker(t, { dataDir });
+  assert.deepEqual(await entriesIn(broker, 'events'), [
+    [1, 'one'],
+    [2, 'two'],
+    [3, 'three'],
+  ]);
+  assert.deepEqual(warnings, []);
+});
+
+test('a refused broker in the same process does not take the lock away from the owner', async (t) => {
+  const { broker, dataDir } = await openBroker(t);
+  await assert.rejects(openBroker(t, { dataDir }), { code: 'DIRECTORY_LOCKED' });
+
+  const other = await startProgram(t, new URL('./fixtures/holder.js', import.meta.url), [dataDir]).exited;
+  assert.match(other.stderr, /DIRECTORY_LOCKED/);
+
+  await broker.close();
+  await openBroker(t, { dataDir });
+});

@@ -1,0 +1,69 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { Progress } from '../../engine/group/progress.js';
+import { ascending, holds, integersIn, longList, rangesUpTo } from '../support-code/property.js';
+import { memoryShelf } from './memory-shelf.js';
+
+const stateOf = (progress) => ({
+  settled: integersIn(progress.settled),
+  failures: new Map(integersIn(progress.failed).map((sequence) => [sequence, progress.failureOf(sequence)])),
+});
+
+const action = fc.oneof(
+  { arbitrary: fc.constantFrom('settle', 'fail', 'save'), weight: 6 },
+  fc.constantFrom('unsettle', 'spend', 'refund'),
+);
+
+test('a restored Progress has what was settled or spent, and the failures of the rest', () => {
+  holds([longList(fc.tuple(action, rangesUpTo(80, 3)), 120)], (steps) => {
+    const shelf = memoryShelf();
+    const progress = new Progress(shelf, 'key', []);
+    const [settled, spent, failures] = [new Set(), new Set(), new Map()];
+    const inModel = {
+      settle: (sequence) => (settled.add(sequence), spent.delete(sequence), failures.delete(sequence)),
+      unsettle: (sequence) => (settled.delete(sequence), failures.delete(sequence)),
+      spend: (sequence) => spent.add(sequence),
+      refund: (sequence) => spent.delete(sequence),
+    };
+    steps.forEach(([name, [from, to]], step) => {
+      if (name === 'save') {
+        shelf.save();
+        assert.deepEqual(stateOf(new Progress(shelf, 'key')), {
+          settled: ascending(new Set([...settled, ...spent])),
+          failures: new Map([...failures].filter(([sequence]) => !spent.has(sequence))),
+        });
+      } else if (name !== 'fail') {
+        progress[name](from, to);
+        for (const sequence of integersIn([[from, to]])) inModel[name](sequence);
+      } else if (!settled.has(from)) {
+        failures.set(from, { deliveries: step, dueAtMs: to, suspect: to === from });
+        progress.setFailure(from, failures.get(from));
+      }
+    });
+    assert.deepEqual(stateOf(progress), { settled: ascending(settled), failures });
+    const unsettled = integersIn([[1, 100]]).filter((sequence) => !settled.has(sequence));
+    assert.equal(progress.floor, unsettled[0]);
+    assert.equal(progress.unsettledBefore(40), unsettled.filter((sequence) => sequence < 40).length);
+  });
+});
+
+test('the records of a group that keeps up do not pile up', () => {
+  const shelf = memoryShelf();
+  const progress = new Progress(shelf, 'key', []);
+  for (let sequence = 1; sequence <= 100; sequence++) {
+    progress.settle(sequence, sequence + 1);
+    shelf.save();
+  }
+  assert.deepEqual(shelf.records('key'), [{ settled: [[1, 101]], failures: [], missed: 0 }]);
+});
+
+test('a discarded Progress saves nothing more', () => {
+  const shelf = memoryShelf();
+  const progress = new Progress(shelf, 'key', []);
+  shelf.save();
+  progress.discard();
+  progress.settle(1, 2);
+  shelf.save();
+  assert.deepEqual(shelf.keys(), []);
+});

@@ -1,0 +1,48 @@
+import fs from 'node:fs';
+
+export const systemError = (code, syscall) =>
+  Object.assign(new Error(`${code}: simulated, ${syscall}`), { code, syscall });
+
+/** The real file system, with faults that a test turns on and off. */
+export class FaultyDisk {
+  /** Files may grow by this much in all. Writing over existing bytes needs no room. */
+  roomBytes = Infinity;
+  maxWriteBytes = Infinity;
+  /** Syncs fail for the paths that match. */
+  failingSyncs = undefined;
+  /** The path of every data sync that was tried. */
+  syncs = [];
+  openPaths = new Map();
+
+  fs = {
+    ...fs,
+    openSync: (path, flags) => {
+      const fd = fs.openSync(path, flags);
+      this.openPaths.set(fd, path);
+      return fd;
+    },
+    closeSync: (fd) => {
+      this.openPaths.delete(fd);
+      fs.closeSync(fd);
+    },
+    writeSync: (fd, bytes, offset, length, position) => {
+      const { size } = fs.fstatSync(fd);
+      const fitting = Math.min(length, this.maxWriteBytes, size + this.roomBytes - position);
+      if (fitting <= 0) throw systemError('ENOSPC', 'write');
+      this.roomBytes -= Math.max(0, position + fitting - size);
+      return fs.writeSync(fd, bytes, offset, fitting, position);
+    },
+    fdatasyncSync: (fd) => {
+      const error = this.#sync(fd);
+      if (error) throw error;
+    },
+    fdatasync: (fd, callback) => void setImmediate(callback, this.#sync(fd)),
+    fsyncSync: () => {},
+  };
+
+  #sync(fd) {
+    const path = this.openPaths.get(fd);
+    this.syncs.push(path);
+    return this.failingSyncs?.test(path) ? systemError('EIO', 'fdatasync') : null;
+  }
+}

@@ -1,0 +1,52 @@
+import assert from 'node:assert/strict';
+import { cpSync, readFileSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { openBroker, tempDir } from '../support/broker.js';
+import { entryOf } from './stored.js';
+
+/** Opens the directory, produces, lets the group settle everything, and closes. */
+async function visit(t, dataDir, messages) {
+  const { broker, warnings } = await openBroker(t, { dataDir });
+  for (const message of messages) await broker.produce({ stationName: 'events', message });
+  const received = [];
+  const consumer = await broker.consumer({ stationName: 'events', consumerName: 'audit' });
+  await consumer.consume((message) => void received.push(entryOf(message)));
+  await consumer.idle();
+  await broker.close();
+  return { received, warnings };
+}
+
+test('a position beyond the end of the log is brought back and saved before any append', async (t) => {
+  const [dataDir, backup, crashed] = [tempDir(t), tempDir(t), tempDir(t)];
+  await visit(t, dataDir, ['one']);
+  cpSync(join(dataDir, 'stations'), backup, { recursive: true });
+  await visit(t, dataDir, ['two', 'three']);
+  cpSync(backup, join(dataDir, 'stations'), { recursive: true });
+
+  const { broker, warnings } = await openBroker(t, { dataDir });
+  const journalAtOpening = join(tempDir(t), 'journal');
+  cpSync(join(dataDir, 'journal'), journalAtOpening);
+  for (const message of ['new two', 'new three']) await broker.produce({ stationName: 'events', message });
+  await broker.close();
+  assert.match(warnings[0].message, /position was past the end/);
+
+  cpSync(dataDir, crashed, { recursive: true });
+  cpSync(journalAtOpening, join(crashed, 'journal'));
+  assert.deepEqual((await visit(t, crashed, [])).received, [
+    [2, 'new two'],
+    [3, 'new three'],
+  ]);
+});
+
+test('with a torn journal, a group goes on from its last whole state', async (t) => {
+  const dataDir = tempDir(t);
+  const path = join(dataDir, 'journal');
+  await visit(t, dataDir, ['one']);
+  await visit(t, dataDir, ['two']);
+  truncateSync(path, readFileSync(path).indexOf('[[1,3]]'));
+  assert.deepEqual((await visit(t, dataDir, ['three'])).received, [
+    [2, 'two'],
+    [3, 'three'],
+  ]);
+});
