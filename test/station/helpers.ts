@@ -1,0 +1,98 @@
+import assert from 'node:assert/strict';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { RingstationError } from 'ringstation';
+import { openBroker } from '../support/broker.js';
+
+export const KIB = 1024;
+export const MIB = 1024 * KIB;
+export const MONTH_MS = 30 * 24 * 3600 * 1000;
+
+/** The whole numbers from `first` to `last`. */
+export const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
+export const batchOf = (values, options = {}) => values.map((message) => ({ message, ...options }));
+export const valuesOf = (messages) => messages.map((message) => message.getDataAsJson());
+export const sequencesOf = (messages) => messages.map((message) => message.getSequenceNumber());
+export const storedAt = (sequence, partition = 1) => ({ partition, sequence, duplicate: false });
+export const readAll = (station, options = {}) => station.read({ limit: Infinity, ...options });
+export const readValues = async (station, options = {}) => valuesOf(await readAll(station, options));
+
+/** A JSON payload of exactly `sizeBytes` that parses to `number`. */
+export const padded = (number, sizeBytes) => String(number).padEnd(sizeBytes);
+
+/** A broker with the station "orders" and a producer for it. `restart` closes it and opens the same again. */
+export async function openStation(t, options = {}, connectOptions = {}) {
+  const { broker, dataDir, warnings } = await openBroker(t, connectOptions);
+  const station = await broker.station({ name: 'orders', ...options });
+  const producer = await broker.producer({ stationName: 'orders' });
+  return {
+    broker,
+    dataDir,
+    warnings,
+    station,
+    producer,
+    join: (consumerName = 'billing', more = {}) =>
+      broker.consumer({ stationName: 'orders', consumerName, ...more }),
+    async restart() {
+      await broker.close();
+      return openStation(t, {}, { ...connectOptions, dataDir });
+    },
+  };
+}
+
+/** Runs the test on a disk station and on a memory station. */
+export function testOnBoth(name, options, body) {
+  for (const storageType of ['disk', 'memory']) {
+    void test(`${name} (${storageType})`, async (t) =>
+      body(await openStation(t, { storageType, ...options }), t));
+  }
+}
+
+/** Fetches exactly `count` messages, and leaves them unsettled. */
+export async function take(consumer, count) {
+  const messages = [];
+  while (messages.length < count)
+    messages.push(...(await consumer.fetch({ batchSize: count - messages.length })));
+  return messages;
+}
+
+/** Fetches and acks exactly `count` messages. */
+export async function settle(consumer, count) {
+  const messages = await take(consumer, count);
+  for (const message of messages) message.ack();
+  return messages;
+}
+
+/** Handles all that the consumer's group has waiting. */
+export async function drain(consumer) {
+  const messages = [];
+  await consumer.consume((message) => void messages.push(message));
+  await consumer.idle();
+  await consumer.stop();
+  return messages;
+}
+
+export async function assertStats(station, expected) {
+  const stats = await station.stats();
+  assert.deepEqual(Object.fromEntries(Object.keys(expected).map((name) => [name, stats[name]])), expected);
+}
+
+/** Resolves to the error. */
+export async function assertRefused(promise, code, pattern = /./) {
+  const error = await promise.then(
+    () => assert.fail(`Expected ${code}, and the call succeeded.`),
+    (thrown) => thrown,
+  );
+  assert.ok(error instanceof RingstationError, `Not a RingstationError: ${error?.stack}`);
+  assert.equal(error.code, code, error.message);
+  assert.match(error.message, pattern);
+  return error;
+}
+
+/** The size of all files beneath a directory in which the broker may be deleting. */
+export function bytesIn(directory) {
+  return readdirSync(directory, { recursive: true, encoding: 'utf8' })
+    .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
+    .reduce((total, stats) => total + (stats?.isFile() ? stats.size : 0), 0);
+}

@@ -1,0 +1,181 @@
+import assert from 'node:assert/strict';
+import { randomBytes } from 'node:crypto';
+import { test } from 'node:test';
+import { until } from '../support/until.js';
+import {
+  assertStats,
+  batchOf,
+  bytesIn,
+  drain,
+  KIB,
+  MIB,
+  openStation,
+  padded,
+  range,
+  readValues,
+  settle,
+  storedAt,
+  take,
+  testOnBoth,
+  valuesOf,
+} from './helpers.js';
+
+const lastOf = (retentionValue) => ({ retentionType: 'messages', retentionValue });
+const ACK_BASED = { retentionType: 'ack_based' };
+const untilCount = (station, count) => until(async () => (await station.stats()).messages === count);
+
+for (const [options, first] of [
+  [lastOf(7), 94],
+  [{ retentionType: 'bytes', retentionValue: 700 }, 94],
+  [{ retentionType: 'bytes', retentionValue: 699 }, 95],
+  [{ retentionType: 'bytes', retentionValue: 99 }, 101],
+] as const) {
+  testOnBoth(
+    `keeping ${options.retentionValue} ${options.retentionType} is exact for every reader`,
+    options,
+    async ({ station, producer, join }) => {
+      const early = await join('early');
+      for (const start of [1, 26, 51, 76]) {
+        await producer.produceBatch(batchOf(range(start, start + 24).map((number) => padded(number, 100))));
+        if (start < 60) await station.compact();
+      }
+      const kept = range(first, 100);
+      assert.deepEqual(await readValues(station), kept);
+      await assertStats(station, {
+        messages: kept.length,
+        bytes: 100 * kept.length,
+        dropped: 0,
+        groups: [{ name: 'early', lag: kept.length, inFlight: 0, retrying: 0, missed: first - 1 }],
+      });
+      assert.deepEqual(valuesOf(await drain(early)), kept);
+      assert.deepEqual(valuesOf(await drain(await join('late'))), kept);
+    },
+  );
+}
+
+testOnBoth(
+  'a count applies to each partition',
+  { ...lastOf(3), partitionsNumber: 2 },
+  async ({ station, producer }) => {
+    await producer.produceBatch(batchOf(range(1, 10), { producerPartitionNumber: 1 }));
+    await producer.produceBatch(batchOf([1, 2], { producerPartitionNumber: 2 }));
+    assert.deepEqual(await readValues(station, { partition: 1 }), [8, 9, 10]);
+    assert.deepEqual(await readValues(station, { partition: 2 }), [1, 2]);
+  },
+);
+
+testOnBoth(
+  'a message expires at its age, for every reader',
+  { retentionValue: 0.2 },
+  async ({ station, producer, join }) => {
+    const consumer = await join();
+    const beforeMs = Date.now();
+    await producer.produceBatch(batchOf([1, 2, 3]));
+    const afterMs = Date.now();
+    await until(async () => {
+      const askedMs = Date.now();
+      const { length } = await station.read();
+      assert.ok(length === 0 ? Date.now() >= beforeMs + 200 : askedMs <= afterMs + 200);
+      return length === 0;
+    });
+    await station.update({ retentionValue: Infinity });
+    await producer.produce({ message: 4 });
+    assert.deepEqual(valuesOf(await drain(consumer)), [4]);
+    assert.equal((await station.stats()).groups[0].missed, 3);
+  },
+);
+
+testOnBoth(
+  'a waiting consumer is not given what expired unobserved',
+  { retentionValue: 0.05 },
+  async ({ producer, join }) => {
+    const consumer = await join();
+    await producer.produce({ message: 1 });
+    const expiredMs = Date.now() + 51;
+    await until(() => Date.now() > expiredMs);
+    assert.deepEqual(await consumer.fetch({ batchMaxTimeToWaitMs: 20 }), []);
+  },
+);
+
+test('what has expired stays gone when retention is widened, and after a restart', async (t) => {
+  const { station, producer, join, restart } = await openStation(t);
+  await join();
+  await producer.produceBatch(batchOf(range(1, 10)));
+  await station.update(lastOf(4));
+  await station.update({ retentionType: 'message_age_sec' });
+  assert.equal(station.options.retentionValue, 604_800);
+  const after = await restart();
+  assert.deepEqual(await readValues(after.station), range(7, 10));
+  await assertStats(after.station, {
+    groups: [{ name: 'billing', lag: 4, inFlight: 0, retrying: 0, missed: 6 }],
+  });
+});
+
+testOnBoth(
+  'ack-based retention waits for a group, and then for every group',
+  ACK_BASED,
+  async ({ station, producer, join }) => {
+    await producer.produceBatch(batchOf(range(1, 5)));
+    await station.compact();
+    const [fast, slow] = await Promise.all([join('fast'), join('slow')]);
+    await drain(fast);
+    assert.deepEqual(await readValues(station), range(1, 5));
+    await settle(slow, 2);
+    await untilCount(station, 3);
+    assert.deepEqual(await readValues(station), [3, 4, 5]);
+    await station.deleteGroup('slow');
+    await assertStats(station, { messages: 0, bytes: 0 });
+  },
+);
+
+/** Leaves 1 and 4 unsettled, of 1 to 5. */
+async function ackAroundGaps({ station, producer, join }) {
+  await producer.produceBatch(batchOf(range(1, 5)));
+  const messages = await take(await join(), 5);
+  for (const index of [1, 2, 4]) messages[index].ack();
+  await untilCount(station, 2);
+  assert.deepEqual(await readValues(station), [1, 4]);
+}
+
+testOnBoth('a message acked out of order is gone for a later group too', ACK_BASED, async (opened) => {
+  await ackAroundGaps(opened);
+  assert.deepEqual(valuesOf(await drain(await opened.join('late'))), [1, 4]);
+});
+
+for (const [what, act] of [
+  ['its group is deleted', (station) => station.deleteGroup('billing')],
+  ['retention changes', (station) => station.update({ retentionType: 'message_age_sec' })],
+] as const) {
+  test(`a message acked out of order stays gone when ${what}`, async (t) => {
+    const opened = await openStation(t, ACK_BASED);
+    await ackAroundGaps(opened);
+    await act(opened.station);
+    assert.deepEqual(await readValues(opened.station), [1, 4]);
+  });
+}
+
+for (const [options, act] of [
+  [{ retentionValue: 0.05 }, () => {}],
+  [ACK_BASED, async ({ join }) => drain(await join())],
+  [{ retentionValue: Infinity }, ({ station }) => station.purge()],
+] as const) {
+  test(`files are deleted without being asked, under ${String(Object.values(options)[0])}`, async (t) => {
+    const opened = await openStation(t, options);
+    await opened.producer.produceBatch(batchOf(range(1, 40).map(() => randomBytes(100 * KIB))));
+    await act(opened);
+    await until(async () => (await opened.station.stats()).storedBytes < KIB);
+    await opened.broker.close();
+    assert.ok(bytesIn(opened.dataDir) < MIB, `${bytesIn(opened.dataDir)} bytes`);
+    assert.deepEqual(await (await opened.restart()).producer.produce({ message: 1 }), storedAt(41));
+  });
+}
+
+testOnBoth(
+  'dropped messages do not count towards the bytes that are kept',
+  { retentionType: 'bytes', retentionValue: 300, maxBacklog: 3, whenFull: 'dropNewest' },
+  async ({ station, producer }) => {
+    await producer.produceBatch(batchOf([1, 2, 3].map((number) => padded(number, 100))));
+    await producer.produce({ message: padded(4, 100) });
+    assert.deepEqual(await readValues(station), [1, 2, 4]);
+  },
+);
