@@ -80,11 +80,15 @@ test('a file without any JSON fails', async (t) => {
   assert.match(stderr, /No line of .* could be read as JSON/);
 });
 
-for (const [mistake, args, cause] of [
-  ['a missing file', ['missing.ndjson'], /missing\.ndjson does not exist/],
-  ['a directory', ['.'], /is a directory/],
-  ['an unknown option', ['--fast'], /Unknown option '--fast'/],
-  ['a count that is no number', ['--events', 'many'], /--events takes a whole number/],
+for (const { mistake, args, cause } of [
+  { mistake: 'a missing file', args: ['missing.ndjson'], cause: /missing\.ndjson does not exist/ },
+  { mistake: 'a directory', args: ['.'], cause: /is a directory/ },
+  { mistake: 'an unknown option', args: ['--fast'], cause: /Unknown option '--fast'/ },
+  {
+    mistake: 'a count that is no number',
+    args: ['--events', 'many'],
+    cause: /--events takes a whole number/,
+  },
 ]) {
   test(`${mistake} is named, without a stack`, async (t) => {
     const { program, leftovers } = start(t, args);
