@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { entriesIn, snapshotOf } from '../log/stored.js';
 import { openBroker, tempDir } from '../support/broker.js';
 import { startProgram } from '../support/program.js';
+import { until } from '../support/until.js';
 import { startHolder } from './holder.js';
 
 test('a second process is refused, changes nothing, and opens at once after the owner is killed', async (t) => {
@@ -29,7 +30,8 @@ test('a refused broker in the same process does not take the lock away from the 
   const { broker, dataDir } = await openBroker(t);
   await assert.rejects(openBroker(t, { dataDir }), { code: 'DIRECTORY_LOCKED' });
 
-  const other = await startProgram(t, new URL('./fixtures/holder.js', import.meta.url), [dataDir]).exited;
+  const other = startProgram(t, new URL('./fixtures/holder.js', import.meta.url), [dataDir]);
+  await until(() => other.stdout || other.stderr.includes('code:'));
   assert.match(other.stderr, /DIRECTORY_LOCKED/);
 
   await broker.close();

@@ -2,10 +2,15 @@ import assert from 'node:assert/strict';
 import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
 
+export async function killProgram(program) {
+  program.child.kill('SIGKILL');
+  return program.exited;
+}
+
 /** Starts another process that owns the directory, and resolves to the way to `kill -9` it. */
 export async function startHolder(t, dataDir, durability = 'fsync') {
   const program = startProgram(t, new URL('./fixtures/holder.js', import.meta.url), [dataDir, durability]);
   await until(() => program.stdout || program.stderr);
   assert.deepEqual([program.stdout, program.stderr], ['ready\n', '']);
-  return () => (program.child.kill('SIGKILL'), program.exited);
+  return () => killProgram(program);
 }

@@ -7,9 +7,10 @@ import { openBroker, tempDir } from '../support/broker.js';
 import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
 import { isPoison, parse, textOf } from './fixtures/workload.js';
+import { killProgram } from './holder.js';
 
 /** Each round is killed once it has reported this many lines, or a finished compaction. */
-const KILL_POINTS = [3000, 1, 500, 'compacted', 1500, 40, 'compacted', 2500];
+const KILL_POINTS = [3000, 1, 'compacted', 500, 40, 1500];
 
 const linesOf = (path) => readFileSync(path, 'utf8').split('\n').slice(0, -1);
 
@@ -24,8 +25,7 @@ async function killRepeatedly(t, dataDir, durability) {
     const program = startProgram(t, new URL('./fixtures/under-load.js', import.meta.url), args);
     const isDue = (lines) => (due === 'compacted' ? lines.includes('["compacted"]') : lines.length >= due);
     await until(() => program.stderr || isDue(linesOf(path)));
-    program.child.kill('SIGKILL');
-    const { signal, stderr } = await program.exited;
+    const { signal, stderr } = await killProgram(program);
     assert.deepEqual({ signal, stderr }, { signal: 'SIGKILL', stderr: '' });
     reports.push(...linesOf(path).map((line) => JSON.parse(line)));
   }

@@ -51,7 +51,7 @@ for (const [what, base, damage, sequences] of [
   ['a missing middle segment', 4, remove, '4 to 6'],
   ['a missing last segment', 7, remove, 'from 7 on'],
 ]) {
-  test(`${what} is named, its station is left untouched, and other stations work`, async (t) => {
+  test(`${String(what)} is named, its station is left untouched, and other stations work`, async (t) => {
     const { directory, reopen } = await segmentedStation(t, { compression: false });
     const path = segmentIn(directory, base);
     damage(path);

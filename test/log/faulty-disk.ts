@@ -36,7 +36,10 @@ export class FaultyDisk {
       const error = this.#sync(fd);
       if (error) throw error;
     },
-    fdatasync: (fd, callback) => void setImmediate(callback, this.#sync(fd)),
+    fdatasync: (fd, callback) => {
+      const error = this.#sync(fd);
+      setImmediate(() => callback(error));
+    },
     fsyncSync: () => {},
   };
 
