@@ -4,14 +4,22 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { connect } from 'ringstation';
-import { assertRefused, batchOf, MIB, openStation, range, readValues, valuesOf } from '../station/helpers.js';
+import {
+  assertRefused,
+  batchOf,
+  MIB,
+  openStation,
+  range,
+  readValues,
+  runProgram,
+  valuesOf,
+} from '../station/helpers.js';
 import { openBroker, tempDir } from '../support/broker.js';
-import { startProgram } from '../support/program.js';
 
 async function runInEmptyDirectory(t, options) {
   const cwd = tempDir(t);
   const program = new URL('./fixtures/use-a-station.js', import.meta.url);
-  const { code, stdout, stderr } = await startProgram(t, program, [JSON.stringify(options)], { cwd }).exited;
+  const { code, stdout, stderr } = await runProgram(t, program, [JSON.stringify(options)], { cwd });
   assert.deepEqual({ code, stderr }, { code: 0, stderr: '' });
   return { files: readdirSync(cwd), ...JSON.parse(stdout) };
 }

@@ -11,7 +11,9 @@ const label = (value) => inspect(value, { breakLength: Infinity, maxStringLength
 /** Each case is `[input, pattern, code]`, and becomes a subtest. */
 async function assertEachRefused(t, call, cases) {
   for (const [input, pattern, code = 'INVALID_OPTION'] of cases)
-    await t.test(label(input), async () => void (await assertRefused(call(input), code, pattern)));
+    await t.test(label(input), async () => {
+      await assertRefused(call(input), code, pattern);
+    });
 }
 
 test('a bad name is refused wherever a name is taken', async (t) => {

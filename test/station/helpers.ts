@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { RingstationError } from 'ringstation';
 import { openBroker } from '../support/broker.js';
+import { startProgram } from '../support/program.js';
+import { until } from '../support/until.js';
 
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
@@ -15,6 +17,7 @@ export const batchOf = (values, options = {}) => values.map((message) => ({ mess
 export const valuesOf = (messages) => messages.map((message) => message.getDataAsJson());
 export const sequencesOf = (messages) => messages.map((message) => message.getSequenceNumber());
 export const storedAt = (sequence, partition = 1) => ({ partition, sequence, duplicate: false });
+export const capped = (whenFull, maxBacklog = 3) => ({ maxBacklog, whenFull });
 export const readAll = (station, options = {}) => station.read({ limit: Infinity, ...options });
 export const readValues = async (station, options = {}) => valuesOf(await readAll(station, options));
 
@@ -34,12 +37,17 @@ export async function openStation(t, options = {}, connectOptions = {}) {
     producer,
     join: (consumerName = 'billing', more = {}) =>
       broker.consumer({ stationName: 'orders', consumerName, ...more }),
-    async restart() {
+    restart: async () => {
       await broker.close();
       return openStation(t, {}, { ...connectOptions, dataDir });
     },
   };
 }
+
+/** Resolves once the program has exited. */
+export const runProgram = async (t, url, args, options = {}) => startProgram(t, url, args, options).exited;
+
+export const untilCount = (station, count) => until(async () => (await station.stats()).messages === count);
 
 /** Runs the test on a disk station and on a memory station. */
 export function testOnBoth(name, options, body) {
@@ -96,3 +104,10 @@ export function bytesIn(directory) {
     .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
     .reduce((total, stats) => total + (stats?.isFile() ? stats.size : 0), 0);
 }
+
+export function assertFewOpenFiles(limit) {
+  const { length } = readdirSync('/dev/fd');
+  assert.ok(length < limit, `${length} files are open`);
+}
+
+export const NEEDS_DEV_FD = { skip: !existsSync('/dev/fd') };

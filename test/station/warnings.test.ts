@@ -1,29 +1,23 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
-import { batchOf, drain, openStation, range } from './helpers.js';
+import { batchOf, drain, openStation, range, runProgram } from './helpers.js';
 
 const COUNT = 200;
 
-for (const [what, options, pattern, act] of [
-  ...['dropOldest', 'dropNewest', 'dropWrite'].map((whenFull) => [
-    `drops by ${whenFull}`,
-    { maxBacklog: 1, whenFull },
-    /dropped/,
-  ]),
-  ['unread messages that expire', { retentionType: 'messages', retentionValue: 1 }, /"billing"/],
-  [
-    'dead letters',
-    {},
-    /dead letter/,
-    async (consumer) => {
-      await consumer.consume((message) => message.getSequenceNumber() > 1 && message.deadLetter('bad'));
-      await consumer.idle();
-    },
-  ],
+async function deadLetterAllButOne(consumer) {
+  await consumer.consume((message) => message.getSequenceNumber() > 1 && message.deadLetter('bad'));
+  await consumer.idle();
+}
+
+for (const { what, options, pattern, act } of [
+  { what: 'drops by dropOldest', options: { maxBacklog: 1, whenFull: 'dropOldest' }, pattern: /dropped/ },
+  { what: 'drops by dropNewest', options: { maxBacklog: 1, whenFull: 'dropNewest' }, pattern: /dropped/ },
+  { what: 'drops by dropWrite', options: { maxBacklog: 1, whenFull: 'dropWrite' }, pattern: /dropped/ },
+  { what: 'expiries', options: { retentionType: 'messages', retentionValue: 1 }, pattern: /"billing"/ },
+  { what: 'dead letters', pattern: /dead letter/, act: deadLetterAllButOne },
 ]) {
-  test(`${what as string} are reported at once, and then summed up`, async (t) => {
+  test(`${what} are reported at once, and then summed up`, async (t) => {
     const { broker, producer, join, warnings } = await openStation(t, { storageType: 'memory', ...options });
     const consumer = await join();
     for (const message of range(0, COUNT)) await producer.produce({ message });
@@ -72,8 +66,11 @@ test('a repeated mistake in the options does not flood the log', async (t) => {
 
 for (const ending of ['close', 'a natural exit']) {
   test(`by default warnings go to stderr, the last ones at ${ending}`, async (t) => {
-    const { exited } = startProgram(t, new URL('./fixtures/drop-messages.js', import.meta.url), [ending]);
-    const { code, stdout, stderr } = await exited;
+    const { code, stdout, stderr } = await runProgram(
+      t,
+      new URL('./fixtures/drop-messages.js', import.meta.url),
+      [ending],
+    );
     assert.deepEqual({ code, stdout }, { code: 0, stdout: '' });
     assert.match(stderr, /^ringstation: .*dropped 1 message .*\nringstation: .*dropped 2 messages .*\n$/);
   });
