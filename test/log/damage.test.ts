@@ -18,11 +18,11 @@ async function assertOtherStationWorks(broker) {
   ]);
 }
 
-for (const [what, suffix, damage] of [
-  ['a flipped bit in a sealed segment', 'seg', (path) => flipBit(path, 'message-5')],
-  ['a flipped bit in a compressed segment', 'segz', (path) => flipBit(path, 130)],
-  ['a sealed segment that is cut short', 'seg', (path) => truncateSync(path, 400)],
-]) {
+for (const [what, [suffix, damage]] of Object.entries({
+  'a flipped bit in a sealed segment': ['seg', (path) => flipBit(path, 'message-5')],
+  'a flipped bit in a compressed segment': ['segz', (path) => flipBit(path, 130)],
+  'a sealed segment that is cut short': ['seg', (path) => truncateSync(path, 400)],
+})) {
   test(`${what} is named and never delivered`, async (t) => {
     const { directory, reopen } = await segmentedStation(t, { compression: suffix === 'segz' });
     const path = segmentIn(directory, 4, suffix);
@@ -44,14 +44,14 @@ for (const [what, suffix, damage] of [
 
 const remove = (path) => rmSync(path);
 
-for (const [what, base, damage, sequences] of [
-  ['a flipped bit in the last segment', 7, (path) => flipBit(path, 'message-9'), '9 to 9'],
-  ['a damaged segment header', 7, (path) => flipBit(path, 30), 'from 7 on'],
-  ['a missing first segment', 1, remove, '1 to 3'],
-  ['a missing middle segment', 4, remove, '4 to 6'],
-  ['a missing last segment', 7, remove, 'from 7 on'],
-]) {
-  test(`${String(what)} is named, its station is left untouched, and other stations work`, async (t) => {
+for (const [what, [base, damage, sequences]] of Object.entries({
+  'a flipped bit in the last segment': [7, (path) => flipBit(path, 'message-9'), '9 to 9'],
+  'a damaged segment header': [7, (path) => flipBit(path, 30), 'from 7 on'],
+  'a missing first segment': [1, remove, '1 to 3'],
+  'a missing middle segment': [4, remove, '4 to 6'],
+  'a missing last segment': [7, remove, 'from 7 on'],
+})) {
+  test(`${what} is named, its station is left untouched, and other stations work`, async (t) => {
     const { directory, reopen } = await segmentedStation(t, { compression: false });
     const path = segmentIn(directory, base);
     damage(path);
