@@ -94,6 +94,7 @@ test('a station has the documented defaults', async (t) => {
     whenFull: 'wait',
     maxMessageBytes: 8 * MIB,
     compression: true,
+    schemaName: '',
     sendPoisonMsgToDls: true,
     sendSchemaFailedMsgToDls: true,
     dlsStation: '',

@@ -2,7 +2,16 @@ import { stampFrame } from '../../engine/frame/envelope.js';
 import { FrameBuilder } from '../../engine/frame/frame-builder.js';
 import { Frame } from '../../engine/frame/frame.js';
 
-const NO_EXTRAS = { key: '', keyHash: 0, headersJson: '', id: '', delayMs: 0 };
+const NO_EXTRAS = {
+  key: '',
+  keyHash: 0,
+  headersJson: '',
+  id: '',
+  delayMs: 0,
+  schemaId: 0,
+  trail: '',
+  note: '',
+};
 
 /** A frame in memory of its own, whose first message has sequence 1. */
 export function frameOf(rows, builder = new FrameBuilder(), stamps = []) {

@@ -6,7 +6,12 @@ import { defer } from './broker.js';
 /** Runs a JavaScript file on plain Node. It is killed when the test ends. */
 export function startProgram(t, url, args = [], options = {}) {
   const child = spawn(process.execPath, [fileURLToPath(url), ...args], options);
-  const exited = once(child, 'close').then(([code, signal]) => ({ code, signal, stdout: program.stdout, stderr: program.stderr }));
+  const exited = once(child, 'close').then(([code, signal]) => ({
+    code,
+    signal,
+    stdout: program.stdout,
+    stderr: program.stderr,
+  }));
   const program = { child, stdout: '', stderr: '', exited };
   child.stdout.setEncoding('utf8').on('data', (text) => (program.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (program.stderr += text));
