@@ -46,14 +46,14 @@ export class FunctionChain {
   }
 
   /** Returns a promise only if a function does. */
-  handle(input: HopInput): Promise<void> | undefined {
+  handle(input: HopInput): Promise<void> | void {
     const { rows, row } = input;
     const letterKind = rows.letterKind(row);
     let payload: Payload = rows.data(row);
     let schemaId = rows.schemaId(row);
     if (letterKind === 'schema' && (schemaId = this.#station.schemaId) !== 0) {
       const conformed = this.#codecs.conform(schemaId, payload);
-      if (conformed instanceof RingstationError) return void input.refuse('schema', '', conformed.message);
+      if (conformed instanceof RingstationError) return input.refuse('schema', '', conformed.message);
       payload = conformed;
     }
 
@@ -67,15 +67,14 @@ export class FunctionChain {
       ranSteps: 0,
     };
     try {
-      return this.#continue(passage, [{ payload, headers: rows.headers(row) }])?.catch((thrown: unknown) =>
-        this.#refuse(passage, thrown),
-      );
+      const rest = this.#continue(passage, [{ payload, headers: rows.headers(row) }]);
+      if (rest instanceof Promise) return rest.catch((thrown: unknown) => this.#refuse(passage, thrown));
     } catch (thrown) {
-      return void this.#refuse(passage, thrown);
+      return this.#refuse(passage, thrown);
     }
   }
 
-  #continue(passage: Passage, items: Item[]): Promise<void> | undefined {
+  #continue(passage: Passage, items: Item[]): Promise<void> | void {
     for (let index = passage.stepIndex + 1; index < this.#steps.length && items.length > 0; index++) {
       if (!this.#applies(this.#functions[index]!, passage)) continue;
       passage.stepIndex = index;
@@ -85,7 +84,7 @@ export class FunctionChain {
       if (!Array.isArray(results)) return results.then((later) => this.#continue(passage, later));
       items = results;
     }
-    return void this.#emit(passage, items);
+    return this.#emit(passage, items);
   }
 
   #applies({ from, until }: AttachedFunction, { partition, sequence }: Passage): boolean {

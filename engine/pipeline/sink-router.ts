@@ -36,19 +36,19 @@ export class SinkRouter {
   }
 
   /** Returns a promise only if a destination must be opened first. */
-  handle(input: HopInput): Promise<void> | undefined {
+  handle(input: HopInput): Promise<void> | void {
     const { rows, row } = input;
     const headersJson = rows.headersJson(row);
     const trail = rows.trail(row);
     try {
       const names = this.#routeOf(headersJson);
       this.#refuseLoop(trail, names);
-      if (names.every(this.#isOpen)) return void this.#copy(input, names, headersJson, trail);
+      if (names.every(this.#isOpen)) return this.#copy(input, names, headersJson, trail);
       return this.#openAll(names)
         .then(() => this.#copy(input, names, headersJson, trail))
         .catch((thrown: unknown) => this.#refuse(input, thrown));
     } catch (thrown) {
-      return void this.#refuse(input, thrown);
+      return this.#refuse(input, thrown);
     }
   }
 

@@ -132,7 +132,10 @@ export class Hop {
   /** Stores what it can, and calls the pool when there is something for it. */
   react(): void {
     this.sequencer.advance();
-    if (!this.#hasWork()) return void (this.#isOnPool && this.#alarm.ringWithin(LINGER_MS));
+    if (!this.#hasWork()) {
+      if (this.#isOnPool) this.#alarm.ringWithin(LINGER_MS);
+      return;
+    }
     this.#alarm.cancel();
     if (this.#isOnPool) return;
     this.#isOnPool = true;

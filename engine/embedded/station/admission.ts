@@ -55,7 +55,8 @@ export class Admission {
   }
 
   readonly retry = (): void => {
-    for (const source of [...this.#heldUp]) {
+    // A copy, because a sink that still finds no room enters the set again.
+    for (const source of Array.from(this.#heldUp)) {
       this.#heldUp.delete(source);
       if (!source.endedBy) source.pipeline.react();
     }
