@@ -11,6 +11,7 @@ import { killProgram } from './holder.js';
 
 /** Each round is killed once it has reported this many lines, or a finished compaction. */
 const KILL_POINTS = [3000, 1, 'compacted', 500, 40, 1500];
+const EXPECTED_WARNINGS = /unfinished write|"recent": .* expired while it had no group/;
 
 const linesOf = (path) => readFileSync(path, 'utf8').split('\n').slice(0, -1);
 
@@ -129,10 +130,10 @@ for (const durability of ['fsync', 'write']) {
       );
     });
 
-    await t.test('nothing is reported but dead letters and torn tails', () => {
+    await t.test('nothing is reported but dead letters, torn tails and the expiry of unread messages', () => {
       const warnings = reports.filter(
         ([kind, event, message]) =>
-          kind === 'warning' && event !== 'deadLetter' && !message.includes('unfinished write'),
+          kind === 'warning' && event !== 'deadLetter' && !EXPECTED_WARNINGS.test(message),
       );
       assert.deepEqual(warnings, []);
     });
