@@ -29,4 +29,12 @@ function isBuilt() {
 
 install('.');
 if (!isBuilt()) run('npm run --silent build', '.');
-if (process.argv[2] === 'bench') install('bench');
+if (process.argv[2] === 'bench') {
+  install('bench');
+  // CI installs the peers without their build step.
+  if (
+    modifiedAtMs('bench/node_modules/better-sqlite3') &&
+    !modifiedAtMs('bench/node_modules/better-sqlite3/build')
+  )
+    run('npm rebuild better-sqlite3', 'bench');
+}
