@@ -8,7 +8,8 @@ import { ignore } from '../support/deferred.js';
 import { messageOf } from '../support/errors.js';
 import type { HopJob } from './hop-work.js';
 
-const RETRY_MS = 1000;
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 30_000;
 
 /** Keeps each hop on the pool for as long as it has work, which is also how long it keeps the process alive. */
 export class HopRunner implements HopListener {
@@ -25,17 +26,15 @@ export class HopRunner implements HopListener {
     this.#threads = threads;
   }
 
-  wanted(order: HopOrder): void {
+  wanted(order: HopOrder, retryMs = FIRST_RETRY_MS): void {
     if (this.#isClosed) return;
     const { consumerId, work } = order;
     const fail = (error: unknown): void => {
       if (this.#wanted.get(consumerId) !== reception) return;
       this.resting(consumerId);
       this.#backend.reportHop(consumerId, messageOf(error));
-      this.#wanted.set(
-        consumerId,
-        new Alarm(() => this.wanted(order), { keepsAlive: false }).ringWithin(RETRY_MS),
-      );
+      const retry = (): void => this.wanted(order, Math.min(1.5 * retryMs, LONGEST_RETRY_MS));
+      this.#wanted.set(consumerId, new Alarm(retry, { keepsAlive: false }).ringWithin(retryMs));
     };
     // A function that limits its parallelism limits the chain's, because a message takes the whole chain in one go.
     const limits = 'functions' in work ? work.functions.flatMap(({ parallelism }) => parallelism ?? []) : [];

@@ -19,9 +19,6 @@ export interface FunctionEventResult {
   failed_messages: (EncodedMessage & { error: string })[];
 }
 
-/** The items behind an event's or result's `messages`, for as long as nobody has looked at those. */
-const unread = new WeakMap<object, Item[]>();
-
 const encode = ({ payload, headers }: Item): EncodedMessage => ({
   headers,
   payload: bufferOf(payload).toString('base64'),
@@ -33,23 +30,33 @@ function decode(message: EncodedMessage): Item {
   return { payload: Buffer.from(message.payload, 'base64'), headers: message.headers ?? {} };
 }
 
-function withMessages<Rest extends object>(
-  items: Item[],
-  rest: Rest,
-): Rest & Pick<FunctionEvent, 'messages'> {
-  let encoded: EncodedMessage[] | undefined;
-  const carrier = {
-    get messages() {
-      unread.delete(carrier);
-      return (encoded ??= items.map(encode));
+/** An event or a result from the engine. `messages` is an own property, so that spreading it works. */
+class Carrier {
+  declare messages: EncodedMessage[];
+  #items: Item[] | undefined;
+  #encoded: EncodedMessage[] | undefined;
+
+  static readonly #messages: PropertyDescriptor = {
+    enumerable: true,
+    configurable: true,
+    get(this: Carrier) {
+      return (this.messages = this.#encoded ?? this.#items!.map(encode));
     },
-    set messages(messages) {
-      unread.delete(carrier);
-      encoded = messages;
+    set(this: Carrier, messages: EncodedMessage[]) {
+      this.#encoded = messages;
+      this.#items = undefined;
     },
   };
-  unread.set(carrier, items);
-  return Object.assign(carrier, rest);
+
+  constructor(items: Item[]) {
+    this.#items = items;
+    Object.defineProperty(this, 'messages', Carrier.#messages);
+  }
+
+  /** The items behind `messages`, for as long as nobody has looked at those. */
+  static unread(value: unknown): Item[] | undefined {
+    return typeof value === 'object' && value !== null && #items in value ? value.#items : undefined;
+  }
 }
 
 /** Calls `handler` with each of the event's messages. */
@@ -59,7 +66,7 @@ export async function createFunction<Value = Buffer>(
   asJson = false,
 ): Promise<FunctionEventResult> {
   const step = stepOf(handler as StationFunction<never, never>, event.inputs, asJson);
-  const fromEngine = unread.get(event);
+  const fromEngine = Carrier.unread(event);
   const processed: Item[] = [];
   const failed: FunctionEventResult['failed_messages'] = [];
   for (let index = 0; index < (fromEngine ?? event.messages).length; index++) {
@@ -71,19 +78,22 @@ export async function createFunction<Value = Buffer>(
       failed.push({ headers, payload, error: messageOf(error) });
     }
   }
-  return fromEngine
-    ? withMessages(processed, { failed_messages: failed })
-    : { messages: processed.map(encode), failed_messages: failed };
+  const result: Partial<FunctionEventResult> = fromEngine
+    ? new Carrier(processed)
+    : { messages: processed.map(encode) };
+  result.failed_messages = failed;
+  return result as FunctionEventResult;
 }
 
 /** Gives the handler one message an event, so that each outcome belongs to a known input. */
 export function eventStepOf(handler: (event: FunctionEvent) => unknown, inputs: unknown): Step {
   return async (item) => {
-    const result = (await handler(withMessages([item], { inputs }))) as
-      Partial<FunctionEventResult> | undefined;
+    const event: FunctionEvent = new Carrier([item]);
+    event.inputs = inputs;
+    const result = (await handler(event)) as Partial<FunctionEventResult> | undefined;
     const [failure] = result?.failed_messages ?? [];
     if (failure) throw new Error(failure.error);
-    const items = result && unread.get(result);
+    const items = Carrier.unread(result);
     if (items) return items;
     if (Array.isArray(result?.messages)) return result.messages.map(decode);
     throw new Error(
