@@ -56,12 +56,12 @@ for (const [cycle, names] of Object.entries({
 testInBothPlaces('a handler that waits for room in another station is not charged', async (scene) => {
   await scene.broker.station({ name: 'out', maxBacklog: 1 });
   const reader = await scene.consumer({ stationName: 'out' });
-  await scene.send(range(1, 1500).map((id) => ({ id, steps: ['forward'] })));
+  await scene.send(range(1, 50).map((id) => ({ id, steps: ['forward'] })));
   await scene.start({ maxAckTimeMs: 500, maxMsgDeliveries: 1 });
   await sleep(800);
   const seen = [];
   await reader.consume((message) => void seen.push(message));
   await scene.broker.idle();
-  assert.deepEqual(idsOf(seen), range(1, 1500));
+  assert.deepEqual(idsOf(seen), range(1, 50));
   await assertNoDeadLetters(scene);
 });

@@ -124,3 +124,13 @@ testInBothPlaces('pullIntervalMs goes on in each interval', async (scene) => {
   assert.ok(performance.now() - startMs >= 180);
   assert.deepEqual(scene.started(), range(1, 7));
 });
+
+testInBothPlaces('many failed outputs of one delivery are one error event', async (scene) => {
+  const consumer = await scene.start({ maxMsgDeliveries: 1 });
+  const codes = [];
+  consumer.on('error', ({ code }) => codes.push(code));
+  await scene.send([{ id: 1, steps: ['forwardInvalid'] }]);
+  await consumer.idle();
+  await consumer.stop();
+  assert.deepEqual(codes, ['INVALID_NAME']);
+});

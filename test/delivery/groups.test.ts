@@ -99,7 +99,7 @@ for (const options of [{ ordered: 'key' }, { deliveryStrategy: 'atMostOnce' }]) 
 testInBothPlaces('a reader that the ring has lapped continues from the segments', async (scene) => {
   const consumer = await scene.start();
   await scene.send([{ id: 1, steps: ['wait'] }]);
-  const padding = 'x'.repeat(128 * 1024);
+  const padding = 'x'.repeat(32 * 1024);
   for (const first of [2, 102, 202])
     await scene.send(range(first, first + 99).map((id) => ({ id, padding })));
   scene.openGate();

@@ -18,6 +18,8 @@ async function handOver(scene, ending, options = {}) {
   ]);
 }
 
+const outcomeOf = (program) => program.exited;
+
 async function killAndReconnect(scene, { child, exited }) {
   child.kill('SIGKILL');
   await exited;
@@ -27,7 +29,7 @@ async function killAndReconnect(scene, { child, exited }) {
 for (const ending of ['await close()', 'an unawaited close()', 'stop()', 'destroy()', 'process.exit()']) {
   testInBothPlaces(`after ${ending} the process exits, and no message comes twice`, async (scene) => {
     await scene.send(range(1, 100));
-    assert.deepEqual(await (await handOver(scene, ending)).exited, CLEAN_EXIT);
+    assert.deepEqual(await outcomeOf(await handOver(scene, ending)), CLEAN_EXIT);
     await scene.connect();
     assert.deepEqual(scene.started(), range(1, 100));
     assert.equal((await scene.group()).lag, 0);
@@ -35,7 +37,7 @@ for (const ending of ['await close()', 'an unawaited close()', 'stop()', 'destro
 }
 
 testInBothPlaces('a running consumer keeps the process alive', async (scene) => {
-  assert.deepEqual(await (await handOver(scene, 'a late close')).exited, {
+  assert.deepEqual(await outcomeOf(await handOver(scene, 'a late close')), {
     ...CLEAN_EXIT,
     stdout: 'alive\n',
   });
@@ -45,7 +47,10 @@ test('a program that fetches and just ends keeps its acks', async (t) => {
   const scene = await Scene.open(t);
   await scene.send(range(1, 4));
   await scene.broker.close();
-  assert.deepEqual(await startProgram(t, fixture('fetch-and-leave.js'), [scene.dataDir]).exited, CLEAN_EXIT);
+  assert.deepEqual(
+    await outcomeOf(startProgram(t, fixture('fetch-and-leave.js'), [scene.dataDir])),
+    CLEAN_EXIT,
+  );
   await scene.connect();
   await scene.drain();
   assert.deepEqual(scene.deliveries().toSorted(), ['3#1', '4#1']);
@@ -83,7 +88,9 @@ testInBothPlaces('at most once, the message that was running at a kill does not 
 test('a jump of the system clock moves no deadline or retry, and no stored time back', async (t) => {
   const preload = JSON.stringify(fileURLToPath(fixture('movable-clock.cjs')));
   const env = { ...process.env, NODE_OPTIONS: `--require ${preload}` };
-  const { stdout, stderr } = await startProgram(t, fixture('clock-jumps.js'), [tempDir(t)], { env }).exited;
+  const { stdout, stderr } = await outcomeOf(
+    startProgram(t, fixture('clock-jumps.js'), [tempDir(t)], { env }),
+  );
   assert.equal(stderr, '');
   const { timesMs, ...seen } = JSON.parse(stdout);
   assert.ok(timesMs[2] - timesMs[1] > 23 * 3_600_000, 'the jump reaches the thread that stores messages');

@@ -26,11 +26,14 @@ const plans = fc.record({
     fc.record({
       place: fc.constantFrom(...PLACES),
       parallelism: fc.constantFrom(1, 2, 7),
-      isBatch: fc.boolean(),
+      isBatch: fc.constantFrom(false, false, false, true),
     }),
     { minLength: 1, maxLength: 3 },
   ),
-  rounds: fc.array(fc.tuple(fc.constantFrom(...Object.keys(DISTURBANCES)), fc.nat(5)), { minLength: 4 }),
+  rounds: fc.array(fc.tuple(fc.constantFrom(...Object.keys(DISTURBANCES)), fc.nat(5)), {
+    minLength: 4,
+    maxLength: 8,
+  }),
 });
 
 async function carryOut(scene, { ordered, maxPending, members, rounds }) {

@@ -157,7 +157,7 @@ for (const [at, ordered] of [false, 'key', 'partition'].entries()) {
         await new Trial(scene, ordered).run(chosen).finally(() => scene.broker.close());
       });
       const seed = Number(MODEL_SEED) + at;
-      await fc.assert(property, { seed, numRuns: Number(MODEL_RUNS), interruptAfterTimeLimit: 50_000 });
+      await fc.assert(property, { seed, numRuns: Number(MODEL_RUNS) });
     });
   }
 }

@@ -51,24 +51,20 @@ testOnPool('setup and teardown run once for each consumer and thread', async (sc
   assert.deepEqual(placesOf('teardown').toSorted(), placesOf('setup').toSorted());
 });
 
-for (const [problem, moduleOptions, message, consumerOptions] of [
-  ['is missing', { module: fixture('missing.js') }, /missing\.js/],
-  ['throws on import', { module: fixture('import-throws.js') }, /No configuration/],
-  ['exits on import', { module: fixture('import-exits.js') }, /import-exits\.js/],
-  ['lacks the export', { module: fixture('named.js'), export: 'absent' }, /"absent"/],
-  [
-    "lacks the consumer's deserialize",
-    { module: fixture('named.js') },
-    /deserialize/,
-    { deserialize: String },
-  ],
+for (const { problem, file = 'named.js', name, deserialize, message } of [
+  { problem: 'is missing', file: 'missing.js', message: /missing\.js/ },
+  { problem: 'throws on import', file: 'import-throws.js', message: /No configuration/ },
+  { problem: 'exits on import', file: 'import-exits.js', message: /import-exits\.js/ },
+  { problem: 'lacks the export', name: 'absent', message: /"absent"/ },
+  { problem: "lacks the consumer's deserialize", deserialize: String, message: /deserialize/ },
 ]) {
   testOnPool(
     `a module that ${problem} gives one clear error, and the consumer can start again`,
     async (scene) => {
       await scene.send([1]);
-      const consumer = await scene.consumer({ parallelism: 2, ...consumerOptions });
-      await assert.rejects(consumer.consume(moduleOptions), { code: 'HANDLER_LOAD_FAILED', message });
+      const consumer = await scene.consumer({ parallelism: 2, deserialize });
+      const started = consumer.consume({ module: fixture(file), export: name });
+      await assert.rejects(started, { code: 'HANDLER_LOAD_FAILED', message });
       const [first] = await consumer.fetch();
       assert.equal(first.getDeliveryCount(), 1);
     },
