@@ -1,0 +1,102 @@
+import { NOT_IN_RING } from '../../log/span.js';
+import { asBuffer } from '../../support/bytes.js';
+import { firstIndexWhere, sumOf } from '../../support/collections.js';
+import { ignore } from '../../support/deferred.js';
+import type { RingstationError } from '../../support/errors.js';
+import type { RangeSet } from '../../support/range-set.js';
+import type { HopOutput } from '../protocol.js';
+import { Arrival, type Sender } from '../station/arrival.js';
+import type { Committed } from '../station/committer.js';
+import type { Services } from '../station/services.js';
+import type { StationStore } from '../station/station-store.js';
+import { storeRows } from '../station/store-rows.js';
+
+/** A hop learns the outcome from the commit, not from receipts. */
+const NO_RECEIPTS: Sender = { ignoresCaps: false, stored: ignore, sifted: ignore, refused: ignore };
+
+/** What one lease of a hop came to, on its way into the destinations. */
+export class Piece {
+  readonly partition: number;
+  /** The acked messages. Others between them have become dead letters. */
+  readonly acked: RangeSet;
+  readonly first: number;
+  readonly end: number;
+  readonly sizeBytes: number;
+  /** Called once the outputs are confirmed and the messages settled. */
+  readonly done: () => void;
+  /** Those that are not wholly appended. */
+  readonly #outputs: HopOutput[];
+  readonly #destinations = new Set<StationStore>();
+  /** In the first output: the rows before this are in the destination, or were dropped there. */
+  #nextRow = 0;
+
+  constructor(partition: number, acked: RangeSet, outputs: HopOutput[], done: () => void) {
+    const ranges = [...acked];
+    this.partition = partition;
+    this.acked = acked;
+    this.first = ranges[0]![0];
+    this.end = ranges.at(-1)![1];
+    this.sizeBytes = sumOf(outputs, ({ frame }) => frame.length);
+    this.done = done;
+    this.#outputs = outputs;
+  }
+
+  /** Whether it was made for a station that has been destroyed. One of the same name may have other partitions. */
+  isStale(services: Services): boolean {
+    return this.#outputs.some(({ station }) => !services.stationWithHandle(station));
+  }
+
+  /** Appends as much as there is room for, and returns whether that was all. A full destination calls back. */
+  append(source: StationStore, isSink: boolean): boolean {
+    if (!isSink && !source.capacity.hasRoomForFunctionOutput()) return false;
+    for (let output; (output = this.#outputs[0]); this.#outputs.shift(), this.#nextRow = 0) {
+      const destination = source.services.stationWithHandle(output.station)!;
+      this.#destinations.add(destination);
+      if (this.#appendOutput(output, destination, isSink ? source : undefined)) continue;
+      destination.admission.holdUp(source);
+      return false;
+    }
+    return true;
+  }
+
+  /** Calls back once every destination has confirmed. One that has been destroyed meanwhile took its copies with it. */
+  afterCommit(callback: Committed): void {
+    let unconfirmed = this.#destinations.size;
+    let failure: RingstationError | undefined;
+    if (unconfirmed === 0) return callback(undefined);
+    for (const { committer } of this.#destinations) {
+      committer.afterCommit((error) => {
+        if (error?.code !== 'STATION_DESTROYED') failure ??= error;
+        if (--unconfirmed === 0) callback(failure);
+      });
+    }
+  }
+
+  /** Without a `sinkSource`, it is a station's own function output, which passed the caps as input. */
+  #appendOutput(
+    { frame, sources, partition: number }: HopOutput,
+    destination: StationStore,
+    sinkSource: StationStore | undefined,
+  ): boolean {
+    const partition = destination.partitions[number - 1]!;
+    const passage = { origin: sinkSource?.handle ?? 0, sources, isFunctionOutput: !sinkSource };
+    const arrival = new Arrival(NO_RECEIPTS, partition, asBuffer(frame), NOT_IN_RING, passage);
+    // What a stamp covers was stored before, and is being replayed.
+    const [stamp] = arrival.frame.stamps;
+    const logs = arrival.isLetter ? [destination.letters.log] : [partition.log, partition.inputs.log];
+    const coveredEnd = stamp
+      ? Math.max(...logs.map((log) => log.stamps.get(stamp.source)?.sequence ?? 0))
+      : 0;
+    arrival.nextRow = Math.max(
+      this.#nextRow,
+      firstIndexWhere(sources.length, (row) => sources[row]! >= coveredEnd),
+    );
+    try {
+      if (sinkSource) return destination.admission.admit(arrival);
+      if (arrival.nextRow < arrival.count) storeRows(destination, arrival, arrival.count);
+      return true;
+    } finally {
+      this.#nextRow = arrival.nextRow;
+    }
+  }
+}
