@@ -57,6 +57,8 @@ export interface ReadRequest {
 }
 
 export interface StationBackend {
+  /** The same on every thread. A station that is made again under the same name gets another. */
+  readonly id: number;
   readonly name: string;
   readonly settings: StationSettings;
   /** The schema version that messages must pass now, or 0. A change is seen on every thread before it resolves. */

@@ -70,7 +70,7 @@ export interface HopListener {
 /** What a hop makes of one lease. It takes effect when the lease closes, for the messages that were acked. */
 export interface Transfer {
   /** Adds an output of the message that was started last. A note in `extras` makes it a dead letter there. */
-  add(stationName: string, partition: number, payload: Payload, extras: Extras): void;
+  add(stationId: number, partition: number, payload: Payload, extras: Extras): void;
   /** Counts that message as passed on, or skipped, by the step at `stepIndex`. */
   tally(stepIndex: number, skipped: boolean): void;
 }

@@ -58,7 +58,7 @@ export interface LeaseTerms extends Run {
 
 /** A frame that a hop has made. Its memory is moved to the writer, not copied. */
 export interface HopOutput {
-  stationName: string;
+  station: number;
   partition: number;
   frame: Uint8Array;
   /** For each row, the sequence of the message that it was made from. */

@@ -11,6 +11,9 @@ export interface Stamp {
   sequence: number;
 }
 
+/** A source whose name starts with this ends with the process, so its stamps are not recovered. */
+export const VOLATILE_PREFIX = 'volatile/';
+
 const viewOf = (column: Column | null): ColumnView | undefined =>
   column ? new ColumnView(column) : undefined;
 

@@ -13,7 +13,7 @@
  */
 import { join } from 'node:path';
 import { countOf, flagsOf, HAS_STAMPS, syncedBytesOf } from '../frame/envelope.js';
-import { Frame, type Stamp } from '../frame/frame.js';
+import { Frame, type Stamp, VOLATILE_PREFIX } from '../frame/frame.js';
 import { asRingstationError } from '../support/errors.js';
 import { type Range, RangeSet } from '../support/range-set.js';
 import { damageError } from './damage.js';
@@ -96,6 +96,8 @@ function recoverActive(
     if (flagsOf(bytes, at) & HAS_STAMPS)
       for (const stamp of new Frame(bytes, at).stamps) stamps.set(stamp.source, stamp);
   });
+
+  for (const source of stamps.keys()) if (source.startsWith(VOLATILE_PREFIX)) stamps.delete(source);
 
   const tail = judgeTail(bytes, goodBytes, summary.logId);
   if (tail.kind === 'corrupt')

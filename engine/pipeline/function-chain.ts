@@ -1,6 +1,6 @@
 import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, headersJsonOf, partitionOfHash } from '../backend/encoding.js';
-import type { AttachedFunction } from '../backend/pipeline.js';
+import type { AttachedFunction, Transfer } from '../backend/pipeline.js';
 import type { Payload } from '../backend/records.js';
 import type { HopInput } from '../delivery/message.js';
 import { messageOf, RingstationError } from '../support/errors.js';
@@ -92,8 +92,9 @@ export class FunctionChain {
     return sequence >= from[partition - 1]! && sequence < (until?.[partition - 1] ?? Infinity);
   }
 
-  #emit({ input, partition, schemaId, stepIndex, ranSteps }: Passage, items: Item[]): void {
-    const { name, settings } = this.#station;
+  #emit(passage: Passage, items: Item[]): void {
+    const { input, partition, schemaId, stepIndex } = passage;
+    const { id, name, settings } = this.#station;
     const { rows, row } = input;
     const headerTexts = items.map(
       ({ payload, headers }) => (checkSize(payload, name, settings), headersJsonOf(headers)),
@@ -108,16 +109,22 @@ export class FunctionChain {
     const destination = partition || partitionOfHash(extras.keyHash, settings.partitionsNumber);
     for (let index = 0; index < items.length; index++) {
       extras.headersJson = headerTexts[index]!;
-      transfer.add(name, destination, items[index]!.payload, extras);
+      transfer.add(id, destination, items[index]!.payload, extras);
     }
-    for (let index = 0; index <= stepIndex; index++) {
-      if (ranSteps & (1 << index)) transfer.tally(index, index === stepIndex && items.length === 0);
-    }
+    tallyEarlierSteps(transfer, passage);
+    if (stepIndex >= 0) transfer.tally(stepIndex, items.length === 0);
   }
 
-  #refuse({ input, stepIndex }: Passage, thrown: unknown): void {
+  #refuse(passage: Passage, thrown: unknown): void {
+    const { input, stepIndex } = passage;
+    const transfer = input.transfer();
+    if (transfer) tallyEarlierSteps(transfer, passage);
     input.refuse('function', this.#functions[stepIndex]?.name ?? '', messageOf(thrown));
   }
+}
+
+function tallyEarlierSteps(transfer: Transfer, { stepIndex, ranSteps }: Passage): void {
+  for (let index = 0; index < stepIndex; index++) if (ranSteps & (1 << index)) transfer.tally(index, false);
 }
 
 async function stepEach(step: Step, items: Item[]): Promise<Item[]> {

@@ -89,10 +89,10 @@ export class SinkRouter {
     const { rows, row } = input;
     const data = rows.data(row);
     const copies = names.map((name) => {
-      const { settings, schemaId } = this.#stations.get(name)!;
+      const { id, settings, schemaId } = this.#stations.get(name)!;
       const conformed = schemaId === 0 ? data : this.#codecs.conform(schemaId, data);
       if (!(conformed instanceof RingstationError)) checkSize(conformed, name, settings);
-      return { name, settings, schemaId, conformed };
+      return { id, settings, schemaId, conformed };
     });
     const transfer = input.transfer();
     if (!transfer) return;
@@ -101,16 +101,17 @@ export class SinkRouter {
     extras.trail = trail === '' ? this.#source : `${trail},${this.#source}`;
     // A replay after a crash must choose the same partitions.
     const spread = rows.sequence(row) + rows.partition(row);
-    for (const { name, settings, schemaId, conformed } of copies) {
+    let isSkipped = false;
+    for (const { id, settings, schemaId, conformed } of copies) {
       const partitions = settings.partitionsNumber;
       const partition = extras.key ? partitionOfHash(extras.keyHash, partitions) : (spread % partitions) + 1;
       const isRefused = conformed instanceof RingstationError;
       extras.schemaId = (isRefused ? 0 : schemaId) || rows.schemaId(row);
       extras.note = isRefused ? schemaNote(conformed, partition) : '';
-      if (!isRefused || settings.sendSchemaFailedMsgToDls)
-        transfer.add(name, partition, isRefused ? data : conformed, extras);
+      if (isRefused && !settings.sendSchemaFailedMsgToDls) isSkipped = true;
+      else transfer.add(id, partition, isRefused ? data : conformed, extras);
     }
-    transfer.tally(0, false);
+    transfer.tally(0, isSkipped);
   }
 
   #refuse(input: HopInput, thrown: unknown): void {

@@ -16,16 +16,16 @@ import type { StationLink } from './station-link.js';
 import { MemberSubscription } from './subscription.js';
 
 export class EmbeddedStation implements StationBackend {
+  readonly id: number;
   readonly name: string;
   readonly #link: Link;
   readonly #station: StationLink;
-  readonly #handle: number;
 
   constructor(link: Link, station: StationLink) {
     this.name = station.name;
     this.#link = link;
     this.#station = station;
-    this.#handle = station.handle;
+    this.id = station.handle;
   }
 
   get settings(): StationSettings {
@@ -53,7 +53,7 @@ export class EmbeddedStation implements StationBackend {
   async join(policy: ConsumerPolicy, start: Position, events: GroupEvents): Promise<GroupBackend> {
     const { consumerId } = policy;
     const { channel, groupEvents } = this.#link;
-    await this.#writer.ask('join', this.#handle, policy, start);
+    await this.#writer.ask('join', this.id, policy, start);
     groupEvents.set(consumerId, events);
     return {
       setPaused: (paused) => channel.ask('setPaused', consumerId, paused),
@@ -75,7 +75,7 @@ export class EmbeddedStation implements StationBackend {
     return browse(
       request.from,
       request.limit,
-      (from, limit) => this.#writer.ask('read', this.#handle, { ...request, from, limit }),
+      (from, limit) => this.#writer.ask('read', this.id, { ...request, from, limit }),
       (frame, row) => ({ rows: new FrameRows(frame, request.partition), row }),
     );
   }
@@ -84,57 +84,57 @@ export class EmbeddedStation implements StationBackend {
     return browse(
       after + 1,
       count,
-      (from, limit) => this.#writer.ask('deadLetters', this.#handle, from - 1, limit),
+      (from, limit) => this.#writer.ask('deadLetters', this.id, from - 1, limit),
       letterAt,
     );
   }
 
   async stats(): Promise<StationStats> {
-    return this.#writer.ask('stats', this.#handle);
+    return this.#writer.ask('stats', this.id);
   }
 
   async update(settings: Partial<StationSettings>): Promise<void> {
-    return this.#writer.ask('update', this.#handle, settings);
+    return this.#writer.ask('update', this.id, settings);
   }
 
   async purge(): Promise<void> {
-    return this.#writer.ask('purge', this.#handle);
+    return this.#writer.ask('purge', this.id);
   }
 
   async compact(): Promise<void> {
-    return this.#writer.ask('compact', this.#handle);
+    return this.#writer.ask('compact', this.id);
   }
 
   async deleteGroup(name: string): Promise<void> {
-    return this.#writer.ask('deleteGroup', this.#handle, name);
+    return this.#writer.ask('deleteGroup', this.id, name);
   }
 
   async destroy(): Promise<void> {
-    if (this.endedBy?.code !== 'STATION_DESTROYED') await this.#writer.ask('destroy', this.#handle);
+    if (this.endedBy?.code !== 'STATION_DESTROYED') await this.#writer.ask('destroy', this.id);
   }
 
   async attachFunction(definition: FunctionDefinition): Promise<void> {
-    return this.#writer.ask('attachFunction', this.#handle, definition);
+    return this.#writer.ask('attachFunction', this.id, definition);
   }
 
   async detachFunction(name: string): Promise<void> {
-    return this.#writer.ask('detachFunction', this.#handle, name);
+    return this.#writer.ask('detachFunction', this.id, name);
   }
 
   async attachSink(definition: SinkDefinition, fromBeginning: boolean): Promise<void> {
-    return this.#writer.ask('attachSink', this.#handle, definition, fromBeginning);
+    return this.#writer.ask('attachSink', this.id, definition, fromBeginning);
   }
 
   async detachSink(name: string): Promise<void> {
-    return this.#writer.ask('detachSink', this.#handle, name);
+    return this.#writer.ask('detachSink', this.id, name);
   }
 
   async resendDeadLetters(ids: number[] | undefined): Promise<number> {
-    return this.#writer.ask('resendDeadLetters', this.#handle, ids);
+    return this.#writer.ask('resendDeadLetters', this.id, ids);
   }
 
   async dropDeadLetters(ids: number[] | undefined): Promise<number> {
-    return this.#writer.ask('dropDeadLetters', this.#handle, ids);
+    return this.#writer.ask('dropDeadLetters', this.id, ids);
   }
 }
 

@@ -4,7 +4,7 @@ import { FrameBuilder, ownBuilderFor } from '../../frame/frame-builder.js';
 import type { HopOutput, HopResult } from '../protocol.js';
 
 interface Gathering {
-  readonly stationName: string;
+  readonly station: number;
   readonly partition: number;
   readonly builder: FrameBuilder;
   sources: number[];
@@ -21,18 +21,18 @@ export class FrameTransfer implements Transfer {
   sizeBytes = 0;
   readonly #stampSource: string;
   /** By station, and then by partition. Dead letters are partition 0. */
-  readonly #gatherings = new Map<string, (Gathering | undefined)[]>();
+  readonly #gatherings = new Map<number, (Gathering | undefined)[]>();
   readonly #result: HopResult = { outputs: [], tallies: [] };
 
   constructor(stampSource: string) {
     this.#stampSource = stampSource;
   }
 
-  add(stationName: string, partition: number, payload: Payload, extras: Extras): void {
-    let ofStation = this.#gatherings.get(stationName);
-    if (!ofStation) this.#gatherings.set(stationName, (ofStation = []));
+  add(station: number, partition: number, payload: Payload, extras: Extras): void {
+    let ofStation = this.#gatherings.get(station);
+    if (!ofStation) this.#gatherings.set(station, (ofStation = []));
     const gathering = (ofStation[extras.note === '' ? partition : 0] ??= {
-      stationName,
+      station,
       partition,
       builder: spareBuilders.pop() ?? new FrameBuilder(),
       sources: [],
@@ -60,12 +60,12 @@ export class FrameTransfer implements Transfer {
   }
 
   #seal(gathering: Gathering): void {
-    const { stationName, partition, builder, sources } = gathering;
+    const { station, partition, builder, sources } = gathering;
     const stamps = this.#stampSource
       ? [{ source: this.#stampSource, timeMs: 0, sequence: sources.at(-1)! + 1 }]
       : [];
     const output: HopOutput = {
-      stationName,
+      station,
       partition,
       frame: builder.finish(stamps, ownBuilderFor),
       sources: new Float64Array(sources),

@@ -78,7 +78,7 @@ export class Dispatcher {
 
   /** How many messages the claim may get now. */
   #allowance({ seat, unit }: Member, claim: PendingClaim, nowMs: number): number {
-    if (seat.paused) return 0;
+    if (seat.paused || this.#group.hop?.sequencer.isStalled) return 0;
     const { pullIntervalMs, batchSize, batchMaxTimeToWaitMs } = seat.policy;
     let max = claim.max;
     if (pullIntervalMs > 0) {

@@ -125,7 +125,11 @@ export class HeldLease {
       const isSuspect = outcome.kind === 'suspect';
       if (atMostOnce) bury(isSuspect ? 'Its thread died.' : 'What its handler produced could not be stored.');
       else if (isSuspect) postpone(charged, 0, true);
-      else postpone(charged, Math.max(retryDelayMs(retry, charged + 1), BLOCKED_RETRY_MS));
+      else if (this.group.hop) {
+        // Nothing after it could be stored, so the whole hop waits.
+        postpone(charged, 0);
+        this.group.hop.sequencer.stall();
+      } else postpone(charged, Math.max(retryDelayMs(retry, charged + 1), BLOCKED_RETRY_MS));
     } else if (outcome.kind === 'overdue') {
       if (atMostOnce) this.#lane.settle(sequence, sequence + 1);
       else if (charged + 1 >= maxMsgDeliveries) bury(`Not acked within maxAckTimeMs (${maxAckTimeMs}).`);
@@ -138,7 +142,7 @@ export class HeldLease {
   close(result?: HopResult): void {
     this.revoke();
     this.harvest();
-    if (result) this.#handOver(result);
+    if (result && this.group.hop?.accepts(this.member.seat)) this.#handOver(result);
     const { atMostOnce } = this.member.seat.policy;
     const release = atMostOnce
       ? (from: number, to: number): void => this.#lane.settle(from, to)
@@ -155,9 +159,8 @@ export class HeldLease {
     // A message that missed its deadline, and then finished after all, has outputs in here and is also due again.
     if (acks.subarray(this.#firstRetried, this.run.count).includes(1)) return;
     const acked = new RangeSet();
-    let end = 0;
-    this.#resolveWhere(this.startedCount, acks, (from, to) => acked.add(from, (end = to)));
-    if (end > 0) this.group.hop!.receive(this.member.seat, this.partition, acked, end, result);
+    this.#resolveWhere(this.startedCount, acks, (from, to) => acked.add(from, to));
+    this.group.hop!.receive(this.member.seat, this.partition, acked, result);
   }
 
   readonly #giveBack = (from: number, to: number): void => {

@@ -2,14 +2,16 @@ import { randomUUID } from 'node:crypto';
 import type { HopWork } from '../../backend/pipeline.js';
 import type { StepStats } from '../../backend/records.js';
 import type { ConsumerPolicy } from '../../backend/settings.js';
+import { VOLATILE_PREFIX } from '../../frame/frame.js';
 import { Alarm } from '../../support/alarm.js';
 import { sumOf } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
+import { messages } from '../../support/reporter.js';
 import type { Group } from '../dispatch/group.js';
 import type { Seat } from '../dispatch/holder.js';
 import { type HopResult, RESENT } from '../protocol.js';
-import { PendingOutput } from './outputs.js';
+import { Piece } from './piece.js';
 import { Sequencer } from './sequencer.js';
 
 type Counts = Pick<StepStats, 'processed' | 'skipped' | 'failed'>;
@@ -78,18 +80,19 @@ export class Hop {
     return `counts/${this.group.name}`;
   }
 
-  /** Names this hop in the stamps of its outputs. Empty where no replay could use them. */
+  /** Names this hop in the stamps of its outputs. Resent letters come in no order, so theirs have none. */
   stampSource(partition: number): string {
     const { id, settings } = this.group.station;
-    return partition === RESENT || settings.storageType === 'memory'
+    return partition === RESENT
       ? ''
-      : `${id}/${this.group.name}/${partition}`;
+      : `${settings.storageType === 'memory' ? VOLATILE_PREFIX : ''}${id}/${this.group.name}/${partition}`;
   }
 
   /** Threads that run the former work get no more messages. */
   setWork(work: HopWork): void {
     const { group } = this;
     this.#leaveSeat();
+    if (this.isSink) this.sequencer.redoAll();
     this.#work = work;
     this.error = undefined;
     for (const name in this.#counts) if (!this.#stepNames(work).includes(name)) delete this.#counts[name];
@@ -102,36 +105,25 @@ export class Hop {
     seats.set(policy.consumerId, this.#seat);
   }
 
-  receive(
-    seat: Seat,
-    partition: number,
-    acked: RangeSet,
-    end: number,
-    { outputs, tallies }: HopResult,
-  ): void {
+  receive(seat: Seat, partition: number, acked: RangeSet, { outputs, tallies }: HopResult): void {
     const names = this.#stepNames(this.#works.get(seat)!);
     const done = (): void =>
-      tallies.forEach(([processed, skipped], index) => {
-        const counts = this.#countsOf(names[index]!);
-        counts.processed += processed;
-        counts.skipped += skipped;
-      });
-    this.sequencer.add({
-      partition,
-      acked,
-      end,
-      outputs: outputs.map((output) => new PendingOutput(output)),
-      done,
-    });
+      tallies.forEach(([processed, skipped], index) => this.#count(names[index]!, processed, skipped));
+    if (acked.size > 0) this.sequencer.add(new Piece(partition, acked, outputs, done));
+    else done();
+  }
+
+  /** A function's former version may finish what it has begun. A sink's former route may be blocked for good. */
+  accepts(seat: Seat): boolean {
+    return !this.isSink || seat === this.#seat;
   }
 
   countFailure(name: string): void {
     for (const step of name.split(',')) if (step) this.#countsOf(step).failed++;
   }
 
-  /** Stores what it can, and calls the pool when there is something for it. */
-  react(): void {
-    this.sequencer.advance();
+  /** Calls the pool when there is something for it, and sends it away when there has been nothing for a while. */
+  callPool(): void {
     if (!this.#hasWork()) {
       if (this.#isOnPool) this.#alarm.ringWithin(LINGER_MS);
       return;
@@ -172,10 +164,12 @@ export class Hop {
     this.group.station.shelf.delete(this.#countsKey);
   }
 
-  /** Waiting for room in a destination is not work: it must not keep the process alive. */
+  /** Waiting for room in a destination, or for a fault to be mended, is not work: it must not keep the process alive. */
   #hasWork(): boolean {
     const { group, sequencer } = this;
-    if (group.leases.size + sequencer.committingCount + group.pendingCount > 0) return true;
+    if (group.leases.size + sequencer.committingCount > 0) return true;
+    if (group.pendingCount > 0 && !group.station.committer.isIdle) return true;
+    if (sequencer.isStalled) return false;
     return group.lanes.some((lane, partition) => {
       const end = this.isSaturated ? sequencer.waitingEnd(partition) : group.logOf(partition).confirmedEnd;
       return lane.readyCount(end, 1) > 0;
@@ -196,6 +190,19 @@ export class Hop {
     for (const member of dispatcher.members)
       dispatcher.end(member, new RingstationError('CLOSED', 'The step was changed or removed.'));
     station.services.seats.delete(this.#seat.policy.consumerId);
+  }
+
+  #count(name: string, processed: number, skipped: number): void {
+    const counts = this.#countsOf(name);
+    counts.processed += processed;
+    counts.skipped += skipped;
+    if (!this.isSink) return;
+    this.error = undefined;
+    if (skipped === 0) return;
+    const { name: station, services } = this.group.station;
+    const describe = (total: number): string =>
+      `Station "${station}", sink "${name}": ${messages(total)} failed the schema of a destination that keeps no such dead letters.`;
+    services.reporter.count({ event: 'discarded', station, group: name }, skipped, describe);
   }
 
   #countsOf(name: string): Counts {

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
-import type { StepStats } from '../../backend/records.js';
+import type { LetterNote, StepStats } from '../../backend/records.js';
 import { RingstationError } from '../../support/errors.js';
 import { Group } from '../dispatch/group.js';
 import type { StationStore } from '../station/station-store.js';
@@ -74,8 +74,9 @@ export class Pipeline {
     }
   }
 
-  /** The group that a resent dead letter of `step` goes to. A schema failure has no step, and goes in by the entry. */
-  groupFor(step: string): Group | undefined {
+  /** The group that a resent dead letter goes to. A schema failure has no step, and goes in by the entry. */
+  groupFor({ step, group, kind }: LetterNote): Group | undefined {
+    if (kind === 'routing') return this.#sinks.get(group)?.group;
     if (step !== '' && step !== FUNCTIONS_GROUP) return this.#station.groups.get(step);
     return (this.entry ?? this.#openEntry(false)).group;
   }
@@ -111,6 +112,12 @@ export class Pipeline {
   attachSink(definition: SinkDefinition, fromBeginning: boolean): void {
     const { sinks } = this.record;
     const replaced = sinks.find(({ name }) => name === definition.name);
+    if (
+      replaced &&
+      replaced.headerName === definition.headerName &&
+      replaced.toStation === definition.toStation
+    )
+      return;
     const group = replaced?.group ?? `${HOP_PREFIX}sink.${randomBytes(4).toString('hex')}`;
     const from =
       replaced?.from ?? this.#station.partitions.map(({ log }) => (fromBeginning ? 1 : log.confirmedEnd));
@@ -132,10 +139,14 @@ export class Pipeline {
   }
 
   react(): void {
-    this.entry?.react();
-    for (const hop of this.#sinks.values()) hop.react();
+    for (const { sequencer } of this.hops) sequencer.advance();
+    this.callPool();
     if (this.record.functions.some(this.#isDrained))
       this.#station.attempt('functions', () => this.#setFunctions(this.record.functions));
+  }
+
+  callPool(): void {
+    for (const hop of this.hops) hop.callPool();
   }
 
   stats(): { functions: StepStats[]; sinks: StepStats[] } {
@@ -159,6 +170,8 @@ export class Pipeline {
 
   #save(record: PipelineRecord): void {
     const station = this.#station;
+    // New messages may now go to another log, whose stamps must not become durable ahead of these.
+    station.committer.syncNow();
     station.services.saveStation(station, record);
     this.record = record;
     station.changed();

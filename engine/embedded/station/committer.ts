@@ -43,6 +43,15 @@ export class Committer {
     this.#schedule();
   }
 
+  syncNow(): void {
+    try {
+      for (const { file } of this.#station.logs) if (file?.unsyncedBytes && !this.failure) file.sync();
+    } catch (error) {
+      this.#fail(error);
+      throw error;
+    }
+  }
+
   close(log: Log): void {
     if (!this.failure) log.close();
     // After a failed sync the page cache shows bytes that the disk may never get. The next opening must not build on them.
@@ -65,6 +74,8 @@ export class Committer {
       const error = this.failure ?? this.#endedError();
       if (!error) logs.forEach((log, index) => (log.confirmedEnd = ends[index]!));
       for (const callback of waiting) callback(error);
+      // Ahead of the receipts, so that a program which ends with this produce stays for its functions and sinks.
+      if (!error) this.#station.pipeline.callPool();
       this.#station.services.sendReceipts();
       this.#isSyncing = false;
       if (this.#dirty.size + this.#waiting.length > 0) this.#schedule();

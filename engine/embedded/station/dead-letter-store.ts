@@ -94,13 +94,13 @@ export class DeadLetterStore {
     const resends: { id: number; reopen: () => void }[] = [];
     for (const [from, to] of this.#select(ids)) {
       for (let id = from; id < to; id++) {
-        const { group: name, step } = this.#noteOf(id);
-        const group = this.#station.pipeline.groupFor(step);
+        const note = this.#noteOf(id);
+        const group = this.#station.pipeline.groupFor(note);
         if (group) resends.push({ id, reopen: () => group.laneOf(RESENT).reopen(id) });
         else if (ids)
           throw new RingstationError(
             'NOT_FOUND',
-            `Dead letter ${id} belongs to ${show(name)}, which was deleted or detached. Create that group again, or drop the letter.`,
+            `Dead letter ${id} belongs to ${show(note.group)}, which was deleted or detached. Bring that back, or drop the letter.`,
           );
       }
     }

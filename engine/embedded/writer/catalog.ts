@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { StationSettings } from '../../backend/settings.js';
 import { TEMPORARY_SUFFIX } from '../../log/file-header.js';
 import { Journal, NO_SHELF } from '../../log/journal.js';
-import { stationDestroyed } from '../../support/common-errors.js';
+import { invalid, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
 import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../hops/pipeline.js';
@@ -144,6 +144,7 @@ export class Catalog {
 
   #save(name: string, record: StationRecord): void {
     this.#checkNeeds(name, record.settings);
+    this.#refuseLetterLoop(name, record.settings);
     if (!this.journal) return;
     const directory = join(this.#directory, name);
     this.#services.disk.makeDirectory(directory);
@@ -181,6 +182,22 @@ export class Catalog {
       'INVALID_OPTION',
       `Station "${name}" has tieredStorageEnabled, so connect() needs an archiveDir.`,
     );
+  }
+
+  /** A message that fails in each of the stations would go round for ever. */
+  #refuseLetterLoop(name: string, { dlsStation }: StationSettings): void {
+    for (
+      let next: string | undefined = dlsStation;
+      next;
+      next = this.#byName.get(next)?.settings.dlsStation
+    ) {
+      if (next === name)
+        throw invalid(
+          'dlsStation',
+          `a station whose own dead letters do not lead back to "${name}"`,
+          dlsStation,
+        );
+    }
   }
 
   #clearUnusedShelves(): void {
