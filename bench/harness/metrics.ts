@@ -6,6 +6,9 @@ export const metrics = {
   compressionRatio: { heading: 'bytes / stored', unit: '×' },
   untilCompressedMs: { heading: 'until compressed', unit: ' ms' },
   writeMs: { heading: 'writing', unit: ' ms' },
+  addedNs: { heading: 'added a message', unit: ' ns' },
+  ajvNs: { heading: 'ajv alone', unit: ' ns' },
+  addedOverAjv: { heading: 'added ÷ ajv alone', unit: '×' },
 } as const;
 
 export type Metric = keyof typeof metrics;

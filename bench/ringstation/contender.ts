@@ -68,7 +68,7 @@ async function prepareRound(setup: Setup, broker: Broker, stage: Stage, count: n
   };
 }
 
-async function assertAllAcked(station: Station): Promise<void> {
+export async function assertAllAcked(station: Station): Promise<void> {
   const { dropped, deadLetters, groups } = await station.stats();
   assert.deepEqual(
     { dropped, deadLetters, lags: groups.map(({ lag }) => lag) },

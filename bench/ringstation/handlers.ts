@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Message } from 'ringstation';
 import { doCpuWork } from '../workload/cpu-work.js';
+import { withoutMark } from '../workload/functions.js';
 import { Tally } from '../workload/tally.js';
 
 export interface Inputs {
@@ -24,6 +25,10 @@ export function read(message: Message, { state: tally }: Context): void {
 
 export function readBatch(messages: Message[], context: Context): void {
   for (const message of messages) read(message, context);
+}
+
+export function readMarked(message: Message, { state: tally }: Context): void {
+  tally.readBytes(withoutMark(message.getData()));
 }
 
 export function compute(message: Message, context: Context): void {

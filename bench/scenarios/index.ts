@@ -7,11 +7,14 @@ import { cpu } from './cpu.js';
 import { delayed } from './delayed.js';
 import { disk } from './disk.js';
 import { features } from './features.js';
+import { functions } from './function.js';
 import { idle } from './idle.js';
 import { keyed } from './keyed.js';
 import { memory } from './memory.js';
 import { pool } from './pool.js';
 import { receive } from './receive.js';
+import { routing } from './routing.js';
+import { schema } from './schema.js';
 
 export const scenarios: Scenario[] = [
   disk,
@@ -27,4 +30,7 @@ export const scenarios: Scenario[] = [
   batch,
   receive,
   pool,
+  functions,
+  routing,
+  schema,
 ];

@@ -4,11 +4,12 @@ import { connect, type Producer, type Station } from 'ringstation';
 import type { Input } from '../shared/input.js';
 import { readLines } from '../shared/ndjson.js';
 import { type Progress, withProgress } from '../shared/progress.js';
-import { formatCount, formatNumber, formatRate, printable } from '../shared/text.js';
+import { formatCount, printable } from '../shared/text.js';
+import { lineProgress, type Sent } from '../shared/totals.js';
 import { Summary } from './summary.js';
 
 export interface Run {
-  sent: { lines: number; lineBytes: number; fileBytes: number };
+  sent: Sent & { lineBytes: number };
   summary: Summary;
   elapsedMs: number;
 }
@@ -76,9 +77,5 @@ async function send(
 async function measure(station: Station, input: Input, { sent }: Run, elapsedMs: number): Promise<Progress> {
   const { partitions, groups } = await station.stats();
   const done = (partitions[0]?.lastSequence ?? 0) - (groups[0]?.lag ?? 0);
-  const doneBytes = (sent.fileBytes * done) / Math.max(1, sent.lines);
-  return {
-    fraction: input.sizeBytes > 0 ? doneBytes / input.sizeBytes : undefined,
-    text: `${formatNumber(done)} lines, ${formatRate(done, elapsedMs)} a second`,
-  };
+  return lineProgress(done, sent, input, elapsedMs);
 }

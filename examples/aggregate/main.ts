@@ -1,8 +1,8 @@
 // Streams an NDJSON file through a disk station into consumers on the pool, which summarize its fields.
 //
-//   npm start                      generated events
-//   npm start -- --events 100000   that many of them
-//   npm start data.ndjson          a file of your own
+//   node --import tsx examples/aggregate/main.ts                   generated events
+//   node --import tsx examples/aggregate/main.ts --events 100000   that many of them
+//   node --import tsx examples/aggregate/main.ts data.ndjson       a file of your own
 import { join } from 'node:path';
 import { runCommand } from '../shared/command.js';
 import { chooseInput } from '../shared/input.js';
@@ -12,7 +12,7 @@ import { checkTotals, printReport } from './report.js';
 
 await runCommand((signal) =>
   withScratchDirectory(async (scratch) => {
-    const input = await chooseInput(scratch, signal);
+    const input = await chooseInput(scratch, { count: 3_000_000, hasFlaws: false }, signal);
     const run = await aggregate(input, join(scratch, 'data'), signal);
     printReport(run);
     checkTotals(run, input);

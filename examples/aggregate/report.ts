@@ -1,6 +1,7 @@
 import { CommandError } from '../shared/command.js';
 import type { Input } from '../shared/input.js';
-import { formatBytes, formatCount, formatNumber, formatRate, printable } from '../shared/text.js';
+import { formatCount, formatNumber, formatTable, printable, type Row } from '../shared/text.js';
+import { describePace, requireEqual, type Total } from '../shared/totals.js';
 import type { Run } from './aggregate.js';
 import { type Field, MAX_LISTED_FIELDS } from './summary.js';
 
@@ -8,11 +9,7 @@ const MAX_LISTED_VALUES = 6;
 
 /** What the file holds goes to stdout, and how the run went to stderr. */
 export function printReport({ sent, summary, elapsedMs }: Run): void {
-  const time = `${(elapsedMs / 1000).toFixed(2)} s`;
-  console.error(
-    `Stored, synced and parsed ${formatCount(sent.lines, 'line')} (${formatBytes(sent.fileBytes)}) in ${time}: ` +
-      `${formatRate(sent.lines, elapsedMs)} a second`,
-  );
+  console.error(`Stored, synced and parsed ${describePace(sent, elapsedMs)}`);
   console.log(`\n${formatCount(summary.records, 'record')}`);
   if (summary.fields.size > 0) console.log(fieldTable(summary.fields));
   if (summary.badLines.count > 0) console.error(`\n${summary.badLines.toString()}`);
@@ -20,7 +17,7 @@ export function printReport({ sent, summary, elapsedMs }: Run): void {
 
 /** Throws unless the consumers saw exactly what the reader sent, and the generator wrote. */
 export function checkTotals({ sent, summary }: Run, { path, generated }: Input): void {
-  const totals: [name: string, expected: number, found: number][] = [
+  const totals: Total[] = [
     ['lines', sent.lines, summary.lines],
     ['bytes', sent.lineBytes, summary.lineBytes],
   ];
@@ -28,10 +25,7 @@ export function checkTotals({ sent, summary }: Run, { path, generated }: Input):
     totals.push(['events', generated.count, summary.records]);
     totals.push(['cents', generated.cents, summary.fields.get('cents')?.sum ?? 0]);
   }
-  for (const [name, expected, found] of totals) {
-    if (found !== expected)
-      throw new CommandError(`The totals differ: ${expected} ${name} went in, and ${found} came out.`);
-  }
+  requireEqual(totals);
   if (summary.records === 0 && summary.badLines.count > 0)
     throw new CommandError(`No line of ${path} could be read as JSON. NDJSON has one JSON value a line.`);
   console.error(`\n✓ The totals match: ${totals.map(([name]) => name).join(', ')}`);
@@ -39,19 +33,14 @@ export function checkTotals({ sent, summary }: Run, { path, generated }: Input):
 
 function fieldTable(fields: Map<string, Field>): string {
   const listed = [...fields].sort(([a], [b]) => (a < b ? -1 : 1)).slice(0, MAX_LISTED_FIELDS);
-  const rows = [
-    { name: 'field', count: 'records', values: 'values' },
-    ...listed.map(([name, field]) => ({
-      name: printable(name, 32),
-      count: formatNumber(field.count),
-      values: [describeNumbers(field), describeOthers(field)].filter(Boolean).join('; '),
-    })),
-  ];
-  const nameWidth = Math.max(...rows.map(({ name }) => name.length));
-  const countWidth = Math.max(...rows.map(({ count }) => count.length));
-  const lines = rows.map(
-    ({ name, count, values }) => `  ${name.padEnd(nameWidth)}  ${count.padStart(countWidth)}  ${values}`,
-  );
+  const lines = formatTable([
+    ['field', 'records', 'values'],
+    ...listed.map(([name, field]): Row => [
+      printable(name, 32),
+      formatNumber(field.count),
+      [describeNumbers(field), describeOthers(field)].filter(Boolean).join('; '),
+    ]),
+  ]);
   if (fields.size > listed.length) lines.push('  and more fields');
   return lines.join('\n');
 }

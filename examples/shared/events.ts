@@ -2,8 +2,16 @@ import { writeFile } from 'node:fs/promises';
 import { withProgress } from './progress.js';
 import { formatCount } from './text.js';
 
+export interface EventOptions {
+  count: number;
+  /** Whether a few of the events are broken. */
+  hasFlaws: boolean;
+}
+
 export interface EventTotals {
   count: number;
+  /** How many of those are broken. */
+  flawed: number;
   /** The sum of the field `cents`, which purchases and refunds have. */
   cents: number;
 }
@@ -13,23 +21,39 @@ const START_SECONDS = Date.UTC(2026, 0, 1) / 1000;
 const EVENTS_PER_WRITE = 4096;
 const TYPES = weighted({ view: 55, search: 20, cart: 14, purchase: 10, refund: 1 });
 const CITIES = weighted({ London: 8, 'New York': 7, Tokyo: 5, 'São Paulo': 4, Lagos: 3, Zürich: 1 });
+const FLAWED_EVENTS = [
+  '{"time":1767225600,"type":"view","user":7,"ci',
+  '{"time":1767225600,"user":7,"city":"Lagos"}',
+  '{"time":1767225600,"type":"purchase","user":7,"city":"Tokyo","cents":"4.99"}',
+];
+const MOST_FLAWS = 7;
+const LEAST_FLAW_DISTANCE = 100;
 
 /** Writes a web shop's events as NDJSON. They are the same on every run. */
-export async function writeEvents(path: string, count: number, signal: AbortSignal): Promise<EventTotals> {
-  const totals = { count: 0, cents: 0 };
+export async function writeEvents(
+  path: string,
+  options: EventOptions,
+  signal: AbortSignal,
+): Promise<EventTotals> {
+  const totals = { count: 0, flawed: 0, cents: 0 };
   await withProgress(
-    () => ({ fraction: totals.count / count, text: formatCount(totals.count, 'event') }),
-    () => writeFile(path, eventChunks(count, totals), { signal }),
+    () => ({ fraction: totals.count / options.count, text: formatCount(totals.count, 'event') }),
+    () => writeFile(path, eventChunks(options, totals), { signal }),
   );
   return totals;
 }
 
-function* eventChunks(count: number, totals: EventTotals): Generator<string> {
+function* eventChunks({ count, hasFlaws }: EventOptions, totals: EventTotals): Generator<string> {
   const below = seededRandom(SEED);
+  const flawDistance = Math.max(LEAST_FLAW_DISTANCE, Math.ceil(count / MOST_FLAWS));
   let timeSeconds = START_SECONDS;
   while (totals.count < count) {
     let chunk = '';
     for (const last = Math.min(count, totals.count + EVENTS_PER_WRITE); totals.count < last; totals.count++) {
+      if (hasFlaws && totals.count % flawDistance === flawDistance >> 1) {
+        chunk += `${FLAWED_EVENTS[totals.flawed++ % FLAWED_EVENTS.length]}\n`;
+        continue;
+      }
       if (below(30) === 0) timeSeconds++;
       const type = TYPES[below(TYPES.length)];
       const city = CITIES[below(CITIES.length)];

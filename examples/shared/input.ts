@@ -2,10 +2,8 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { CommandError, typedPath, wholeNumber } from './command.js';
-import { type EventTotals, writeEvents } from './events.js';
+import { type EventOptions, type EventTotals, writeEvents } from './events.js';
 import { formatCount } from './text.js';
-
-const DEFAULT_EVENTS = 3_000_000;
 
 export interface Input {
   path: string;
@@ -16,7 +14,11 @@ export interface Input {
 }
 
 /** The file that the command line names, or else `--events` generated ones in a file in `scratch`. */
-export async function chooseInput(scratch: string, signal: AbortSignal): Promise<Input> {
+export async function chooseInput(
+  scratch: string,
+  defaults: EventOptions,
+  signal: AbortSignal,
+): Promise<Input> {
   const { values, positionals } = parseArgs({
     options: { events: { type: 'string' } },
     allowPositionals: true,
@@ -25,10 +27,10 @@ export async function chooseInput(scratch: string, signal: AbortSignal): Promise
     throw new CommandError('Give one NDJSON file, or --events with how many to generate, or nothing.');
   if (positionals[0] !== undefined) return fileInput(typedPath(positionals[0]));
 
-  const count = values.events === undefined ? DEFAULT_EVENTS : wholeNumber('events', values.events, 1);
+  const count = values.events === undefined ? defaults.count : wholeNumber('events', values.events, 1);
   const path = join(scratch, 'events.ndjson');
   console.error(`Generating ${formatCount(count, 'event')} (name an NDJSON file to use your own)`);
-  const generated = await writeEvents(path, count, signal);
+  const generated = await writeEvents(path, { ...defaults, count }, signal);
   return { ...(await fileInput(path)), generated };
 }
 

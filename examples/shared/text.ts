@@ -19,6 +19,17 @@ export function formatRate(count: number, elapsedMs: number): string {
   return rate >= 1e6 ? `${(rate / 1e6).toFixed(2)} million` : formatNumber(Math.round(rate));
 }
 
+export type Row = [name: string, count: string, details: string];
+
+/** Indented lines, with the names aligned left and the counts right. */
+export function formatTable(rows: Row[]): string[] {
+  const nameWidth = Math.max(...rows.map(([name]) => name.length));
+  const countWidth = Math.max(...rows.map(([, count]) => count.length));
+  return rows.map(([name, count, details]) =>
+    `  ${name.padEnd(nameWidth)}  ${count.padStart(countWidth)}  ${details}`.trimEnd(),
+  );
+}
+
 /** Escapes what a terminal would obey instead of showing, and cuts the text to `maxLength` characters. */
 export function printable(text: string, maxLength = Infinity): string {
   const escaped = text.replaceAll(

@@ -1,25 +1,19 @@
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 import { checkTotals } from '../../examples/aggregate/report.js';
 import { tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
-import { startExample } from './example.js';
+import { runOnFile, startExample } from './example.js';
 
-function start(t, args, env = {}) {
+function start(t, args) {
   const temporary = tempDir(t);
-  const program = startExample(t, 'aggregate', args, { TMPDIR: temporary, ...env });
+  const program = startExample(t, 'aggregate', args, { TMPDIR: temporary });
   const leftovers = () => readdirSync(temporary).filter((name) => name.startsWith('ringstation'));
   return { program, leftovers };
 }
 
-/** Names the file as npm does: by a relative path, with INIT_CWD. */
-function aggregate(t, content) {
-  const directory = tempDir(t);
-  writeFileSync(join(directory, 'my data.ndjson'), content);
-  return start(t, ['my data.ndjson'], { INIT_CWD: directory }).program.exited;
-}
+const aggregate = (t, content) => runOnFile(t, 'aggregate', content);
 
 test('generated events add up, the same on every run, and leave no file behind', async (t) => {
   const runs = [1, 2].map(() => start(t, ['--events', '30000']));
