@@ -95,6 +95,22 @@ test('under back-pressure', async (t) => {
     );
   }
 
+  for (const storageType of ['disk', 'memory']) {
+    await t.test(
+      `the other destinations of a ${storageType} station get no second copy when one is destroyed`,
+      async () => {
+        const name = `pair-${storageType}`;
+        const destination = await broker.station({ name: `${name}-full`, maxBacklog: CAP });
+        const source = await withSink(broker, name, { storageType });
+        await send(broker, name, numbers(100), to(`${name}-free,${name}-full`));
+        await until(async () => (await countIn(destination)) === CAP);
+        await destination.destroy();
+        await drained(source);
+        assert.deepEqual(await valuesIn(broker, `${name}-free`), numbers(100));
+      },
+    );
+  }
+
   await t.test('a sink that is given another route no longer waits for the old one', async () => {
     const { source } = await blockSink('rerouted');
     await broker.attachSink({ stationName: 'rerouted', name: 'out', toStation: 'detour' });

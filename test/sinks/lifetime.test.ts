@@ -71,6 +71,20 @@ test('in a running pipeline', async (t) => {
     );
   }
 
+  await t.test(
+    'a function that never returns for one message holds up the others only until its deadline',
+    async (step) => {
+      const source = await withSink(broker, 'hung', { toStation: 'hung-copy' });
+      await attachStep(broker, 'hung', 'hangOnce', {
+        inputs: { directory: tempDir(step) },
+        maxAckTimeMs: 500,
+      });
+      await send(broker, 'hung', numbers(1000));
+      await until(async () => (await source.stats()).sinks[0].processed === 1000, 20_000);
+      assert.deepEqual(await valuesIn(broker, 'hung-copy'), numbers(1000));
+    },
+  );
+
   await t.test('pool threads that die in the middle of a lease lose and double nothing', async (step) => {
     const directory = tempDir(step);
     const source = await withSink(broker, 'mortal', { toStation: 'mortal-copy' });

@@ -171,21 +171,16 @@ test('a sink', async (t) => {
     ]);
   });
 
-  await t.test(
-    "does not pass a dead letter back and forth between two stations that are each other's dlsStation",
-    async (step) => {
-      const ping = await withSink(broker, 'ping', { dlsStation: 'pong' });
-      const pong = await withSink(broker, 'pong', { dlsStation: 'ping' });
-      step.after(() =>
-        Promise.all([ping.update({ dlsStation: 'rest' }), pong.update({ dlsStation: 'rest' })]),
-      );
-      await send(broker, 'ping', [1]);
-      let isIdle = false;
-      void broker.idle().then(() => (isIdle = true));
-      await until(async () => isIdle || (await ping.stats()).deadLetters > 2);
-      assert.ok(isIdle);
-    },
-  );
+  await t.test('on a dlsStation sends a failing message back only once', async () => {
+    const parked = await withSink(broker, 'parked', { toStation: 'picky' });
+    const picky = await broker.station({ name: 'picky', dlsStation: 'parked' });
+    await attachStep(broker, 'picky', 'refuseSevens');
+    await send(broker, 'picky', [7]);
+    assert.deepEqual(await settledIn('parked'), [7, 7]);
+    assert.equal((await lettersIn(picky)).length, 2);
+    assert.deepEqual(await lettersIn(parked), [['routing', 'out', 7]]);
+    await assert.rejects(parked.update({ dlsStation: 'picky' }), { code: 'INVALID_OPTION' });
+  });
 
   await t.test('does not take two ways to one station for a loop', async () => {
     await withSink(broker, 'fork');
