@@ -87,7 +87,10 @@ test('a sink', async (t) => {
       await broker.station({ name: 'no-letters', schemaName: 'even', sendSchemaFailedMsgToDls: false });
       await send(broker, 'hushed', [1, 2]);
       assert.deepEqual(await settledIn('no-letters'), [2]);
-      await until(() => warnings.some(({ message }) => message.includes('"no-letters"')), 10_000);
+      await until(
+        () => warnings.some(({ event, station }) => event === 'discarded' && station === 'hushed'),
+        10_000,
+      );
     },
   );
 
