@@ -2,6 +2,7 @@ import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, jsonOf, partitionOfHash } from '../backend/encoding.js';
 import type { Confirmation, Outlet, OutletOptions } from '../backend/producing.js';
 import type { Payload } from '../backend/records.js';
+import { taggedJsonOf } from '../pipeline/schemas/binary-values.js';
 import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { schemaNote } from '../pipeline/schemas/schema-note.js';
 import { RingstationError, show } from '../support/errors.js';
@@ -87,10 +88,10 @@ function withPayload({ value, extras, partition, timeoutMs, isAsync }: Draft, pa
   return { payload, value, extras, partition, timeoutMs, isAsync };
 }
 
-/** A value that was meant for a binary format may hold what JSON cannot. */
+/** Only a value with a cycle, or none at all, cannot be kept whole. */
 function readable(value: unknown): string {
   try {
-    return jsonOf(value);
+    return taggedJsonOf(value) ?? show(value);
   } catch {
     return show(value);
   }

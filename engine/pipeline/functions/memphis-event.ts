@@ -27,7 +27,7 @@ const encode = ({ payload, headers }: Item): EncodedMessage => ({
 function decode(message: EncodedMessage): Item {
   if (typeof message?.payload !== 'string')
     throw new Error(`A message must have a base64 payload, and is ${show(message)}.`);
-  return { payload: Buffer.from(message.payload, 'base64'), headers: message.headers ?? {} };
+  return { payload: Buffer.from(message.payload, 'base64'), headers: { ...message.headers } };
 }
 
 /** An event or a result from the engine. `messages` is an own property, so that spreading it works. */

@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module';
 import type { Payload } from '../../backend/records.js';
-import { asBuffer } from '../../support/bytes.js';
 
 /** One schema version at work. `fromValue` and `fromPayload` throw a plain Error that names the failing field. */
 export interface Codec {
@@ -17,19 +16,14 @@ export function load<Library>(name: string): Library {
   return createRequire(import.meta.url)(name) as Library;
 }
 
-export function textOf(payload: Payload): string {
-  return typeof payload === 'string'
-    ? payload
-    : (Buffer.isBuffer(payload) ? payload : asBuffer(payload)).toString();
-}
+const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
-/** Binary formats also take an object as JSON text: it is what a sink brings from a station without a schema. */
-export function jsonObjectIn(payload: Payload): object | undefined {
-  if (payload[0] !== '{' && payload[0] !== 0x7b) return undefined;
+/** Throws if the bytes are not UTF-8. */
+export function textOf(payload: Payload): string {
   try {
-    return JSON.parse(textOf(payload)) as object;
-  } catch {
-    return undefined;
+    return typeof payload === 'string' ? payload : utf8.decode(payload);
+  } catch (cause) {
+    throw new Error('it is not UTF-8 text', { cause });
   }
 }
 

@@ -32,7 +32,13 @@ export function graphqlCodec(content: string): Codec {
   refuse(graphql.validateSchema(schema));
 
   const check = (query: string): string => {
-    refuse(graphql.validate(schema, parse(query)));
+    const document = parse(query);
+    refuse(graphql.validate(schema, document));
+    for (const node of document.definitions) {
+      // graphql 16 checks no field of an operation that the schema lacks altogether.
+      if (node.kind !== graphql.Kind.OPERATION_DEFINITION || schema.getRootType(node.operation)) continue;
+      refuse([new graphql.GraphQLError(`The schema has no ${node.operation} type.`, { nodes: node })]);
+    }
     return query;
   };
   return {

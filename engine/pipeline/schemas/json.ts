@@ -1,5 +1,6 @@
 import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
 import { isPlainData, jsonOf } from '../../backend/encoding.js';
+import { leastOf } from '../../support/collections.js';
 import { messageOf, show } from '../../support/errors.js';
 import { type Codec, load, parseSchemaJson, textOf } from './codec.js';
 
@@ -15,7 +16,7 @@ const DRAFTS = {
 type Draft = keyof typeof DRAFTS;
 
 /** Ajv's strict mode refuses schemas that the specification allows. */
-const OPTIONS: Options = { strict: false, strictNumbers: true, ownProperties: false, logger: false };
+const OPTIONS: Options = { strict: false, strictNumbers: true, multipleOfPrecision: 8, logger: false };
 
 export function jsonCodec(content: string): Codec {
   const validate = compile(parseSchemaJson(content));
@@ -26,7 +27,7 @@ export function jsonCodec(content: string): Codec {
     } catch (cause) {
       throw new Error(`it is not JSON (${messageOf(cause)})`, { cause });
     }
-    if (!validate(value)) throw new Error(describe(validate.errors!.at(-1)!, 'the message'));
+    if (!validate(value)) throw new Error(describe(mostTelling(validate.errors!), 'the message'));
   };
   return {
     fromValue(value) {
@@ -55,9 +56,14 @@ function compile(schema: unknown): ValidateFunction {
   if (drafts.length === 0)
     throw new Error(`$schema is ${show($schema)}, and drafts 4 to 2020-12 are supported`);
 
+  // Asking whether a property is the object's own is slow, and matters only for names that every object inherits.
+  const text = JSON.stringify(rest);
+  const ownProperties = Object.getOwnPropertyNames(Object.prototype).some((name) =>
+    text.includes(`"${name}"`),
+  );
   let firstMistake: unknown;
   for (const draft of drafts) {
-    const ajv = new (load<{ default: typeof Ajv }>(DRAFTS[draft]).default)(OPTIONS);
+    const ajv = new (load<{ default: typeof Ajv }>(DRAFTS[draft]).default)({ ...OPTIONS, ownProperties });
     load<(ajv: Ajv) => void>('ajv-formats')(ajv);
     try {
       if (ajv.validateSchema(rest)) return ajv.compile(rest);
@@ -67,6 +73,14 @@ function compile(schema: unknown): ValidateFunction {
     }
   }
   throw firstMistake;
+}
+
+/** Each branch of an anyOf gives an error. The one that got deepest, or past the type, was most likely meant. */
+function mostTelling(errors: ErrorObject[]): ErrorObject {
+  return leastOf(
+    errors,
+    ({ instancePath, keyword }) => -2 * instancePath.length - (keyword === 'type' ? 0 : 1),
+  )!;
 }
 
 function describe({ instancePath, message, params }: ErrorObject, whole: string): string {

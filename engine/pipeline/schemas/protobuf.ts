@@ -1,6 +1,7 @@
 import type Protobuf from 'protobufjs';
 import { messageOf, show } from '../../support/errors.js';
-import { type Codec, jsonObjectIn, load } from './codec.js';
+import { isRecord, numberIfExact, objectIn, overflowsFloat } from './binary-values.js';
+import { type Codec, load } from './codec.js';
 
 type Fields = Record<string, unknown>;
 
@@ -31,24 +32,15 @@ export function protobufCodec(content: string, messageName: string): Codec {
     if (mistake) throw new Error(mistake);
     return type.encode(prepared).finish();
   };
-  // protobufjs would silently wrap an integer that is out of range, and takes no enum names or BigInts.
   const prepareScalar = (field: Protobuf.Field, value: unknown, path: string): unknown => {
-    if (field.resolvedType instanceof protobuf.Enum)
-      return typeof value === 'string' ? (field.resolvedType.values[value] ?? value) : value;
-    const range = INTEGER_RANGES[field.type];
-    if (!range || (typeof value !== 'bigint' && !Number.isInteger(value))) return value;
-    const integer = BigInt(value as number);
-    if (integer < range[0] || integer >= range[1])
-      throw new Error(`${path} is out of range for ${field.type}`);
-    return Number.isSafeInteger(Number(integer))
-      ? Number(integer)
-      : { low: Number(BigInt.asIntN(32, integer)), high: Number(BigInt.asIntN(32, integer >> 32n)) };
+    if (!(field.resolvedType instanceof protobuf.Enum)) return checkedScalar(field.type, value, path);
+    return typeof value === 'string' ? (field.resolvedType.values[value] ?? value) : value;
   };
 
   return {
     fromValue,
     fromPayload(payload) {
-      const value = jsonObjectIn(payload);
+      const value = objectIn(payload);
       if (value) return fromValue(value);
       if (typeof payload === 'string')
         throw new Error(`it is a string, and a ${type.name} is an object or its encoded bytes`);
@@ -62,11 +54,37 @@ export function protobufCodec(content: string, messageName: string): Codec {
     decode(data) {
       const decoded = type.toObject(type.decode(data), { defaults: true, longs: BigInt });
       return mapMessage(type, decoded, '', (_, value) =>
-        typeof value === 'bigint' && Number.isSafeInteger(Number(value)) ? Number(value) : value,
+        typeof value === 'bigint' ? numberIfExact(value) : value,
       );
     },
   };
 }
+
+/** protobufjs would silently change a value that does not fit, and takes no BigInt. */
+function checkedScalar(type: string, value: unknown, path: string): unknown {
+  if (type === 'float' && overflowsFloat(value)) throw new Error(`${path} is out of range for float`);
+  if (type === 'bytes' && !(value instanceof Uint8Array) && !isBase64(value))
+    throw new Error(`${path} must be bytes, or base64`);
+  const range = INTEGER_RANGES[type];
+  if (
+    !range ||
+    !(
+      typeof value === 'bigint' ||
+      Number.isInteger(value) ||
+      (typeof value === 'string' && /^-?\d{1,20}$/.test(value))
+    )
+  )
+    return value;
+  const integer = BigInt(value as number);
+  if (integer < range[0] || integer >= range[1]) throw new Error(`${path} is out of range for ${type}`);
+  if (Number.isSafeInteger(Number(integer))) return Number(integer);
+  if (typeof value === 'number')
+    throw new Error(`${path} is too large to be exact as a number. Give a BigInt, or its digits as a string`);
+  return { low: Number(BigInt.asIntN(32, integer)), high: Number(BigInt.asIntN(32, integer >> 32n)) };
+}
+
+const isBase64 = (value: unknown): boolean =>
+  typeof value === 'string' && Buffer.from(value, 'base64').toString('base64') === value;
 
 function messageTypeOf(protobuf: typeof Protobuf, content: string, messageName: string): Protobuf.Type {
   const { root, imports = [], package: packageName } = protobuf.parse(content);
@@ -93,10 +111,12 @@ function mapMessage(
   path: string,
   mapScalar: (field: Protobuf.Field, value: unknown, path: string) => unknown,
 ): Fields {
-  if (typeof message !== 'object' || message === null || Array.isArray(message))
-    throw new Error(`${path || 'the message'} must be an object`);
+  if (!isRecord(message))
+    throw new Error(
+      `${path || 'the message'} must be an object with the fields of ${type.name}, and is ${show(message)}`,
+    );
   const mapped: Fields = {};
-  for (const [name, value] of Object.entries(message) as [string, unknown][]) {
+  for (const [name, value] of Object.entries(message)) {
     const field = Object.hasOwn(type.fields, name) ? type.fields[name] : undefined;
     const fieldPath = path ? `${path}.${name}` : name;
     if (value === undefined) continue;
@@ -108,7 +128,11 @@ function mapMessage(
     const mapOne = (item: unknown): unknown =>
       nested ? mapMessage(nested, item, fieldPath, mapScalar) : mapScalar(field, item, fieldPath);
     if (value === null) mapped[name] = null;
-    else if (field.map && typeof value === 'object') {
+    else if (field.map) {
+      if (!isRecord(value)) throw new Error(`${fieldPath} must be a plain object, and is ${show(value)}`);
+      const { keyType } = field as unknown as Protobuf.MapField;
+      if (keyType.endsWith('32') || keyType.endsWith('64'))
+        for (const key of Object.keys(value)) checkedScalar(keyType, key, `${fieldPath}.${key}`);
       mapped[name] = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapOne(item)]));
     } else mapped[name] = field.repeated && Array.isArray(value) ? value.map(mapOne) : mapOne(value);
   }
