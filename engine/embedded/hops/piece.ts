@@ -4,7 +4,7 @@ import { firstIndexWhere, sumOf } from '../../support/collections.js';
 import { ignore } from '../../support/deferred.js';
 import type { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
-import type { HopOutput } from '../protocol.js';
+import { type HopOutput, RESENT } from '../protocol.js';
 import { Arrival, type Sender } from '../station/arrival.js';
 import type { Committed } from '../station/committer.js';
 import type { Services } from '../station/services.js';
@@ -13,6 +13,9 @@ import { storeRows } from '../station/store-rows.js';
 
 /** A hop learns the outcome from the commit, not from receipts. */
 const NO_RECEIPTS: Sender = { ignoresCaps: false, stored: ignore, sifted: ignore, refused: ignore };
+
+/** Resent letters have no stamps, so a piece of them must not be left half appended. Like all letters, they ignore caps. */
+const RESENDER: Sender = { ...NO_RECEIPTS, ignoresCaps: true };
 
 /** What one lease of a hop came to, on its way into the destinations. */
 export class Piece {
@@ -80,7 +83,13 @@ export class Piece {
   ): boolean {
     const partition = destination.partitions[number - 1]!;
     const passage = { origin: sinkSource?.handle ?? 0, sources, isFunctionOutput: !sinkSource };
-    const arrival = new Arrival(NO_RECEIPTS, partition, asBuffer(frame), NOT_IN_RING, passage);
+    const arrival = new Arrival(
+      this.partition === RESENT ? RESENDER : NO_RECEIPTS,
+      partition,
+      asBuffer(frame),
+      NOT_IN_RING,
+      passage,
+    );
     // What a stamp covers was stored before, and is being replayed.
     const [stamp] = arrival.frame.stamps;
     const logs = arrival.isLetter ? [destination.letters.log] : [partition.log, partition.inputs.log];

@@ -68,11 +68,7 @@ function checkedScalar(type: string, value: unknown, path: string): unknown {
   const range = INTEGER_RANGES[type];
   if (
     !range ||
-    !(
-      typeof value === 'bigint' ||
-      Number.isInteger(value) ||
-      (typeof value === 'string' && /^-?\d{1,20}$/.test(value))
-    )
+    !(typeof value === 'bigint' || Number.isInteger(value) || (type.endsWith('64') && isDigits(value)))
   )
     return value;
   const integer = BigInt(value as number);
@@ -83,6 +79,7 @@ function checkedScalar(type: string, value: unknown, path: string): unknown {
   return { low: Number(BigInt.asIntN(32, integer)), high: Number(BigInt.asIntN(32, integer >> 32n)) };
 }
 
+const isDigits = (value: unknown): value is string => typeof value === 'string' && /^-?\d{1,20}$/.test(value);
 const isBase64 = (value: unknown): boolean =>
   typeof value === 'string' && Buffer.from(value, 'base64').toString('base64') === value;
 
@@ -131,8 +128,8 @@ function mapMessage(
     else if (field.map) {
       if (!isRecord(value)) throw new Error(`${fieldPath} must be a plain object, and is ${show(value)}`);
       const { keyType } = field as unknown as Protobuf.MapField;
-      if (keyType.endsWith('32') || keyType.endsWith('64'))
-        for (const key of Object.keys(value)) checkedScalar(keyType, key, `${fieldPath}.${key}`);
+      for (const key of Object.keys(value).filter(isDigits))
+        checkedScalar(keyType, BigInt(key), `${fieldPath}.${key}`);
       mapped[name] = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapOne(item)]));
     } else mapped[name] = field.repeated && Array.isArray(value) ? value.map(mapOne) : mapOne(value);
   }
