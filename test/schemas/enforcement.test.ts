@@ -136,7 +136,7 @@ test('an invalid context.produce on the pool fails its delivery', async () => {
 });
 
 for (const sendSchemaFailedMsgToDls of [true, false]) {
-  test(`with onInvalid: 'deadLetter' nothing rejects (letters ${sendSchemaFailedMsgToDls ? 'kept' : 'not kept'})`, async () => {
+  test(`with onInvalid: 'deadLetter' nothing rejects, and the letter is kept (sendSchemaFailedMsgToDls: ${sendSchemaFailedMsgToDls})`, async () => {
     const { station, stationName, refuses } = await needingId({ sendSchemaFailedMsgToDls });
     const producer = await broker.producer({ stationName, onInvalid: 'deadLetter' });
     assert.match((await producer.produce({ message: BAD })).invalid, /\/id/);
@@ -153,7 +153,8 @@ for (const sendSchemaFailedMsgToDls of [true, false]) {
     await refuses(BAD, /\/id/);
     await producer.flush();
     assert.deepEqual(await readValues(station), [GOOD, { id: 2 }]);
-    await assertStats(station, { deadLetters: sendSchemaFailedMsgToDls ? 4 : 0 });
+    // The setting decides only about the message whose produce has rejected.
+    await assertStats(station, { deadLetters: sendSchemaFailedMsgToDls ? 4 : 3 });
   });
 }
 

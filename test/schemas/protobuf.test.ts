@@ -19,7 +19,7 @@ test('objects, JSON text and encoded bytes are all stored in the binary encoding
 test('what is not a message of the type is refused', async () => {
   const { refuses } = await withFields('int32 order_id = 1; string note = 2;');
   await refuses({ order_id: 1 }, /order_id is not a field of Order, which has: orderId, note/);
-  await refuses({ orderId: '1' }, /orderId/);
+  await refuses({ orderId: 'one' }, /orderId/);
   await refuses({ orderId: 1.5 }, /orderId/);
   await refuses({ note: 1 }, /note/);
   await refuses([1], /must be an object/);
@@ -70,6 +70,7 @@ test('a 64-bit integer is a number when that is exact, and else a BigInt', async
   await keeps({ a: -(2n ** 63n), b: 2n ** 64n - 1n, c: -(2n ** 53n) - 1n, d: 2n ** 63n });
   await keeps({ a: Number.MIN_SAFE_INTEGER, b: Number.MAX_SAFE_INTEGER, c: -1, d: 2 ** 32 });
   assert.deepEqual(await roundTrip({ a: 7n }), { a: 7, b: 0, c: 0, d: 0 });
+  assert.equal((await roundTrip('{"a":"9007199254740993"}')).a, 2n ** 53n + 1n);
   await refuses({ a: 2n ** 63n }, /a is out of range/);
   await refuses({ b: -1 }, /b is out of range/);
 });
