@@ -88,7 +88,7 @@ export class PipelineSetup {
     // The same schema saved on another system is not a new version.
     const content = text
       .replace(/^\uFEFF/, '')
-      .replaceAll('\r\n', '\n')
+      .replaceAll(/\r\n?/g, '\n')
       .trimEnd();
     const source = { name, type, content, messageName: options.messageStructName ?? '' };
     compileSchema(source);

@@ -5,7 +5,7 @@ import type { Payload } from '../backend/records.js';
 import type { HopInput } from '../delivery/message.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import { loadStep } from './functions/load-step.js';
-import type { Item, Step } from './functions/step.js';
+import { copyOf, type Item, type Step } from './functions/step.js';
 import type { Codecs } from './schemas/codecs.js';
 
 /** One input's way through the chain. */
@@ -77,6 +77,7 @@ export class FunctionChain {
   #continue(passage: Passage, items: Item[]): Promise<void> | void {
     for (let index = passage.stepIndex + 1; index < this.#steps.length && items.length > 0; index++) {
       if (!this.#applies(this.#functions[index]!, passage)) continue;
+      if (passage.stepIndex >= 0) items = items.map(copyOf);
       passage.stepIndex = index;
       passage.ranSteps |= 1 << index;
       const step = this.#steps[index]!;
@@ -129,6 +130,6 @@ function tallyEarlierSteps(transfer: Transfer, { stepIndex, ranSteps }: Passage)
 
 async function stepEach(step: Step, items: Item[]): Promise<Item[]> {
   const results: Item[] = [];
-  for (const item of items) results.push(...(await step(item)));
+  for (const item of items) results.push(...(await step(item)).map(copyOf));
   return results;
 }

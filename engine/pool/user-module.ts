@@ -1,10 +1,9 @@
-import { readFileSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { compileFunction } from 'node:vm';
 import { loadError } from '../support/common-errors.js';
 import { messageOf, systemCodeOf } from '../support/errors.js';
+import { runAsCommonJs } from './stray-commonjs.js';
 
 type Exports = Record<string, unknown>;
 export type UserFunction = (...args: unknown[]) => unknown;
@@ -37,7 +36,7 @@ export class UserModule {
         delete createRequire(path).cache[realpathSync(path)];
       loadedVersions.set(url, version);
       if (/\.[cm]?tsx?$/.test(target.pathname)) await (typeScriptLoader ??= registerTypeScript());
-      const namespace = await import(target.href).catch((error: unknown) => runAsCommonJs(path, error));
+      const namespace = await import(target.href).catch((error: unknown) => importAsCommonJs(path, error));
       return new UserModule(url, namespace as Exports);
     } catch (cause) {
       failedImports.set(key, failures + 1);
@@ -64,26 +63,11 @@ export class UserModule {
 
 const isFunction = (value: unknown): value is UserFunction => typeof value === 'function';
 
-/** Node takes a CommonJS file for ESM when it has been dropped into a package of type "module". */
-function runAsCommonJs(path: string | undefined, importError: unknown): Exports {
-  const isMistaken =
-    importError instanceof SyntaxError || messageOf(importError).includes('in ES module scope');
-  if (!path?.endsWith('.js') || !isMistaken) throw importError;
-  const module = { exports: {} };
-  const scope = {
-    exports: module.exports,
-    require: createRequire(path),
-    module,
-    __filename: path,
-    __dirname: dirname(path),
-  };
-  let run: UserFunction;
-  try {
-    run = compileFunction(readFileSync(path, 'utf8'), Object.keys(scope), { filename: path }) as UserFunction;
-  } catch {
-    throw importError;
-  }
-  run.apply(module.exports, Object.values(scope));
+function importAsCommonJs(path: string | undefined, importError: unknown): Exports {
+  const mayBeCommonJs =
+    path?.endsWith('.js') && (importError instanceof SyntaxError || importError instanceof ReferenceError);
+  const module = mayBeCommonJs ? runAsCommonJs(path!) : undefined;
+  if (!module) throw importError;
   return { default: module.exports };
 }
 

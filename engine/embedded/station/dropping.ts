@@ -109,10 +109,10 @@ export class Dropping {
   #waitingTail(
     partition: Partition,
   ): { partition: Partition; sequence: number; timeMs: number; sizeBytes: number } | undefined {
-    const { log, number, entryLog } = partition;
+    const { log, number, inputs } = partition;
     const groups = [...this.#station.groups.values()];
     const sequence = (log.gone.has(log.end - 1) ? log.gone.rangeFrom(log.end - 1)![0] : log.end) - 1;
-    if (entryLog !== log || sequence < 1) return undefined;
+    if (inputs.count > 0 || sequence < 1) return undefined;
     if (groups.length > 0 && !groups.some((group) => group.isWaiting(number, sequence))) return undefined;
     const frame = log.segments.frameAt(sequence);
     return {

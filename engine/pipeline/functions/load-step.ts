@@ -33,7 +33,7 @@ function isEventHandler(run: UserFunction, isNamedHandler: boolean, asJson: bool
     isNamedHandler &&
     !asJson &&
     !/\bprocessedMessage\b/.test(source) &&
-    (run.length <= 1 || /\bmessages\b/.test(source))
+    (run.length <= 1 || /\bmessages\b|\(\s*event\b/.test(source))
   );
 }
 
@@ -50,7 +50,10 @@ function manifestAt(url: string): { url: string; exportName: string } | undefine
     const entry = EXTENSIONS.map((extension) => join(folder, file + extension)).find((candidate) =>
       existsSync(candidate),
     );
-    if (!entry) throw new Error(`the folder has no JavaScript or TypeScript file named ${show(file)}`);
+    if (!entry)
+      throw new Error(
+        `the folder has no JavaScript or TypeScript file named ${show(file)}, for "handler: ${file}.${exportName}"`,
+      );
     return { url: pathToFileURL(entry).href, exportName };
   } catch (cause) {
     throw loadError(`Could not use ${path}: ${messageOf(cause)}`, cause);

@@ -1,7 +1,8 @@
 // The calling convention of the memphis-functions SDK, in which payloads are base64. Between the engine and
 // `createFunction`, both the event and the result make their base64 form only if the module reads it.
+import { invalid } from '../../support/common-errors.js';
 import { messageOf, show } from '../../support/errors.js';
-import { bufferOf, type Item, type StationFunction, type Step, stepOf } from './step.js';
+import { bufferOf, copyOf, type Item, type StationFunction, type Step, stepOf } from './step.js';
 
 export interface EncodedMessage {
   headers: Record<string, string>;
@@ -65,14 +66,16 @@ export async function createFunction<Value = Buffer>(
   handler: StationFunction<Value, never>,
   asJson = false,
 ): Promise<FunctionEventResult> {
-  const step = stepOf(handler as StationFunction<never, never>, event.inputs, asJson);
   const fromEngine = Carrier.unread(event);
+  if (!fromEngine && !Array.isArray(event?.messages))
+    throw invalid('The event of createFunction()', '{ messages, inputs }', event);
+  const step = stepOf(handler as StationFunction<never, never>, event.inputs, asJson);
   const processed: Item[] = [];
   const failed: FunctionEventResult['failed_messages'] = [];
   for (let index = 0; index < (fromEngine ?? event.messages).length; index++) {
     try {
       const items = step(fromEngine?.[index] ?? decode(event.messages[index]!));
-      processed.push(...(Array.isArray(items) ? items : await items));
+      for (const item of Array.isArray(items) ? items : await items) processed.push(copyOf(item));
     } catch (error) {
       const { headers, payload } = event.messages[index]!;
       failed.push({ headers, payload, error: messageOf(error) });

@@ -30,6 +30,11 @@ export function bufferOf(payload: Payload): Buffer {
   return Buffer.isBuffer(payload) ? payload : Buffer.from(payload);
 }
 
+/** A function may reuse what it has returned, so an item that outlives the tick needs its own copy. */
+export function copyOf({ payload, headers }: Item): Item {
+  return { payload: typeof payload === 'string' ? payload : Buffer.from(payload), headers: { ...headers } };
+}
+
 export function stepOf(run: StationFunction<never, never>, inputs: unknown, asJson: boolean): Step {
   return ({ payload, headers }) => {
     const result = run((asJson ? parsed(payload) : bufferOf(payload)) as never, headers, inputs as never);

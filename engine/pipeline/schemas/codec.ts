@@ -33,9 +33,12 @@ export function parseSchemaJson(content: string): unknown {
     return JSON.parse(content);
   } catch (error) {
     const { message } = error as Error;
-    const position = /at position (\d+)$/.exec(message)?.[1];
+    // Node 20 gives either a position, or the ten characters on each side of the mistake.
+    const [, position, excerpt] =
+      /at position (\d+)$|\.\.\."(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(message) ?? [];
+    const at = excerpt ? content.indexOf(excerpt) + 10 : Number(position);
     throw new Error(
-      position ? `${message} (line ${content.slice(0, Number(position)).split('\n').length})` : message,
+      Number.isNaN(at) ? message : `${message} (line ${content.slice(0, at).split('\n').length})`,
       { cause: error },
     );
   }
