@@ -19,6 +19,8 @@ function oneBatch(compression: boolean): RoundBuilder {
         if (compression) await rig.station.compact();
         const untilCompressedMs = compression ? performance.now() - startMs : undefined;
         await drainOnPool(rig);
+        // The bare write deletes its file too. Page cache that has been used before is much faster to fill.
+        await rig.station.purge();
         return { untilCompressedMs };
       },
     };

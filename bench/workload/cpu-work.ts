@@ -1,11 +1,13 @@
-const STEPS = 100_000;
+import { crc32 } from 'node:zlib';
 
-// Carried from call to call, so that the compiler cannot drop the loop as unused.
-let digest = 0;
+const PASSES = 25;
+const block = Buffer.alloc(16 * 1024, 'work');
 
-/** A fixed amount of arithmetic that allocates nothing and shares nothing between threads. */
+/**
+ * A fixed amount of computing that allocates nothing and shares nothing between threads. It is native, because
+ * the speed of a JavaScript loop varies by half with whatever the compiler inlines it into.
+ */
 export function doCpuWork(payload: Uint8Array): void {
-  let hash = digest;
-  for (let step = 0; step < STEPS; step++) hash = Math.imul(hash ^ payload[step & 15]!, 0x01000193);
-  digest = hash;
+  let digest = crc32(payload);
+  for (let pass = 0; pass < PASSES; pass++) digest = crc32(block, digest);
 }

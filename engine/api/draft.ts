@@ -51,6 +51,7 @@ const OPTION_NAMES = [
   'asyncProduce',
   'ackWaitSec',
 ];
+const KNOWN_OPTIONS = new Set(OPTION_NAMES);
 const DEFAULT_TIMEOUT_MS = 15_000;
 const MAX_ID_BYTES = 256;
 /** UTF-8 has one spelling for every lone surrogate, which would make different ids equal. */
@@ -66,7 +67,7 @@ export function draftOf(options: ProduceOptions, serialize: Serialize<unknown> |
   let isPlain = true;
   for (const name in options) {
     if (name === 'message' || name === 'asyncProduce') continue;
-    if (!OPTION_NAMES.includes(name)) throw is.unknownOption('produce()', name, OPTION_NAMES);
+    if (!KNOWN_OPTIONS.has(name)) throw is.unknownOption('produce()', name, OPTION_NAMES);
     isPlain = false;
   }
   const { message, asyncProduce = false } = options;

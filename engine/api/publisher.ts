@@ -74,28 +74,25 @@ export class Publisher {
   }
 
   /** Stores all of a prepared batch, or if a message fails its schema, only the dead letters. */
-  async publishBatch(batch: Prepared[], describe?: (index: number) => string): Promise<ProduceResult[]> {
+  publishBatch(batch: Prepared[], describe?: (index: number) => string): Promise<ProduceResult[]> {
     const targets = this.#targets;
     if (this.#failure) this.#throwFailure();
     for (const target of targets) target.checkOpen();
-    const firstInvalid = batch.findIndex(({ violation }) => violation);
-    if (firstInvalid >= 0 && this.#onInvalid === 'reject') {
-      const isKept = (index: number): boolean =>
-        batch[index]!.violation !== undefined &&
-        targets[index % targets.length]!.station.settings.sendSchemaFailedMsgToDls;
-      await this.#send(batch, [...batch.keys()].filter(isKept)).catch(ignore);
-      const { code, message, cause } = batch[firstInvalid]!.violation!;
-      throw new RingstationError(
-        code,
-        `${describe?.(Math.floor(firstInvalid / targets.length)) ?? ''}${message}`,
-        { cause },
-      );
-    }
+    const invalid: [index: number, violation: RingstationError][] = [];
+    batch.forEach(({ violation }, index) => violation && invalid.push([index, violation]));
+    // The batch is not referred to while it waits, or the garbage collector would have to carry all of it along.
+    if (invalid.length === 0 && targets.length === 1) return this.#send(batch, undefined);
 
-    const results = await this.#send(batch, undefined);
-    if (firstInvalid >= 0)
-      batch.forEach(({ violation }, index) => violation && (results[index]!.invalid = violation.message));
-    return targets.length === 1 ? results : results.filter((_, index) => index % targets.length === 0);
+    if (invalid.length > 0 && this.#onInvalid === 'reject') {
+      const [first, { code, message, cause }] = invalid[0]!;
+      const error = new RingstationError(code, `${describe?.(Math.floor(first / targets.length)) ?? ''}${message}`, { cause });
+      const kept = invalid.map(([index]) => index).filter((index) => targets[index % targets.length]!.station.settings.sendSchemaFailedMsgToDls);
+      return this.#send(batch, kept).catch(ignore).then(() => Promise.reject(error));
+    }
+    return this.#send(batch, undefined).then((results) => {
+      for (const [index, { message }] of invalid) results[index]!.invalid = message;
+      return results.filter((_, index) => index % targets.length === 0);
+    });
   }
 
   async flush(): Promise<void> {

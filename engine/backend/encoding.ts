@@ -10,6 +10,9 @@ export const MAX_KEY_BYTES = 1024;
 
 const MAX_HEADER_BYTES = 64 * 1024;
 const KEY_SEED = 31;
+const MAX_LABELS = 256;
+const NEEDS_ESCAPING = /[^ !#-[\]-\ud7ff]/;
+const labels = new Map<string, string>();
 const keyBytes = Buffer.allocUnsafeSlow(MAX_KEY_BYTES);
 
 export function extrasOf(key: string, headersJson: string): Extras {
@@ -19,7 +22,10 @@ export function extrasOf(key: string, headersJson: string): Extras {
 
 /** The key must be at most MAX_KEY_BYTES long. */
 export function hashKey(key: string): number {
-  return murmur3(keyBytes, 0, keyBytes.write(key), KEY_SEED);
+  let length = 0;
+  // For a short ASCII key, this is much faster than the call to the encoder.
+  for (let unit; length < key.length && (unit = key.charCodeAt(length)) < 0x80;) keyBytes[length++] = unit;
+  return murmur3(keyBytes, 0, length === key.length ? length : keyBytes.write(key), KEY_SEED);
 }
 
 export function partitionOfHash(keyHash: number, partitions: number): number {
@@ -56,13 +62,27 @@ export function jsonOf(message: unknown): string {
 export function headersJsonOf(headers: unknown): string {
   if (!isPlainData(headers) || Array.isArray(headers))
     throw invalid('headers', 'an object of strings', headers);
-  let isEmpty = true;
-  for (const name in headers) {
-    if (typeof headers[name] !== 'string')
-      throw invalid(`The header ${show(name)}`, 'a string', headers[name]);
-    isEmpty = false;
+  let json = '';
+  for (const name of Object.keys(headers)) {
+    const value = headers[name];
+    if (typeof value !== 'string') throw invalid(`The header ${show(name)}`, 'a string', value);
+    json += (json === '' ? '{' : ',') + labelOf(name) + quoted(value);
   }
-  return isEmpty ? '' : bounded(JSON.stringify(headers), 'headers, as JSON,', MAX_HEADER_BYTES);
+  return json === '' ? '' : bounded(`${json}}`, 'headers, as JSON,', MAX_HEADER_BYTES);
+}
+
+/** JSON.stringify takes several times as long to start as this takes in all. */
+function quoted(text: string): string {
+  return NEEDS_ESCAPING.test(text) ? JSON.stringify(text) : `"${text}"`;
+}
+
+function labelOf(name: string): string {
+  let label = labels.get(name);
+  if (label === undefined) {
+    label = `${JSON.stringify(name)}:`;
+    if (labels.size < MAX_LABELS && name.length <= MAX_LABELS) labels.set(name, label);
+  }
+  return label;
 }
 
 export function bounded(value: string, what: string, limitBytes: number): string {

@@ -71,6 +71,8 @@ export interface HopListener {
 export interface Transfer {
   /** Adds an output of the message that was started last. A note in `extras` makes it a dead letter there. */
   add(stationId: number, partition: number, payload: Payload, extras: Extras): void;
+  /** The same for an output that has that message's own payload, key and headers. */
+  copy(stationId: number, partition: number, changes: Pick<Extras, 'trail' | 'schemaId'>): void;
   /** Counts that message as passed on, or skipped, by the step at `stepIndex`. */
   tally(stepIndex: number, skipped: boolean): void;
 }

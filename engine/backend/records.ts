@@ -86,6 +86,9 @@ export interface Rows {
   partition(row: number): number;
   sequence(row: number): number;
   timeMs(row: number): number;
+  keyHash(row: number): number | undefined;
+  /** Of the payload. */
+  sizeBytes(row: number): number;
   schemaId(row: number): number;
   headersJson(row: number): string;
   trail(row: number): string;

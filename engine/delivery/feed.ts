@@ -20,8 +20,8 @@ export interface FeedListener {
   ended(reason: RingstationError): void;
 }
 
-/** A run is this much handler time: long enough to hide the trip to the backend, too short to hoard. */
-const RUN_MS = 2;
+/** A run is this much handler time: long enough to make a lease's cost small. The backend takes back what is hoarded. */
+const RUN_MS = 10;
 const MAX_RUN = 16_384;
 
 /** Keeps a receiver supplied with leases, asking ahead as far as the receiver's pace warrants. */

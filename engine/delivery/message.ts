@@ -1,22 +1,13 @@
 import { inspect } from 'node:util';
 import type { Transfer } from '../backend/pipeline.js';
 import type { Lease, Setback } from '../backend/receiving.js';
-import type { DeadLetter, RowReference, Rows } from '../backend/records.js';
+import type { Rows } from '../backend/records.js';
 import { ignore } from '../support/deferred.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 
 export type Deserialize<Value> = (data: Buffer) => Value;
 
 export type Decode = (rows: Rows, row: number) => unknown;
-
-/** A message as a hop sees it. */
-export interface HopInput extends RowReference {
-  /** Where its outputs go. Undefined once it has missed its deadline. */
-  transfer(): Transfer | undefined;
-  refuse(letterKind: DeadLetter['kind'], blamed: string, reason: string): void;
-  /** Has it delivered again later, uncharged. */
-  postpone(): void;
-}
 
 /** A message that is browsed, not delivered. */
 export type StoredMessage<Value = unknown> = Pick<
@@ -184,14 +175,18 @@ export class Message<Value = Buffer> {
   }
 
   /** @internal */
-  asHopInput(): HopInput {
-    return {
-      rows: this.#rows,
-      row: this.#row,
-      transfer: () => (this.#state === OPEN ? this.#settler.lease?.transfer() : undefined),
-      refuse: (letterKind, blamed, reason) => this.fail({ kind: 'dead', reason, letterKind, blamed }),
-      postpone: () => this.fail({ kind: 'blocked' }),
-    };
+  get rows(): Rows {
+    return this.#rows;
+  }
+
+  /** @internal */
+  get row(): number {
+    return this.#row;
+  }
+
+  /** @internal For a hop: where the message's outputs go. Undefined once it has missed its deadline. */
+  transfer(): Transfer | undefined {
+    return this.#state === OPEN ? this.#settler.lease?.transfer() : undefined;
   }
 
   /** @internal */

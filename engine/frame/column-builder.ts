@@ -1,8 +1,11 @@
 import type { Builder, Offset } from 'flatbuffers';
 import { Column } from '../../schemas/generated/column.js';
+import type { ColumnView } from './column-view.js';
 
 const NO_BYTES = Buffer.alloc(0);
 const NO_ENDS = new Uint32Array(0);
+/** Up to here, a loop is faster than making a view and copying that. */
+const SHORT_BYTES = 32;
 const MAX_KEPT_BYTES = 256 * 1024;
 
 /** Gathers one byte string a row, in private memory. */
@@ -33,6 +36,23 @@ export class ColumnBuilder {
       this.#encodedBytes += value.length;
     }
     this.#ends[this.#rows++] = this.sizeBytes;
+  }
+
+  /** Sets a row from another column, and returns its length. */
+  copy(row: number, source: ColumnView, sourceRow: number): number {
+    const from = source.startOf(sourceRow);
+    const length = source.ends[sourceRow]! - from;
+    if (length > SHORT_BYTES) this.set(row, source.bytesAt(sourceRow));
+    else if (length > 0) {
+      if (row !== this.#rows || row === this.#ends.length) this.#fillTo(row);
+      if (this.#text !== '') this.encodeText();
+      this.#reserve(length);
+      const { bytes } = source;
+      const target = this.#bytes;
+      for (let at = 0, start = this.#encodedBytes; at < length; at++) target[start + at] = bytes[from + at]!;
+      this.#ends[this.#rows++] = this.#encodedBytes += length;
+    }
+    return length;
   }
 
   encodeText(): void {

@@ -1,3 +1,4 @@
+import { isAscii } from 'node:buffer';
 import type { Column } from '../../schemas/generated/column.js';
 
 /** The constructor that `subarray` ends up calling. Calling it directly takes a third of the time. */
@@ -13,6 +14,7 @@ export class ColumnView {
   readonly ends: Uint32Array;
   readonly #memory: ArrayBufferLike;
   readonly #byteOffset: number;
+  #asciiText: string | false | undefined;
 
   constructor(column: Column) {
     const { buffer, byteOffset, length } = column.bytesArray()!;
@@ -33,6 +35,14 @@ export class ColumnView {
   bytesAt(row: number): Buffer {
     const start = this.startOf(row);
     return new BufferView(this.#memory, this.#byteOffset + start, this.ends[row]! - start);
+  }
+
+  /** Like `textAt`, and faster when most rows are read. The result may keep the whole column's text alive. */
+  sharedTextAt(row: number): string {
+    this.#asciiText ??= isAscii(this.bytes) && this.bytes.toString('latin1');
+    return this.#asciiText === false
+      ? this.textAt(row)
+      : this.#asciiText.slice(this.startOf(row), this.ends[row]);
   }
 
   textAt(row: number): string {

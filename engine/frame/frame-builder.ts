@@ -4,6 +4,7 @@ import { Stamp as StampTable } from '../../schemas/generated/stamp.js';
 import type { Extras, Payload } from '../backend/records.js';
 import { sumOf } from '../support/collections.js';
 import { ColumnBuilder } from './column-builder.js';
+import type { ColumnView } from './column-view.js';
 import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_LETTERS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
 import type { Frame, Stamp } from './frame.js';
 
@@ -40,7 +41,8 @@ export class FrameBuilder {
     const row = this.count++;
     this.#payloads.set(row, payload);
     if (extras === undefined) return;
-    this.#setKey(row, extras.key, extras.keyHash);
+    this.#setExtra(this.#keys, row, extras.key);
+    if (extras.key !== '') setSparse(this.#keyHashes, row, extras.keyHash);
     this.#setExtra(this.#headers, row, extras.headersJson);
     this.#setExtra(this.#ids, row, extras.id);
     if (extras.delayMs > 0) this.#delaysMs.push(extras.delayMs);
@@ -50,22 +52,24 @@ export class FrameBuilder {
   }
 
   /** Adds a stored message without its id, delay and note, which belong to the log that it is in. */
-  addContentOf(frame: Frame, sourceRow: number): this {
+  addContentOf(frame: Frame, sourceRow: number, changes?: Pick<Extras, 'trail' | 'schemaId'>): this {
     const row = this.count++;
-    this.#payloads.set(row, frame.payloads.bytesAt(sourceRow));
-    if (frame.keys) this.#setKey(row, frame.keys.bytesAt(sourceRow), frame.keyHashes![sourceRow]!);
-    if (frame.headers) this.#setExtra(this.#headers, row, frame.headers.bytesAt(sourceRow));
-    if (frame.trails) this.#setExtra(this.#trails, row, frame.trails.bytesAt(sourceRow));
-    if (frame.schemaIds) setSparse(this.#schemaIds, row, frame.schemaIds[sourceRow]!);
+    this.#payloads.copy(row, frame.payloads, sourceRow);
+    this.#copyExtra(this.#keys, frame.keys, sourceRow);
+    this.#copyExtra(this.#headers, frame.headers, sourceRow);
+    if (changes) this.#setExtra(this.#trails, row, changes.trail);
+    else this.#copyExtra(this.#trails, frame.trails, sourceRow);
+    setSparse(this.#keyHashes, row, frame.keyHashes?.[sourceRow] ?? 0);
+    setSparse(this.#schemaIds, row, changes?.schemaId ?? frame.schemaIds?.[sourceRow] ?? 0);
     return this;
   }
 
   /** Adds a message as its producer sent it. */
   addCopyOf(frame: Frame, sourceRow: number): void {
     this.addContentOf(frame, sourceRow);
-    if (frame.ids) this.#setExtra(this.#ids, this.count - 1, frame.ids.bytesAt(sourceRow));
+    this.#copyExtra(this.#ids, frame.ids, sourceRow);
+    this.#copyExtra(this.#notes, frame.notes, sourceRow);
     if (frame.delaysMs) this.#delaysMs.push(frame.delaysMs[sourceRow]!);
-    if (frame.notes) this.#setExtra(this.#notes, this.count - 1, frame.notes.bytesAt(sourceRow));
   }
 
   /** Attaches a note to the message added last. */
@@ -131,10 +135,8 @@ export class FrameBuilder {
     return Batch.endBatch(builder);
   }
 
-  #setKey(row: number, key: Payload, hash: number): void {
-    if (key.length === 0) return;
-    this.#setExtra(this.#keys, row, key);
-    setSparse(this.#keyHashes, row, hash);
+  #copyExtra(column: ColumnBuilder, source: ColumnView | undefined, sourceRow: number): void {
+    if (source) this.#extraBytes += column.copy(this.count - 1, source, sourceRow);
   }
 
   #setExtra(column: ColumnBuilder, row: number, value: Payload): void {

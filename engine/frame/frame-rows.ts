@@ -36,16 +36,25 @@ export class FrameRows implements Rows {
     return this.frame.notes ? noteAt(this.frame, row).sequence : this.frame.sequence + row;
   }
 
+  keyHash(row: number): number | undefined {
+    return this.frame.keys?.isSet(row) ? this.frame.keyHashes![row] : undefined;
+  }
+
+  sizeBytes(row: number): number {
+    const { payloads } = this.frame;
+    return payloads.ends[row]! - payloads.startOf(row);
+  }
+
   schemaId(row: number): number {
     return this.frame.schemaIds?.[row] ?? 0;
   }
 
   headersJson(row: number): string {
-    return this.frame.headers?.textAt(row) ?? '';
+    return this.frame.headers?.sharedTextAt(row) ?? '';
   }
 
   trail(row: number): string {
-    return this.frame.trails?.textAt(row) ?? '';
+    return this.frame.trails?.sharedTextAt(row) ?? '';
   }
 
   letterKind(row: number): DeadLetter['kind'] | undefined {

@@ -2,7 +2,7 @@ import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, headersJsonOf, partitionOfHash } from '../backend/encoding.js';
 import type { AttachedFunction, Transfer } from '../backend/pipeline.js';
 import type { Payload } from '../backend/records.js';
-import type { HopInput } from '../delivery/message.js';
+import type { Message } from '../delivery/message.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import { loadStep } from './functions/load-step.js';
 import { copyOf, type Item, type Step } from './functions/step.js';
@@ -10,7 +10,7 @@ import type { Codecs } from './schemas/codecs.js';
 
 /** One input's way through the chain. */
 interface Passage {
-  readonly input: HopInput;
+  readonly input: Message;
   readonly partition: number;
   /** Infinity for a resent dead letter, which takes the chain as it is now. */
   readonly sequence: number;
@@ -46,14 +46,15 @@ export class FunctionChain {
   }
 
   /** Returns a promise only if a function does. */
-  handle(input: HopInput): Promise<void> | void {
+  handle(input: Message): Promise<void> | void {
     const { rows, row } = input;
     const letterKind = rows.letterKind(row);
     let payload: Payload = rows.data(row);
     let schemaId = rows.schemaId(row);
     if (letterKind === 'schema' && (schemaId = this.#station.schemaId) !== 0) {
       const conformed = this.#codecs.conform(schemaId, payload);
-      if (conformed instanceof RingstationError) return input.refuse('schema', '', conformed.message);
+      if (conformed instanceof RingstationError)
+        return input.fail({ kind: 'dead', letterKind: 'schema', blamed: '', reason: conformed.message });
       payload = conformed;
     }
 
@@ -120,7 +121,7 @@ export class FunctionChain {
     const { input, stepIndex } = passage;
     const transfer = input.transfer();
     if (transfer) tallyEarlierSteps(transfer, passage);
-    input.refuse('function', this.#functions[stepIndex]?.name ?? '', messageOf(thrown));
+    input.fail({ kind: 'dead', blamed: this.#functions[stepIndex]?.name ?? '', reason: messageOf(thrown) });
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Backend, StationBackend } from '../backend/backend.js';
 import type { HopOrder } from '../backend/pipeline.js';
-import type { HopInput, Message } from '../delivery/message.js';
+import type { Message } from '../delivery/message.js';
 import { PushReceiver } from '../delivery/push-receiver.js';
 import type { ReceptionEvents } from '../delivery/reception.js';
 import type { Solitude } from '../delivery/solitude.js';
@@ -30,7 +30,7 @@ export async function loadHopWork(
   const { backend, codecs, solitude, openStation } = services;
   const station = await backend.findStation(stationName);
   if (!station && consumerId) throw stationDestroyed(stationName);
-  const hop: { handle(input: HopInput): unknown } =
+  const hop: { handle(input: Message): unknown } =
     'sink' in work
       ? new SinkRouter(stationName, work.sink, codecs, openStation, (error) => events.failed(error))
       : await FunctionChain.load(station!, codecs, work.functions);
@@ -40,7 +40,7 @@ export async function loadHopWork(
     async start(slots) {
       if (!consumerId) return;
       const source = { station: station!, consumerId, decode: codecs.decoder(), prefetches: true };
-      const handler = (message: Message): unknown => hop.handle(message.asHopInput());
+      const handler = (message: Message): unknown => hop.handle(message);
       receiver = new PushReceiver(
         source,
         { handler, batchSize: undefined, slots, acksOnReturn: true, solitude },

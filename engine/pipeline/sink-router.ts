@@ -1,13 +1,22 @@
 import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, partitionOfHash } from '../backend/encoding.js';
 import type { SinkDefinition } from '../backend/pipeline.js';
-import type { HopInput } from '../delivery/message.js';
+import type { Payload } from '../backend/records.js';
+import type { Message } from '../delivery/message.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 import { NAME_RULE, nameFrom } from '../support/names.js';
 import type { Codecs } from './schemas/codecs.js';
 import { schemaNote } from './schemas/schema-note.js';
 
+interface Route {
+  readonly names: string[];
+  /** Whether it names the sink's own station. */
+  readonly isLoop: boolean;
+  stations: StationBackend[] | undefined;
+}
+
 const MAX_CACHED_ROUTES = 4096;
+const MAX_CACHED_HEADERS = 256;
 const MAX_CACHED_TEXT = 256;
 
 /** The hop that copies a station's messages to others. A message goes to all of its destinations, or to none. */
@@ -18,8 +27,9 @@ export class SinkRouter {
   readonly #open: (name: string) => Promise<StationBackend>;
   readonly #onBlocked: (error: unknown) => void;
   readonly #stations = new Map<string, StationBackend>();
-  /** Destinations by the text of the headers, which in most streams takes few values. */
-  readonly #routes = new Map<string, string[]>();
+  readonly #byValue = new Map<string, Route>();
+  /** Spares parsing the headers in streams where they take few values. */
+  readonly #byHeaders = new Map<string, Route>();
 
   constructor(
     source: string,
@@ -36,99 +46,121 @@ export class SinkRouter {
   }
 
   /** Returns a promise only if a destination must be opened first. */
-  handle(input: HopInput): Promise<void> | void {
+  handle(input: Message): Promise<void> | void {
     const { rows, row } = input;
-    const headersJson = rows.headersJson(row);
-    const trail = rows.trail(row);
     try {
-      const names = this.#routeOf(headersJson);
-      this.#refuseLoop(trail, names);
-      if (names.every(this.#isOpen)) return this.#copy(input, names, headersJson, trail);
-      return this.#openAll(names)
-        .then(() => this.#copy(input, names, headersJson, trail))
+      const route = this.#routeOf(this.#sink.toStation ? '' : rows.headersJson(row));
+      const trail = rows.trail(row);
+      if (trail !== '' || route.isLoop) this.#refuseLoop(trail, route.names);
+      if (route.stations?.every(isUsable)) return this.#copy(input, route.stations, trail);
+      return this.#openAll(route)
+        .then((stations) => this.#copy(input, stations, trail))
         .catch((thrown: unknown) => this.#refuse(input, thrown));
     } catch (thrown) {
       return this.#refuse(input, thrown);
     }
   }
 
-  readonly #isOpen = (name: string): boolean => {
-    const station = this.#stations.get(name);
-    return station !== undefined && !station.endedBy;
-  };
-
-  async #openAll(names: string[]): Promise<void> {
-    for (const name of names) if (!this.#isOpen(name)) this.#stations.set(name, await this.#open(name));
+  #routeOf(headersJson: string): Route {
+    const known = this.#byHeaders.get(headersJson);
+    if (known) return known;
+    const { toStation, headerName } = this.#sink;
+    const value = toStation ?? headerIn(headersJson, headerName!);
+    let route = this.#byValue.get(value);
+    if (!route) {
+      const names = namesIn(value, headerName!);
+      route = { names, isLoop: names.includes(this.#source), stations: undefined };
+      if (this.#byValue.size >= MAX_CACHED_ROUTES) this.#byValue.clear();
+      this.#byValue.set(value, route);
+    }
+    // The copy lets go of the frame's text, of which the original is a slice.
+    if (this.#byHeaders.size < MAX_CACHED_HEADERS && headersJson.length <= MAX_CACHED_TEXT)
+      this.#byHeaders.set(structuredClone(headersJson), route);
+    return route;
   }
 
-  #routeOf(headersJson: string): string[] {
-    const { toStation, headerName } = this.#sink;
-    const text = toStation ? '' : headersJson;
-    let names = this.#routes.get(text);
-    if (names) return names;
-    names = toStation
-      ? [toStation]
-      : namesIn(JSON.parse(text || '{}') as Record<string, string>, headerName!);
-    if (this.#routes.size < MAX_CACHED_ROUTES && text.length <= MAX_CACHED_TEXT)
-      this.#routes.set(text, names);
-    return names;
+  async #openAll(route: Route): Promise<StationBackend[]> {
+    const stations: StationBackend[] = [];
+    for (const name of route.names) {
+      const known = this.#stations.get(name);
+      stations.push(known && isUsable(known) ? known : await this.#open(name));
+      this.#stations.set(name, stations.at(-1)!);
+    }
+    return (route.stations = stations);
   }
 
   #refuseLoop(trail: string, names: string[]): void {
-    const source = this.#source;
-    if (trail === '' && !names.includes(source)) return;
-    const visited = trail === '' ? [] : trail.split(',');
-    const again = visited.includes(source)
-      ? []
-      : names.filter((name) => name === source || visited.includes(name)).slice(0, 1);
-    if (again.length === 0 && !visited.includes(source)) return;
-    throw new Error(`Routing loop: ${[...visited, source, ...again].join(' → ')}.`);
+    const path = [...(trail === '' ? [] : trail.split(',')), this.#source];
+    if (path.indexOf(this.#source) === path.length - 1) {
+      const again = names.find((name) => path.includes(name));
+      if (!again) return;
+      path.push(again);
+    }
+    throw new Error(`Routing loop: ${path.join(' → ')}.`);
   }
 
-  #copy(input: HopInput, names: string[], headersJson: string, trail: string): void {
+  #copy(input: Message, stations: StationBackend[], sourceTrail: string): void {
     const { rows, row } = input;
-    const data = rows.data(row);
-    const copies = names.map((name) => {
-      const { id, settings, schemaId } = this.#stations.get(name)!;
-      const conformed = schemaId === 0 ? data : this.#codecs.conform(schemaId, data);
-      if (!(conformed instanceof RingstationError)) checkSize(conformed, name, settings);
-      return { id, settings, schemaId, conformed };
-    });
+    // Only the destinations whose schema changes the payload, or refuses it, have an entry.
+    let conformed: (Payload | RingstationError)[] | undefined;
+    for (let index = 0; index < stations.length; index++) {
+      const { name, settings, schemaId } = stations[index]!;
+      if (
+        schemaId === 0 &&
+        rows.sizeBytes(row) <= Math.min(settings.maxMessageBytes, settings.maxMemoryBytes)
+      )
+        continue;
+      const data = rows.data(row);
+      const result = schemaId === 0 ? data : this.#codecs.conform(schemaId, data);
+      if (!(result instanceof RingstationError)) checkSize(result, name, settings);
+      if (result !== data) (conformed ??= [])[index] = result;
+    }
     const transfer = input.transfer();
     if (!transfer) return;
 
-    const extras = extrasOf(rows.key(row) ?? '', headersJson);
-    extras.trail = trail === '' ? this.#source : `${trail},${this.#source}`;
-    // A replay after a crash must choose the same partitions.
-    const spread = rows.sequence(row) + rows.partition(row);
+    const trail = sourceTrail === '' ? this.#source : `${sourceTrail},${this.#source}`;
     let isSkipped = false;
-    for (const { id, settings, schemaId, conformed } of copies) {
-      const partitions = settings.partitionsNumber;
-      const partition = extras.key ? partitionOfHash(extras.keyHash, partitions) : (spread % partitions) + 1;
-      const isRefused = conformed instanceof RingstationError;
-      extras.schemaId = (isRefused ? 0 : schemaId) || rows.schemaId(row);
-      extras.note = isRefused ? schemaNote(conformed, partition) : '';
-      if (isRefused && !settings.sendSchemaFailedMsgToDls) isSkipped = true;
-      else transfer.add(id, partition, isRefused ? data : conformed, extras);
+    for (let index = 0; index < stations.length; index++) {
+      const { id, settings, schemaId } = stations[index]!;
+      const partition = settings.partitionsNumber === 1 ? 1 : partitionFor(input, settings.partitionsNumber);
+      const result = conformed?.[index];
+      const isRefused = result instanceof RingstationError;
+      const changes = { trail, schemaId: (isRefused ? 0 : schemaId) || rows.schemaId(row) };
+      if (result === undefined) transfer.copy(id, partition, changes);
+      else if (isRefused && !settings.sendSchemaFailedMsgToDls) isSkipped = true;
+      else {
+        const extras = Object.assign(extrasOf(rows.key(row) ?? '', rows.headersJson(row)), changes);
+        if (isRefused) extras.note = schemaNote(result, partition);
+        transfer.add(id, partition, isRefused ? rows.data(row) : result, extras);
+      }
     }
     transfer.tally(0, isSkipped);
   }
 
-  #refuse(input: HopInput, thrown: unknown): void {
+  #refuse(input: Message, thrown: unknown): void {
     const isOwnFault =
       !(thrown instanceof RingstationError) ||
       ['TOO_MANY_STATIONS', 'MESSAGE_TOO_LARGE'].includes(thrown.code);
-    if (isOwnFault) input.refuse('routing', this.#sink.name, messageOf(thrown));
-    else {
-      input.postpone();
-      this.#onBlocked(thrown);
-    }
+    input.fail(isOwnFault ? { kind: 'dead', reason: messageOf(thrown) } : { kind: 'blocked' });
+    if (!isOwnFault) this.#onBlocked(thrown);
   }
 }
 
-function namesIn(headers: Record<string, string>, headerName: string): string[] {
-  if (!Object.hasOwn(headers, headerName)) throw new Error(`The message has no header ${show(headerName)}.`);
-  const names = headers[headerName]!.split(',').map((part) => {
+const isUsable = ({ endedBy }: StationBackend): boolean => endedBy === undefined;
+
+/** A replay after a crash must choose the same partition. */
+function partitionFor({ rows, row }: Message, partitions: number): number {
+  return partitionOfHash(rows.keyHash(row) ?? rows.sequence(row) + rows.partition(row), partitions);
+}
+
+function headerIn(headersJson: string, name: string): string {
+  const headers = JSON.parse(headersJson || '{}') as Record<string, string>;
+  if (!Object.hasOwn(headers, name)) throw new Error(`The message has no header ${show(name)}.`);
+  return headers[name]!;
+}
+
+function namesIn(value: string, headerName: string): string[] {
+  const names = value.split(',').map((part) => {
     const name = nameFrom(part.trim());
     if (name) return name;
     throw new Error(

@@ -1,3 +1,5 @@
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+
 /** A copy in private memory of its own, which starts aligned and is never reused. */
 export function copyOut(memory: ArrayBufferLike, byteOffset: number, sizeBytes: number): Buffer {
   const copy = Buffer.allocUnsafeSlow(sizeBytes);
@@ -8,4 +10,12 @@ export function copyOut(memory: ArrayBufferLike, byteOffset: number, sizeBytes: 
 /** The same bytes as a Buffer, which is what a Buffer stops being when it crosses threads. */
 export function asBuffer({ buffer, byteOffset, byteLength }: ArrayBufferView): Buffer {
   return Buffer.from(buffer, byteOffset, byteLength);
+}
+
+let closedPort: MessagePort | undefined;
+
+/** Frees memory now, by moving it into a closed port. Left to the collector, it forces a full collection every few MiB. */
+export function free(memory: ArrayBuffer[]): void {
+  if (!closedPort) (closedPort = new MessageChannel().port1).close();
+  closedPort.postMessage(undefined, memory);
 }

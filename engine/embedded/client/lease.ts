@@ -85,7 +85,7 @@ export class CardLease implements Lease {
 
   transfer(): Transfer {
     const transfer = (this.#transfer ??= new FrameTransfer(this.#terms.stampSource!));
-    transfer.source = sequenceAt(this.#terms, this.#next - 1);
+    transfer.moveTo(this.rows.frame, this.row);
     if (transfer.sizeBytes > MAX_TRANSFER_BYTES) this.stop();
     return transfer;
   }

@@ -1,6 +1,7 @@
 import type { Transfer } from '../../backend/pipeline.js';
 import type { Extras, Payload } from '../../backend/records.js';
 import { FrameBuilder, ownBuilderFor } from '../../frame/frame-builder.js';
+import type { Frame } from '../../frame/frame.js';
 import type { HopOutput, HopResult } from '../protocol.js';
 
 interface Gathering {
@@ -16,32 +17,32 @@ const spareBuilders: FrameBuilder[] = [];
 
 /** Gathers the outputs of one lease into frames, each stamped with how far in the source it reaches. */
 export class FrameTransfer implements Transfer {
-  /** The sequence of the message that outputs are being added for. */
-  source = 0;
   sizeBytes = 0;
   readonly #stampSource: string;
   /** By station, and then by partition. Dead letters are partition 0. */
   readonly #gatherings = new Map<number, (Gathering | undefined)[]>();
   readonly #result: HopResult = { outputs: [], tallies: [] };
+  #frame: Frame | undefined;
+  #row = 0;
 
   constructor(stampSource: string) {
     this.#stampSource = stampSource;
   }
 
+  /** Says which message the next outputs are made from. */
+  moveTo(frame: Frame, row: number): void {
+    this.#frame = frame;
+    this.#row = row;
+  }
+
   add(station: number, partition: number, payload: Payload, extras: Extras): void {
-    let ofStation = this.#gatherings.get(station);
-    if (!ofStation) this.#gatherings.set(station, (ofStation = []));
-    const gathering = (ofStation[extras.note === '' ? partition : 0] ??= {
-      station,
-      partition,
-      builder: spareBuilders.pop() ?? new FrameBuilder(),
-      sources: [],
-    });
-    // A stamp covers whole messages, so a frame never ends between the outputs of one.
-    if (gathering.builder.isFull && gathering.sources.at(-1) !== this.source) this.#seal(gathering);
-    gathering.builder.add(payload, extras);
-    gathering.sources.push(this.source);
+    this.#builderFor(station, partition, extras.note !== '').add(payload, extras);
     this.sizeBytes += payload.length;
+  }
+
+  copy(station: number, partition: number, changes: Pick<Extras, 'trail' | 'schemaId'>): void {
+    this.#builderFor(station, partition, false).addContentOf(this.#frame!, this.#row, changes);
+    this.sizeBytes += this.#frame!.payloads.ends[this.#row]! - this.#frame!.payloads.startOf(this.#row);
   }
 
   tally(stepIndex: number, skipped: boolean): void {
@@ -57,6 +58,22 @@ export class FrameTransfer implements Transfer {
       }
     }
     return this.#result;
+  }
+
+  #builderFor(station: number, partition: number, isLetter: boolean): FrameBuilder {
+    const source = this.#frame!.sequence + this.#row;
+    let ofStation = this.#gatherings.get(station);
+    if (!ofStation) this.#gatherings.set(station, (ofStation = []));
+    const gathering = (ofStation[isLetter ? 0 : partition] ??= {
+      station,
+      partition,
+      builder: spareBuilders.pop() ?? new FrameBuilder(),
+      sources: [],
+    });
+    // A stamp covers whole messages, so a frame never ends between the outputs of one.
+    if (gathering.builder.isFull && gathering.sources.at(-1) !== source) this.#seal(gathering);
+    gathering.sources.push(source);
+    return gathering.builder;
   }
 
   #seal(gathering: Gathering): void {

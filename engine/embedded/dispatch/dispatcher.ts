@@ -11,8 +11,8 @@ import { HeldLease } from './held-lease.js';
 import type { Member, PendingClaim } from './holder.js';
 
 const GRANT_BYTES = 1024 * 1024;
-/** Well within the room that stations in a cycle get above their caps, so that a whole lease always fits somewhere. */
-const MAX_HOP_LEASE_MESSAGES = 4096;
+/** Within the room that stations in a cycle get above their caps, so that a whole lease always fits somewhere. */
+const MAX_HOP_LEASE_MESSAGES = 8192;
 const SAVE_RETRY_MS = 1000;
 
 /** Answers the claims of a group's members, in the order in which they came. */

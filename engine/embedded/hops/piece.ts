@@ -1,5 +1,5 @@
 import { NOT_IN_RING } from '../../log/span.js';
-import { asBuffer } from '../../support/bytes.js';
+import { asBuffer, free } from '../../support/bytes.js';
 import { firstIndexWhere, sumOf } from '../../support/collections.js';
 import { ignore } from '../../support/deferred.js';
 import type { RingstationError } from '../../support/errors.js';
@@ -29,6 +29,7 @@ export class Piece {
   readonly done: () => void;
   /** Those that are not wholly appended. */
   readonly #outputs: HopOutput[];
+  readonly #memory: ArrayBuffer[];
   readonly #destinations = new Set<StationStore>();
   /** In the first output: the rows before this are in the destination, or were dropped there. */
   #nextRow = 0;
@@ -42,6 +43,7 @@ export class Piece {
     this.sizeBytes = sumOf(outputs, ({ frame }) => frame.length);
     this.done = done;
     this.#outputs = outputs;
+    this.#memory = outputs.map(({ frame }) => frame.buffer as ArrayBuffer);
   }
 
   /** Whether it was made for a station that has been destroyed. One of the same name may have other partitions. */
@@ -59,6 +61,7 @@ export class Piece {
       destination.admission.holdUp(source);
       return false;
     }
+    free(this.#memory);
     return true;
   }
 
