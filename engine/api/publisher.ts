@@ -85,9 +85,17 @@ export class Publisher {
 
     if (invalid.length > 0 && this.#onInvalid === 'reject') {
       const [first, { code, message, cause }] = invalid[0]!;
-      const error = new RingstationError(code, `${describe?.(Math.floor(first / targets.length)) ?? ''}${message}`, { cause });
-      const kept = invalid.map(([index]) => index).filter((index) => targets[index % targets.length]!.station.settings.sendSchemaFailedMsgToDls);
-      return this.#send(batch, kept).catch(ignore).then(() => Promise.reject(error));
+      const error = new RingstationError(
+        code,
+        `${describe?.(Math.floor(first / targets.length)) ?? ''}${message}`,
+        { cause },
+      );
+      const kept = invalid
+        .map(([index]) => index)
+        .filter((index) => targets[index % targets.length]!.station.settings.sendSchemaFailedMsgToDls);
+      return this.#send(batch, kept)
+        .catch(ignore)
+        .then(() => Promise.reject(error));
     }
     return this.#send(batch, undefined).then((results) => {
       for (const [index, { message }] of invalid) results[index]!.invalid = message;

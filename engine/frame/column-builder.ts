@@ -6,7 +6,7 @@ const NO_BYTES = Buffer.alloc(0);
 const NO_ENDS = new Uint32Array(0);
 /** Up to here, a loop is faster than making a view and copying that. */
 const SHORT_BYTES = 32;
-const MAX_KEPT_BYTES = 256 * 1024;
+const MAX_KEPT_BYTES = 512 * 1024;
 
 /** Gathers one byte string a row, in private memory. */
 export class ColumnBuilder {

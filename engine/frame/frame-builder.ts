@@ -8,9 +8,12 @@ import type { ColumnView } from './column-view.js';
 import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_LETTERS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
 import type { Frame, Stamp } from './frame.js';
 
-const FULL_BYTES = 64 * 1024;
-const FULL_ROWS = 4096;
-const SCRATCH_BYTES = 256 * 1024;
+/** A frame has a fixed cost, and is read whole. Large messages make larger frames, so that the cost is shared. */
+const USUAL_BYTES = 64 * 1024;
+const USUAL_ROWS = 256;
+const MAX_BYTES = 256 * 1024;
+const MAX_ROWS = 4096;
+const SCRATCH_BYTES = 512 * 1024;
 
 let scratch: Builder | undefined;
 
@@ -33,7 +36,8 @@ export class FrameBuilder {
   #extraBytes = 0;
 
   get isFull(): boolean {
-    return this.#payloads.sizeBytes + this.#extraBytes >= FULL_BYTES || this.count >= FULL_ROWS;
+    const sizeBytes = this.#payloads.sizeBytes + this.#extraBytes;
+    return sizeBytes >= (this.count >= USUAL_ROWS ? USUAL_BYTES : MAX_BYTES) || this.count >= MAX_ROWS;
   }
 
   /** Either every message of a frame has a delay, or none has. The same goes for notes. */
