@@ -6,7 +6,7 @@ import { inBatches } from '../ringstation/feeds.js';
 import { poolHandler } from '../ringstation/pool.js';
 import { assertAllPassed, messagesThroughStep } from '../ringstation/steps.js';
 
-const MOST_HEAVY_MESSAGES = 10_000;
+const MOST_HEAVY_MESSAGES = 25_000;
 
 /** Times producing, the function and a pool handler that reads its output, up to the last ack. */
 function through(file: string, exportName?: string): RoundBuilder {

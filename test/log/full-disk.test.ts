@@ -58,8 +58,8 @@ for (const durability of ['fsync', 'write']) {
 test('a batch that the disk has room for only in part says that it may be stored', async (t) => {
   const { broker, disk } = await openFaultyBroker(t);
   const producer = await broker.producer({ stationName: 'events' });
-  disk.roomBytes = 100_000;
-  const batch = Array.from({ length: 8 }, () => ({ message: LARGE }));
+  disk.roomBytes = 400_000;
+  const batch = Array.from({ length: 40 }, () => ({ message: LARGE }));
   await assert.rejects(producer.produceBatch(batch), { code: 'DISK_FULL', mayBeStored: true });
   disk.roomBytes = Infinity;
 });
