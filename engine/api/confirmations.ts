@@ -24,7 +24,9 @@ export class SingleConfirmation extends Deferred<ProduceResult> implements Confi
 /** One promise for several messages, tagged from 0. It settles when all have their outcome. */
 export class JointConfirmation extends Deferred<ProduceResult[]> implements Confirmation {
   readonly timeoutMs: number;
-  readonly #results: ProduceResult[];
+  /** Four numbers for each run of messages: tag, count, partition (negative for a duplicate) and sequence. */
+  readonly #runs: number[] = [];
+  readonly #count: number;
   #undecided: number;
   #failure: RingstationError | undefined;
   #mayBeStored = false;
@@ -32,16 +34,13 @@ export class JointConfirmation extends Deferred<ProduceResult[]> implements Conf
   constructor(timeoutMs: number, count: number) {
     super();
     this.timeoutMs = timeoutMs;
-    // oxlint-disable-next-line unicorn/no-new-array -- filled out of order
-    this.#results = new Array<ProduceResult>(count);
+    this.#count = count;
     this.#undecided = count;
     if (count === 0) this.resolve([]);
   }
 
   confirm(tag: number, count: number, partition: number, sequence: number, duplicate: boolean): void {
-    for (let index = 0; index < count; index++) {
-      this.#results[tag + index] = { partition, sequence: sequence && sequence + index, duplicate };
-    }
+    this.#runs.push(tag, count, duplicate ? -partition : partition, sequence);
     this.#mayBeStored = true;
     if ((this.#undecided -= count) === 0) this.#settle();
   }
@@ -52,9 +51,29 @@ export class JointConfirmation extends Deferred<ProduceResult[]> implements Conf
     if ((this.#undecided -= count) === 0) this.#settle();
   }
 
+  /** Made only at the end, so that results which the caller ignores die young. */
+  #results(): ProduceResult[] {
+    const runs = this.#runs;
+    // oxlint-disable-next-line unicorn/no-new-array -- filled out of order
+    const results = new Array<ProduceResult>(this.#count);
+    for (let at = 0; at < runs.length; at += 4) {
+      const tag = runs[at]!;
+      const partition = runs[at + 2]!;
+      const sequence = runs[at + 3]!;
+      for (let index = 0; index < runs[at + 1]!; index++) {
+        results[tag + index] = {
+          partition: Math.abs(partition),
+          sequence: sequence && sequence + index,
+          duplicate: partition < 0,
+        };
+      }
+    }
+    return results;
+  }
+
   #settle(): void {
     const failure = this.#failure;
-    if (!failure) this.resolve(this.#results);
+    if (!failure) this.resolve(this.#results());
     else if (failure.mayBeStored === this.#mayBeStored) this.reject(failure);
     else {
       const message = `${failure.message} Other messages of the same call were stored.`;

@@ -29,17 +29,39 @@ export interface ProduceOptions<Value = unknown> extends MessageOptions<Value> {
 
 export type Serialize<Value> = (message: Value) => Uint8Array | string;
 
-/** A message whose options have been checked. It still refers to the caller's bytes. */
-export interface Draft {
+/**
+ * A message whose options have been checked. It still refers to the caller's bytes. This is a class because V8
+ * takes to allocating an object literal in old space once a large batch of them has survived a collection.
+ */
+export class Draft {
   /** Undefined for a value, whose encoding depends on the station's schema. */
   payload: Payload | undefined;
   value: unknown;
-  extras: Extras | undefined;
+  extras: Extras | undefined = undefined;
   /** 0 leaves the choice to the key, or to chance. */
-  partition: number;
-  timeoutMs: number;
+  partition = 0;
+  timeoutMs = DEFAULT_TIMEOUT_MS;
   isAsync: boolean;
+  /** Set if it fails its station's schema. It is then addressed to the dead letters. */
+  violation: RingstationError | undefined = undefined;
+
+  constructor(payload: Payload | undefined, value: unknown, isAsync: boolean) {
+    this.payload = payload;
+    this.value = value;
+    this.isAsync = isAsync;
+  }
+
+  withPayload(payload: Payload): Prepared {
+    const copy = new Draft(payload, undefined, this.isAsync);
+    copy.extras = this.extras;
+    copy.partition = this.partition;
+    copy.timeoutMs = this.timeoutMs;
+    return copy as Prepared;
+  }
 }
+
+/** A draft as one station will store it. */
+export type Prepared = Draft & { payload: Payload };
 
 const OPTION_NAMES = [
   'message',
@@ -71,14 +93,12 @@ export function draftOf(options: ProduceOptions, serialize: Serialize<unknown> |
     isPlain = false;
   }
   const { message, asyncProduce = false } = options;
-  const draft: Draft = {
-    payload: serialize ? serialized(message, serialize) : rawPayloadOf(message),
-    value: message,
-    extras: undefined,
-    partition: 0,
-    timeoutMs: DEFAULT_TIMEOUT_MS,
-    isAsync: asyncProduce === true || is.boolean(asyncProduce, 'asyncProduce'),
-  };
+  const payload = serialize ? serialized(message, serialize) : rawPayloadOf(message);
+  const draft = new Draft(
+    payload,
+    message,
+    asyncProduce !== false && is.boolean(asyncProduce, 'asyncProduce'),
+  );
   if (!isPlain) addOptions(draft, options);
   return draft;
 }

@@ -1,10 +1,16 @@
 import type { ProduceResult } from '../backend/records.js';
 import { asRingstationError, RingstationError } from '../support/errors.js';
-import { type Draft, draftOf, type MessageOptions, type ProduceOptions, type Serialize } from './draft.js';
+import {
+  type Draft,
+  draftOf,
+  type MessageOptions,
+  type Prepared,
+  type ProduceOptions,
+  type Serialize,
+} from './draft.js';
 import * as is from './options/rules.js';
 import type { OnInvalid, Publisher } from './publisher.js';
 import { onInvalidRule, stationNamesRule, type Tidy } from './publishers.js';
-import type { Prepared } from './target.js';
 
 export interface ProducerOptions<Value = unknown> {
   /** With a list, each station gets every message. */

@@ -8,8 +8,8 @@ import { ignore } from '../support/deferred.js';
 import { RingstationError } from '../support/errors.js';
 import { nextTurn, turnIsOver } from '../support/turn.js';
 import { JointConfirmation, SingleConfirmation } from './confirmations.js';
-import type { Draft } from './draft.js';
-import { type Prepared, Target } from './target.js';
+import type { Draft, Prepared } from './draft.js';
+import { Target } from './target.js';
 
 /** Publishers whose `asyncProduce` messages have failed, and whose callers have not been told. */
 export interface FailureBoard {
@@ -69,7 +69,8 @@ export class Publisher {
 
   /** Appends the draft, as each station will store it, to `batch`. */
   prepare(draft: Draft, batch: Prepared[] = []): Prepared[] {
-    for (const target of this.#targets) batch.push(target.prepare(draft));
+    const targets = this.#targets;
+    for (let index = 0; index < targets.length; index++) batch.push(targets[index]!.prepare(draft));
     return batch;
   }
 

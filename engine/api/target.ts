@@ -1,20 +1,12 @@
 import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, jsonOf, partitionOfHash } from '../backend/encoding.js';
 import type { Confirmation, Outlet, OutletOptions } from '../backend/producing.js';
-import type { Payload } from '../backend/records.js';
 import { taggedJsonOf } from '../pipeline/schemas/binary-values.js';
 import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { schemaNote } from '../pipeline/schemas/schema-note.js';
 import { RingstationError, show } from '../support/errors.js';
-import type { Draft } from './draft.js';
+import type { Draft, Prepared } from './draft.js';
 import { checkPartition } from './partitioning.js';
-
-/** A draft as one station will store it. */
-export interface Prepared extends Draft {
-  payload: Payload;
-  /** Set if it fails the station's schema. It is then addressed to the dead letters. */
-  violation?: RingstationError;
-}
 
 /** Calls that nobody awaits cannot be made to wait, so past this much they are refused. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
@@ -53,8 +45,7 @@ export class Target {
     // Before the schema too, so that an oversized message is refused without being parsed.
     if (draft.payload !== undefined) checkSize(draft.payload, name, settings);
     if (schemaId === 0 && draft.payload !== undefined) return draft as Prepared;
-    const prepared =
-      schemaId === 0 ? withPayload(draft, jsonOf(draft.value)) : this.#conform(draft, schemaId);
+    const prepared = schemaId === 0 ? draft.withPayload(jsonOf(draft.value)) : this.#conform(draft, schemaId);
     checkSize(prepared.payload, name, settings);
     return prepared;
   }
@@ -67,7 +58,7 @@ export class Target {
   #conform(draft: Draft, schemaId: number): Prepared {
     const conformed = this.#codecs.conform(schemaId, draft.payload, draft.value);
     const isValid = !(conformed instanceof RingstationError);
-    const prepared = withPayload(draft, isValid ? conformed : (draft.payload ?? readable(draft.value)));
+    const prepared = draft.withPayload(isValid ? conformed : (draft.payload ?? readable(draft.value)));
     const extras = (prepared.extras = draft.extras ? { ...draft.extras } : extrasOf('', ''));
     if (isValid) extras.schemaId = schemaId;
     else {
@@ -82,10 +73,6 @@ export class Target {
     if (extras?.key) return partitionOfHash(extras.keyHash, this.#partitions);
     return (this.#lastPartition = (this.#lastPartition % this.#partitions) + 1);
   }
-}
-
-function withPayload({ value, extras, partition, timeoutMs, isAsync }: Draft, payload: Payload): Prepared {
-  return { payload, value, extras, partition, timeoutMs, isAsync };
 }
 
 /** Only a value with a cycle, or none at all, cannot be kept whole. */

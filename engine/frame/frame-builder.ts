@@ -9,7 +9,7 @@ import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_LETTERS, HAS_STAMPS, IS_DEL
 import type { Frame, Stamp } from './frame.js';
 
 /** A frame has a fixed cost, and is read whole. Large messages make larger frames, so that the cost is shared. */
-const USUAL_BYTES = 64 * 1024;
+const USUAL_BYTES = 128 * 1024;
 const USUAL_ROWS = 256;
 const MAX_BYTES = 256 * 1024;
 const MAX_ROWS = 4096;

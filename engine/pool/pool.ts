@@ -6,7 +6,7 @@ import { within } from '../support/alarm.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
 import { messageOf } from '../support/errors.js';
-import { threadEntry } from '../support/threads.js';
+import { threadEntry, YOUNG_HEAP } from '../support/threads.js';
 import { PoolThread } from './pool-thread.js';
 import type { Job } from './protocol.js';
 import { type Share, Slot, type SlotOwner } from './slot.js';
@@ -97,6 +97,7 @@ export class Pool {
       maxThreads: threads,
       atomics: 'disabled',
       execArgv: [],
+      resourceLimits: YOUNG_HEAP,
       recordTiming: false,
     });
     piscina.on('error', (error: unknown) => warn(`An idle pool thread failed: ${messageOf(error)}`));

@@ -5,6 +5,9 @@ import { RingstationError } from './errors.js';
 
 export type ThreadName = 'log-writer' | 'pool-thread' | 'compressor';
 
+/** Frames are freed by young collections. At V8's default size these are so rare that a thread holds 50 MB more. */
+export const YOUNG_HEAP = { maxYoungGenerationSizeMb: 12 };
+
 /** The URL of the module that a thread starts from. */
 export function threadEntry(name: ThreadName): string {
   // A CommonJS bundle leaves import.meta empty.
@@ -23,5 +26,11 @@ export function threadEntry(name: ThreadName): string {
 /** Starts one of the engine's own threads, which take none of the program's Node options. */
 export function startThread(name: ThreadName, options: WorkerOptions): Worker {
   const source = `import(${JSON.stringify(threadEntry(name))})`;
-  return new Worker(source, { ...options, name: `ringstation ${name}`, eval: true, execArgv: [] });
+  return new Worker(source, {
+    ...options,
+    name: `ringstation ${name}`,
+    eval: true,
+    execArgv: [],
+    resourceLimits: YOUNG_HEAP,
+  });
 }
