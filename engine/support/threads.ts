@@ -3,7 +3,13 @@ import { fileURLToPath } from 'node:url';
 import { Worker, type WorkerOptions } from 'node:worker_threads';
 import { RingstationError } from './errors.js';
 
-export type ThreadName = 'log-writer' | 'pool-thread' | 'compressor';
+const BUILT_FILES = {
+  'log-writer': 'log-writer.js',
+  'pool-thread': 'pool-entry.cjs',
+  compressor: 'compressor.js',
+};
+
+export type ThreadName = keyof typeof BUILT_FILES;
 
 /** Frames are freed by young collections. At V8's default size these are so rare that a thread holds 50 MB more. */
 export const YOUNG_HEAP = { maxYoungGenerationSizeMb: 12 };
@@ -14,11 +20,11 @@ export function threadEntry(name: ThreadName): string {
   const here = import.meta.url as string | undefined;
   const fromSource = here && new URL(here).pathname.endsWith('.ts');
   const entry =
-    here && new URL(`../../workers/${fromSource ? `from-source.js?${name}` : `${name}.js`}`, here);
+    here && new URL(`../../workers/${fromSource ? `from-source.js?${name}` : BUILT_FILES[name]}`, here);
   if (entry && existsSync(fileURLToPath(entry))) return entry.href;
   throw new RingstationError(
     'THREAD_FILE_MISSING',
-    `Ringstation starts its threads from its own files, and workers/${name}.js is not beside it. ` +
+    `Ringstation starts its threads from its own files, and workers/${BUILT_FILES[name]} is not beside it. ` +
       'If this program is bundled, leave the package out of the bundle (esbuild: --external:ringstation).',
   );
 }
