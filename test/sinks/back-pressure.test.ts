@@ -124,6 +124,8 @@ test('under back-pressure', async (t) => {
     for (const [index, name] of names.entries()) {
       stations.push(await broker.station({ name, maxBacklog: 500 }));
       await send(broker, name, numbers(500, 500 * index));
+    }
+    for (const [index, name] of names.entries()) {
       await broker.attachSink({
         stationName: name,
         name: 'out',

@@ -3,7 +3,7 @@ import { steadyMs } from '../../support/clock.js';
 import { sumOf } from '../../support/collections.js';
 import { asRingstationError, type RingstationError } from '../../support/errors.js';
 import { toWire } from '../../support/wire-error.js';
-import type { LeaseTerms } from '../protocol.js';
+import { type LeaseTerms, RESENT } from '../protocol.js';
 import { MAX_LEASE_MESSAGES } from './card-pool.js';
 import { draftLease } from './draft-lease.js';
 import type { Group } from './group.js';
@@ -128,6 +128,8 @@ export class Dispatcher {
       const partition = partitions[(this.#rotation + turn) % partitions.length]!;
       const [lane, log] = [group.laneOf(partition), group.logOf(partition)];
       if (lane.progress.floor >= log.confirmedEnd) continue;
+      // A hop stores resent letters as they come, so they keep their order only one lease at a time.
+      if (hop && partition === RESENT && lane.leasedCount > 0) continue;
       const pendingBefore = lane.pendingCount;
       const limits = {
         max: Math.min(max - granted, leaseMax),
