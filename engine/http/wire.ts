@@ -1,0 +1,170 @@
+// The bodies and replies of the routes in docs/http.md. Types only, so that a client can import it for free.
+import type {
+  BrokerStats,
+  ConsumerOptions,
+  DeadLetter,
+  ErrorCode,
+  ProduceResult,
+  SchemaInfo,
+  StationOptions,
+  StationSettings,
+  StationStats,
+  StationUpdate,
+} from '../index.js';
+
+/** JSON has no Infinity, so an option spells it as a string. */
+export type Spelled<Options> = {
+  [Name in keyof Options]: number extends Options[Name] ? Options[Name] | 'Infinity' : Options[Name];
+};
+
+export type HttpErrorCode =
+  | 'INVALID_BODY'
+  | 'UNAUTHORIZED'
+  | 'FORBIDDEN'
+  | 'METHOD_NOT_ALLOWED'
+  | 'STATION_EXISTS'
+  | 'BODY_TOO_LARGE'
+  | 'UNSUPPORTED_MEDIA_TYPE'
+  | 'TOO_BUSY';
+
+export interface ErrorReply {
+  code: ErrorCode | HttpErrorCode;
+  message: string;
+  mayBeStored: boolean;
+  /** These two are what a client of the Memphis gateway reads. `error` repeats `message`. */
+  success: false;
+  error: string;
+}
+
+export interface StationReply {
+  name: string;
+  options: Spelled<StationSettings>;
+}
+
+export interface StationsReply {
+  stations: StationReply[];
+}
+
+export type CreateStationBody = Spelled<StationOptions>;
+export type UpdateStationBody = Spelled<StationUpdate>;
+export type StationStatsReply = StationStats & StationReply;
+
+export interface StatsReply extends Omit<BrokerStats, 'stations'> {
+  /** When the server took them, in milliseconds since 1970. */
+  timeMs: number;
+  stations: StationStatsReply[];
+}
+
+export interface SchemasReply {
+  schemas: SchemaInfo[];
+}
+
+export type SeekBody = ({ sequence: number } | { time: string | number }) & { partition?: number };
+
+export interface WirePayload {
+  /** The payload as text if it is UTF-8, and otherwise as base64. */
+  message: string;
+  encoding: 'utf8' | 'base64';
+  /** Of the whole payload. */
+  sizeBytes: number;
+  /** Present if `previewBytes` has cut `message` short. */
+  truncated?: true;
+}
+
+export interface WireMessage extends WirePayload {
+  partition: number;
+  sequence: number;
+  /** ISO 8601. */
+  time: string;
+  key?: string;
+  headers: Record<string, string>;
+}
+
+export interface MessagesReply {
+  messages: WireMessage[];
+  /** The `from` of the next page. Only an empty page means the end. */
+  next: number;
+}
+
+export type WireDeadLetter = WireMessage &
+  Pick<DeadLetter, 'id' | 'kind' | 'group' | 'reason' | 'deliveries'>;
+
+export interface DeadLettersReply {
+  deadLetters: WireDeadLetter[];
+  /** The `after` of the next page. Only an empty page means the end. */
+  next: number;
+}
+
+export type DeadLettersBody = { ids: number[] } | { all: true };
+
+export interface CountReply {
+  count: number;
+}
+
+/** An item of a batch with `?envelope=true`. */
+export interface Envelope {
+  message: string;
+  encoding?: 'utf8' | 'base64';
+  headers?: Record<string, string>;
+  key?: string;
+  partition?: number;
+  msgId?: string;
+  delayMs?: number;
+}
+
+interface Success {
+  success: true;
+  error: null;
+}
+
+export type ProduceSingleReply = Success & ProduceResult;
+
+export interface ProduceBatchReply extends Success {
+  /** How many messages the body held. */
+  count: number;
+  duplicates: number;
+  /** With `?onInvalid=deadLetter`, how many became dead letters. */
+  invalid: number;
+  /** With `?results=true`. */
+  results?: ProduceResult[];
+}
+
+export type ConsumeBody = Spelled<
+  Pick<
+    ConsumerOptions,
+    | 'consumerName'
+    | 'consumerGroup'
+    | 'consumerPartitionKey'
+    | 'consumerPartitionNumber'
+    | 'batchSize'
+    | 'batchMaxTimeToWaitMs'
+    | 'maxAckTimeMs'
+    | 'maxMsgDeliveries'
+    | 'ordered'
+    | 'deliveryStrategy'
+    | 'startConsumeFromSequence'
+    | 'lastMessages'
+  >
+>;
+
+export interface WireDelivery extends WireMessage {
+  receipt: string;
+  deliveryCount: number;
+}
+
+export type ConsumeReply = WireDelivery[];
+
+export interface ReceiptsBody {
+  receipts: string[];
+}
+
+export interface NackBody extends ReceiptsBody {
+  delayMs?: number;
+  /** A reason, which makes them dead letters now. */
+  deadLetter?: string;
+}
+
+export interface ReceiptsReply extends CountReply {
+  /** The receipts that are used, overdue or not this station's. */
+  unknown: string[];
+}
