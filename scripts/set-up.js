@@ -20,7 +20,7 @@ function install(directory) {
 
 function isBuilt() {
   const builtAtMs = modifiedAtMs('dist/engine/index.js');
-  return ['engine', 'workers', 'schemas'].every((directory) =>
+  return ['engine', 'workers', 'schemas', 'scripts'].every((directory) =>
     readdirSync(join(root, directory), { recursive: true }).every(
       (file) => modifiedAtMs(directory, file) < builtAtMs,
     ),

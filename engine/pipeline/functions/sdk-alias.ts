@@ -1,7 +1,10 @@
 import Module from 'node:module';
-import * as sdk from './sdk.js';
+import { createFunction } from './memphis-event.js';
 
 const SDK_NAME = 'memphis-functions';
+const SDK = { memphis: { createFunction }, createFunction };
+
+const moduleOf = (source: string): string => `data:text/javascript,${encodeURIComponent(source)}`;
 
 let isInstalled = false;
 
@@ -14,11 +17,15 @@ export function aliasSdk(): void {
   // oxlint-disable-next-line typescript/unbound-method -- called with its receiver below
   const { require } = prototype;
   prototype.require = function (this: Module, name: string): unknown {
-    return name === SDK_NAME ? sdk.default : require.call(this, name);
+    return name === SDK_NAME ? SDK : require.call(this, name);
   } as typeof require;
 
-  const sdkUrl = import.meta.url.replace('sdk-alias.', 'sdk.');
-  const hook = `export const resolve = (name, context, next) =>
-    next(name === ${JSON.stringify(SDK_NAME)} ? ${JSON.stringify(sdkUrl)} : name, context);`;
-  Module.register(`data:text/javascript,${encodeURIComponent(hook)}`);
+  const importable = moduleOf(`import { createRequire } from 'node:module';
+    const sdk = createRequire(process.execPath)('${SDK_NAME}');
+    export const { memphis, createFunction } = sdk;
+    export default sdk;`);
+  Module.register(
+    moduleOf(`export const resolve = (name, context, next) =>
+      next(name === '${SDK_NAME}' ? ${JSON.stringify(importable)} : name, context);`),
+  );
 }
