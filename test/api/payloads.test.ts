@@ -41,7 +41,7 @@ const PAYLOADS = [
 ];
 
 testOnBoth(
-  'every kind of payload arrives whole, alone or in a batch',
+  'fault: A message larger than the ring; an empty one: every kind of payload arrives whole, alone or in a batch',
   {},
   async ({ station, producer, join }) => {
     for (const [message] of PAYLOADS) await producer.produce({ message });
@@ -55,7 +55,7 @@ testOnBoth(
 );
 
 testOnBoth(
-  'messages larger than the ring keep their place among small ones',
+  'fault: A message larger than the ring; an empty one: each keeps its place among small ones',
   {},
   async ({ station, producer, join }) => {
     const sent = [1, 5 * MIB + 3, 0, 8 * MIB, 2, MIB, 2 * MIB, 3].map((size) => randomBytes(size));
@@ -82,7 +82,7 @@ test('a message of 64 MiB survives a restart', async (t) => {
 });
 
 testOnBoth(
-  'the size limit counts bytes, and is exact',
+  'fault: A message or headers over the limit: the size limit counts bytes, and is exact',
   { maxMessageBytes: 10 },
   async ({ station, producer }) => {
     for (const message of [Buffer.alloc(11), 'é'.repeat(5) + 'a', { a: 'bcd' }]) {
@@ -98,7 +98,7 @@ testOnBoth(
   },
 );
 
-test('a buffer may be reused as soon as the call returns', async (t) => {
+test('guarantee 7: a buffer may be reused as soon as the call returns', async (t) => {
   const { broker, station, producer } = await openStation(t);
   const ways = [
     (message) => broker.produce({ stationName: 'orders', message }),
@@ -121,7 +121,7 @@ test('a buffer may be reused as soon as the call returns', async (t) => {
 });
 
 testOnBoth(
-  'changing what was read does not change what is stored',
+  'guarantee 7: changing what was read does not change what is stored',
   {},
   async ({ station, producer, join }) => {
     await producer.produce({ message: 'kept' });
@@ -133,7 +133,7 @@ testOnBoth(
 );
 
 testOnBoth(
-  'headers arrive as plain text, with their own message',
+  'fault: A header named __proto__; a station named ../x: headers arrive as plain text, with their own message',
   {},
   async ({ station, producer, join }) => {
     const odd = JSON.parse('{"__proto__":"a","constructor":"b","toJSON":"c","":"","É\\n":"\\"🙂\\u0000"}');

@@ -15,7 +15,7 @@ import {
 import { openBroker } from '../support/broker.js';
 
 testOnBoth(
-  'a confirmed message has the next sequence, and can be read at once',
+  'guarantee 2: a confirmed message has the next sequence, and can be read at once',
   {},
   async ({ station, producer }) => {
     for (const message of range(1, 20)) {

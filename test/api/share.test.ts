@@ -54,7 +54,7 @@ testOnBoth(
   },
 );
 
-test('a thread that never closes exits by itself, with its queued messages stored', async (t) => {
+test('guarantee 13: a thread that never closes exits by itself, with its queued messages stored', async (t) => {
   const { broker, station } = await openStation(t);
   await produceOnThread(t, broker, batchOf(range(1, 5000), { asyncProduce: true }), { closes: false });
   assert.deepEqual(await readValues(station), range(1, 5000));

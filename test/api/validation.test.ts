@@ -16,7 +16,7 @@ async function assertEachRefused(t, call, cases) {
     });
 }
 
-test('a bad name is refused wherever a name is taken', async (t) => {
+test('fault: A header named __proto__; a station named ../x: a bad name is refused wherever a name is taken', async (t) => {
   const { broker, station } = await openStation(t);
   const uses = [
     (name) => broker.station({ name }),
@@ -114,7 +114,7 @@ test('a bad producer or consumer option is refused, and creates no station', asy
   assert.deepEqual(await broker.stations(), []);
 });
 
-test('a bad message is refused by its own call, and the producer goes on', async (t) => {
+test('fault: A message or headers over the limit: a bad message is refused by its own call, and the producer goes on', async (t) => {
   const { station, producer } = await openStation(t);
   const circular = {};
   circular.self = circular;

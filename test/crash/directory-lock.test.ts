@@ -6,7 +6,7 @@ import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
 import { startHolder } from './holder.js';
 
-test('a second process is refused, changes nothing, and opens at once after the owner is killed', async (t) => {
+test('fault: A second process opens the directory: it is refused, changes nothing, and opens at once after the owner is killed', async (t) => {
   const dataDir = tempDir(t);
   const kill = await startHolder(t, dataDir);
   const before = snapshotOf(dataDir);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { openBroker } from '../support/broker.js';
 
-test('a crash while a station is created or destroyed leaves no trace of it', async (t) => {
+test('fault: Crash while rolling, compressing, expiring or destroying: a crash while a station is created or destroyed leaves no trace of it', async (t) => {
   const { broker, dataDir } = await openBroker(t);
   for (const stationName of ['destroyed', 'kept']) await broker.produce({ stationName, message: 'x' });
   await broker.close();

@@ -63,7 +63,7 @@ function assertOneTextPerSequence(entries) {
 }
 
 for (const durability of ['fsync', 'write']) {
-  test(`after repeated kill -9 under load, with durability '${durability}'`, async (t) => {
+  test(`guarantee 4: after repeated kill -9 under load, with durability '${durability}'`, async (t) => {
     const dataDir = tempDir(t);
     const reports = await killRepeatedly(t, dataDir, durability);
     const reported = (kind, name) =>

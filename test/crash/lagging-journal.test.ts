@@ -25,7 +25,7 @@ async function openStation(t, options = {}) {
   return { broker, station, consumer, produce, crash };
 }
 
-test('a dead letter whose settlement was not saved is neither delivered nor copied again', async (t) => {
+test('guarantee 5: a dead letter whose settlement was not saved is neither delivered nor copied again', async (t) => {
   const { broker, consumer, produce, crash } = await openStation(t, { dlsStation: 'failed' });
   await produce('poison');
   await produce('healthy');
@@ -42,7 +42,7 @@ test('a dead letter whose settlement was not saved is neither delivered nor copi
   ]);
 });
 
-test('a delayed message is not released again, even once the segment of its copy has expired', async (t) => {
+test('guarantee 5: a delayed message is not released again, even once the segment of its copy has expired', async (t) => {
   const { station, produce, crash } = await openStation(t, { retentionType: 'messages', retentionValue: 1 });
   await produce('next month', { delayMs: 30 * 86_400_000 });
   await produce('soon', { delayMs: 1 });

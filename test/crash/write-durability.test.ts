@@ -25,7 +25,7 @@ test('the gap that a crash leaves in the sequences is not counted as missed mess
   assert.deepEqual(warnings, []);
 });
 
-test('sequences are not reused when unsynced messages are lost', async (t) => {
+test('guarantee 3: sequences are not reused when unsynced messages are lost', async (t) => {
   const dataDir = await killedDirectory(t);
   const path = segmentIn(join(dataDir, 'stations/events/1'), 1);
   const bytes = readFileSync(path);

@@ -37,15 +37,18 @@ for (const [cycle, names] of Object.entries({
   'a handler that produces into its own full station': ['a'],
   'a pair of full stations that feed each other': ['a', 'b'],
 })) {
-  testEverywhere(`${cycle} makes progress`, async (scene) => {
-    const { arrived, errors } = await startCycle(scene, names, 3, 2);
-    await scene.broker.idle();
-    assert.equal(Atomics.load(arrived, 0), names.length * CAP * 2 ** 3);
-    assert.deepEqual(errors, []);
-    await assertNoDeadLetters(scene);
-  });
+  testEverywhere(
+    `fault: A handler produces into its own full station; two full stations route to each other: ${cycle} makes progress`,
+    async (scene) => {
+      const { arrived, errors } = await startCycle(scene, names, 3, 2);
+      await scene.broker.idle();
+      assert.equal(Atomics.load(arrived, 0), names.length * CAP * 2 ** 3);
+      assert.deepEqual(errors, []);
+      await assertNoDeadLetters(scene);
+    },
+  );
 
-  testInBothPlaces(`${cycle} and grows without end gets a named error`, async (scene) => {
+  testInBothPlaces(`guarantee 12: ${cycle} and grows without end gets a named error`, async (scene) => {
     const { errors } = await startCycle(scene, names, 1000, 500);
     await until(() => errors.length > 0);
     assert.equal(errors[0], 'BACKPRESSURE_CYCLE');
@@ -53,15 +56,18 @@ for (const [cycle, names] of Object.entries({
   });
 }
 
-testInBothPlaces('a handler that waits for room in another station is not charged', async (scene) => {
-  await scene.broker.station({ name: 'out', maxBacklog: 1 });
-  const reader = await scene.consumer({ stationName: 'out' });
-  await scene.send(range(1, 50).map((id) => ({ id, steps: ['forward'] })));
-  await scene.start({ maxAckTimeMs: 500, maxMsgDeliveries: 1 });
-  await sleep(800);
-  const seen = [];
-  await reader.consume((message) => void seen.push(message));
-  await scene.broker.idle();
-  assert.deepEqual(idsOf(seen), range(1, 50));
-  await assertNoDeadLetters(scene);
-});
+testInBothPlaces(
+  'guarantee 12: a handler that waits for room in another station is not charged',
+  async (scene) => {
+    await scene.broker.station({ name: 'out', maxBacklog: 1 });
+    const reader = await scene.consumer({ stationName: 'out' });
+    await scene.send(range(1, 50).map((id) => ({ id, steps: ['forward'] })));
+    await scene.start({ maxAckTimeMs: 500, maxMsgDeliveries: 1 });
+    await sleep(800);
+    const seen = [];
+    await reader.consume((message) => void seen.push(message));
+    await scene.broker.idle();
+    assert.deepEqual(idsOf(seen), range(1, 50));
+    await assertNoDeadLetters(scene);
+  },
+);

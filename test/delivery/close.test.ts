@@ -38,7 +38,7 @@ testInBothPlaces('at the deadline of close the signal aborts, and no delivery is
 
 testOnPool('close ends a spinning handler, uncharged', (scene) => assertClosedUncharged(scene, 'spin'));
 
-testInBothPlaces('closing in mid-flow, again and again, causes no duplicates', async (scene) => {
+testInBothPlaces('guarantee 4: closing in mid-flow, again and again, causes no duplicates', async (scene) => {
   await scene.send(range(1, 3000).map((id) => ({ id, steps: id % 20 === 0 ? ['pause'] : [] })));
   for (const count of [1, 500, 1000]) {
     await scene.start({ parallelism: 4 });

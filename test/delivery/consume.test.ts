@@ -5,7 +5,7 @@ import { idsOf, MONTH_MS, range, sorted, testEverywhere, testInBothPlaces } from
 
 const batchesOf = (scene) => scene.events('batch').map(({ ids }) => ids);
 
-testEverywhere('consume gets stored and later messages once, in order', async (scene) => {
+testEverywhere('guarantee 4: consume gets stored and later messages once, in order', async (scene) => {
   await scene.send(range(1, 200));
   const consumer = await scene.start();
   await scene.send(range(201, 400));
@@ -78,7 +78,7 @@ for (const [step, message] of [
   });
 }
 
-testEverywhere('the ack waits for what the handler produced, awaited or not', async (scene) => {
+testEverywhere('guarantee 5: the ack waits for what the handler produced, awaited or not', async (scene) => {
   const out = await scene.broker.station({ name: 'out' });
   await scene.send(range(1, 50).map((id) => ({ id, steps: ['forward'] })));
   await (await scene.start()).idle();

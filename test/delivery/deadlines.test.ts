@@ -3,16 +3,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../support/until.js';
 import { MONTH_MS, testEverywhere, testInBothPlaces, testOnBothStorages } from './scene.js';
 
-testEverywhere('at the deadline the signal aborts, and the message comes again at once', async (scene) => {
-  await scene.send([{ id: 1, steps: ['awaitAbort', 'awaitAbort'] }]);
-  await scene.drain({ maxAckTimeMs: 50, maxMsgDeliveries: 2, retry: { intervalMs: MONTH_MS } });
-  assert.deepEqual(scene.deliveries(), ['1#1', '1#2']);
-  assert.deepEqual(
-    scene.events('abort').map(({ code }) => code),
-    ['DEADLINE_EXCEEDED', 'DEADLINE_EXCEEDED'],
-  );
-  assert.deepEqual(await scene.letters(), ['1#2']);
-});
+testEverywhere(
+  'guarantee 4: at the deadline the signal aborts, and the message comes again at once',
+  async (scene) => {
+    await scene.send([{ id: 1, steps: ['awaitAbort', 'awaitAbort'] }]);
+    await scene.drain({ maxAckTimeMs: 50, maxMsgDeliveries: 2, retry: { intervalMs: MONTH_MS } });
+    assert.deepEqual(scene.deliveries(), ['1#1', '1#2']);
+    assert.deepEqual(
+      scene.events('abort').map(({ code }) => code),
+      ['DEADLINE_EXCEEDED', 'DEADLINE_EXCEEDED'],
+    );
+    assert.deepEqual(await scene.letters(), ['1#2']);
+  },
+);
 
 for (const isBatch of [false, true]) {
   testInBothPlaces(`an overdue ${isBatch ? 'batch' : 'call'} gives up its slot`, async (scene) => {

@@ -96,16 +96,19 @@ for (const options of [{ ordered: 'key' }, { deliveryStrategy: 'atMostOnce' }]) 
   );
 }
 
-testInBothPlaces('a reader that the ring has lapped continues from the segments', async (scene) => {
-  const consumer = await scene.start();
-  await scene.send([{ id: 1, steps: ['wait'] }]);
-  const padding = 'x'.repeat(32 * 1024);
-  for (const first of [2, 102, 202])
-    await scene.send(range(first, first + 99).map((id) => ({ id, padding })));
-  scene.openGate();
-  await consumer.idle();
-  assert.deepEqual(scene.started(), range(1, 301));
-});
+testInBothPlaces(
+  'guarantee 6: a stalled consumer holds up no producer, and once lapped continues from the segments',
+  async (scene) => {
+    const consumer = await scene.start();
+    await scene.send([{ id: 1, steps: ['wait'] }]);
+    const padding = 'x'.repeat(32 * 1024);
+    for (const first of [2, 102, 202])
+      await scene.send(range(first, first + 99).map((id) => ({ id, padding })));
+    scene.openGate();
+    await consumer.idle();
+    assert.deepEqual(scene.started(), range(1, 301));
+  },
+);
 
 testEverywhere('a reader continues through segments that were compressed under it', async (scene) => {
   await scene.send(range(1, 1000).map((id) => ({ id, steps: id === 500 ? ['wait'] : [] })));

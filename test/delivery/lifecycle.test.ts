@@ -23,17 +23,20 @@ const INTERRUPTIONS = {
 };
 
 for (const [name, interrupt] of Object.entries(INTERRUPTIONS)) {
-  testInBothPlaces(`repeated ${name} never overlaps two handlers`, async (scene) => {
-    await scene.send(range(1, 100).map((id) => ({ id, steps: ['pause'] })));
-    const consumer = await scene.start();
-    for (let round = 0; round < 25; round++) {
-      await interrupt(scene, consumer);
-      await nextTurn();
-    }
-    await consumer.idle();
-    assert.equal(scene.peak(), 1);
-    assert.deepEqual(sorted(scene.started()), range(1, 100));
-  });
+  testInBothPlaces(
+    `fault: Pause and resume, repeatedly, at parallelism 1: ${name} never overlaps two handlers`,
+    async (scene) => {
+      await scene.send(range(1, 100).map((id) => ({ id, steps: ['pause'] })));
+      const consumer = await scene.start();
+      for (let round = 0; round < 25; round++) {
+        await interrupt(scene, consumer);
+        await nextTurn();
+      }
+      await consumer.idle();
+      assert.equal(scene.peak(), 1);
+      assert.deepEqual(sorted(scene.started()), range(1, 100));
+    },
+  );
 }
 
 testEverywhere('stop waits for the running handler, and consume may follow', async (scene) => {

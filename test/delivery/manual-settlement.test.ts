@@ -31,20 +31,23 @@ for (const way of Object.keys(WAYS)) {
     assert.deepEqual(idsOf(messages), range(1, 3000));
   });
 
-  testOnBothStorages(`${way}: 200 messages, every tenth never acked, make 20 dead letters`, async (scene) => {
-    await scene.send(range(1, 200));
-    const ackMost = (message) => message.getSequenceNumber() % 10 !== 0 && message.ack();
-    const options = { maxAckTimeMs: 200, maxMsgDeliveries: 2 };
-    await (await receive(scene, way, options, ackMost)).consumer.idle();
-    await scene.drain({ consumerName: 'others' });
-    assert.deepEqual(
-      (await scene.letters()).toSorted(),
-      range(1, 20)
-        .map((n) => `${n * 10}#2`)
-        .toSorted(),
-    );
-    assert.deepEqual(scene.started(), range(1, 200));
-  });
+  testOnBothStorages(
+    `fault: 200 messages, every tenth never acked: with ${way}, they make 20 dead letters`,
+    async (scene) => {
+      await scene.send(range(1, 200));
+      const ackMost = (message) => message.getSequenceNumber() % 10 !== 0 && message.ack();
+      const options = { maxAckTimeMs: 200, maxMsgDeliveries: 2 };
+      await (await receive(scene, way, options, ackMost)).consumer.idle();
+      await scene.drain({ consumerName: 'others' });
+      assert.deepEqual(
+        (await scene.letters()).toSorted(),
+        range(1, 20)
+          .map((n) => `${n * 10}#2`)
+          .toSorted(),
+      );
+      assert.deepEqual(scene.started(), range(1, 200));
+    },
+  );
 
   testOnBothStorages(`${way} keeps a partition in order through nacks`, async (scene) => {
     await scene.send(range(1, 20));

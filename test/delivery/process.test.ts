@@ -27,23 +27,26 @@ async function killAndReconnect(scene, { child, exited }) {
 }
 
 for (const ending of ['await close()', 'an unawaited close()', 'stop()', 'destroy()', 'process.exit()']) {
-  testInBothPlaces(`after ${ending} the process exits, and no message comes twice`, async (scene) => {
-    await scene.send(range(1, 100));
-    assert.deepEqual(await outcomeOf(await handOver(scene, ending)), CLEAN_EXIT);
-    await scene.connect();
-    assert.deepEqual(scene.started(), range(1, 100));
-    assert.equal((await scene.group()).lag, 0);
-  });
+  testInBothPlaces(
+    `fault: await close(): after ${ending} the process exits, and no message comes twice`,
+    async (scene) => {
+      await scene.send(range(1, 100));
+      assert.deepEqual(await outcomeOf(await handOver(scene, ending)), CLEAN_EXIT);
+      await scene.connect();
+      assert.deepEqual(scene.started(), range(1, 100));
+      assert.equal((await scene.group()).lag, 0);
+    },
+  );
 }
 
-testInBothPlaces('a running consumer keeps the process alive', async (scene) => {
+testInBothPlaces('guarantee 13: a running consumer keeps the process alive', async (scene) => {
   assert.deepEqual(await outcomeOf(await handOver(scene, 'a late close')), {
     ...CLEAN_EXIT,
     stdout: 'alive\n',
   });
 });
 
-test('a program that fetches and just ends keeps its acks', async (t) => {
+test('guarantee 4: a program that fetches and just ends keeps its acks', async (t) => {
   const scene = await Scene.open(t);
   await scene.send(range(1, 4));
   await scene.broker.close();
@@ -56,7 +59,7 @@ test('a program that fetches and just ends keeps its acks', async (t) => {
   assert.deepEqual(scene.deliveries().toSorted(), ['3#1', '4#1']);
 });
 
-testInBothPlaces('a message comes back after a kill between its failure and its retry', async (scene) => {
+testInBothPlaces('fault: Kill between a failure and its retry: the message comes back', async (scene) => {
   await scene.send([{ id: 1, steps: ['throw'] }, 2]);
   const program = await handOver(scene, 'never', { retry: { intervalMs: 1000 } });
   await scene.untilStarted(2);
@@ -85,7 +88,7 @@ testInBothPlaces('at most once, the message that was running at a kill does not 
   assert.deepEqual(scene.started(), [1, 2, 3]);
 });
 
-test('a jump of the system clock moves no deadline or retry, and no stored time back', async (t) => {
+test('fault: The system clock jumps: it moves no deadline or retry, and no stored time back', async (t) => {
   const preload = JSON.stringify(fileURLToPath(fixture('movable-clock.cjs')));
   const env = { ...process.env, NODE_OPTIONS: `--require ${preload}` };
   const { stdout, stderr } = await outcomeOf(

@@ -7,7 +7,7 @@ for (const [name, options] of [
   ['exit', {}],
   ['spin', { maxAckTimeMs: 100 }],
 ] as const) {
-  test(`only the message that makes a function ${name} becomes a dead letter`, async (t) => {
+  test(`guarantee 10: only the message that makes a function ${name} becomes a dead letter`, async (t) => {
     const { attach, run, station, steps } = await pipelineOn((await openBroker(t, { threads: 1 })).broker);
     await attach(name, options);
     assert.deepEqual(await run(1, 2, 3, 4), [1, 3, 4]);

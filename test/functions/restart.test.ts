@@ -71,7 +71,7 @@ test('messages wait for a module that cannot load, until it is back, replaced or
 });
 
 for (const count of [0, 3]) {
-  test(`a process exits by itself, once its ${count} messages have passed the functions`, async (t) => {
+  test(`guarantee 13: a process exits by itself, once its ${count} messages have passed the functions`, async (t) => {
     const dataDir = tempDir(t);
     const program = new URL('./fixtures/produce-and-leave.js', import.meta.url);
     const { code, stderr } = await runProgram(t, program, [dataDir, String(count)]);

@@ -48,7 +48,7 @@ test('a restored Progress has what was settled or spent, and the failures of the
   });
 });
 
-test('the records of a group that keeps up do not pile up', () => {
+test('guarantee 11: the records of a group that keeps up do not pile up', () => {
   const shelf = memoryShelf();
   const progress = new Progress(shelf, 'key', []);
   for (let sequence = 1; sequence <= 100; sequence++) {

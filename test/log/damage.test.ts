@@ -23,7 +23,7 @@ for (const [what, [suffix, damage]] of Object.entries({
   'a flipped bit in a compressed segment': ['segz', (path) => flipBit(path, 130)],
   'a sealed segment that is cut short': ['seg', (path) => truncateSync(path, 400)],
 })) {
-  test(`${what} is named and never delivered`, async (t) => {
+  test(`fault: A flipped bit, or a missing segment, in confirmed data: ${what} is named and never delivered`, async (t) => {
     const { directory, reopen } = await segmentedStation(t, { compression: suffix === 'segz' });
     const path = segmentIn(directory, 4, suffix);
     damage(path);
@@ -51,7 +51,7 @@ for (const [what, [base, damage, sequences]] of Object.entries({
   'a missing middle segment': [4, remove, '4 to 6'],
   'a missing last segment': [7, remove, 'from 7 on'],
 })) {
-  test(`${what} is named, its station is left untouched, and other stations work`, async (t) => {
+  test(`fault: A flipped bit, or a missing segment, in confirmed data: ${what} is named, its station is left untouched, and other stations work`, async (t) => {
     const { directory, reopen } = await segmentedStation(t, { compression: false });
     const path = segmentIn(directory, base);
     damage(path);
@@ -68,7 +68,7 @@ for (const [what, [base, damage, sequences]] of Object.entries({
   });
 }
 
-test('a station whose only segment is missing does not start again from sequence 1', async (t) => {
+test('guarantee 3: a station whose only segment is missing does not start again from sequence 1', async (t) => {
   const { dataDir, reopen } = await segmentedStation(t, { compression: false });
   const path = segmentIn(join(dataDir, 'stations/other/1'), 1);
   rmSync(path);

@@ -8,7 +8,7 @@ for (const [size, doubtful] of [
   ['small', 'doubtful'],
   ['large', 'x'.repeat(100_000)],
 ]) {
-  test(`after the sync of a ${size} message fails, its station refuses writes until it is reopened`, async (t) => {
+  test(`fault: fsync fails: after a ${size} message, its station refuses writes until it is reopened`, async (t) => {
     const { broker, disk, produce, close, dataDir } = await openFaultyBroker(t);
     await produce('confirmed');
     disk.failingSyncs = /events.*\.seg$/;

@@ -8,7 +8,7 @@ import { editFile, entriesIn, segmentIn, snapshotOf } from './stored.js';
 const setVersion = (path, version) => editFile(path, (bytes) => bytes.writeUInt32LE(version, 8));
 
 for (const file of ['lock', 'journal', 'stations/events/station', segmentIn('stations/events/1', 7)]) {
-  test(`a newer format version in ${file} is refused by name, with nothing changed`, async (t) => {
+  test(`fault: A newer format version: in ${file}, it is refused by name, with nothing changed`, async (t) => {
     const { dataDir, reopen } = await segmentedStation(t, { compression: false });
     const path = join(dataDir, file);
     setVersion(path, FORMAT_VERSION + 1);

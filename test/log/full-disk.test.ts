@@ -10,7 +10,7 @@ import { openLog } from './test-log.js';
 const LARGE = 'x'.repeat(20_000);
 const DISK_FULL = { code: 'DISK_FULL', mayBeStored: false };
 
-test('short writes are continued', async (t) => {
+test('fault: Short write: it is continued', async (t) => {
   const { disk, produce, close, dataDir } = await openFaultyBroker(t);
   disk.maxWriteBytes = 37;
   await produce('small');
@@ -26,7 +26,7 @@ test('short writes are continued', async (t) => {
 });
 
 for (const durability of ['fsync', 'write']) {
-  test(`on a full disk produce rejects, consumers go on, and writes resume with room (${durability})`, async (t) => {
+  test(`fault: Disk full: produce rejects, consumers go on, and writes resume with room (${durability})`, async (t) => {
     const defaults = { station: { durability } };
     const { broker, disk, produce, close, dataDir } = await openFaultyBroker(t, { defaults });
     await produce('before');
@@ -64,7 +64,7 @@ test('a batch that the disk has room for only in part says that it may be stored
   disk.roomBytes = Infinity;
 });
 
-test('a dead letter that finds no room is stored once there is some', async (t) => {
+test('fault: Disk full: a dead letter that finds no room is stored once there is some', async (t) => {
   const { broker, disk, produce, warnings } = await openFaultyBroker(t);
   await produce('poison');
   const consumer = await broker.consumer({ stationName: 'events', consumerName: 'audit' });

@@ -17,7 +17,7 @@ async function visit(t, dataDir, messages) {
   return { received, warnings };
 }
 
-test('a position beyond the end of the log is brought back and saved before any append', async (t) => {
+test("fault: Group position beyond the log's end: it is brought back and saved before any append", async (t) => {
   const [dataDir, backup, crashed] = [tempDir(t), tempDir(t), tempDir(t)];
   await visit(t, dataDir, ['one']);
   cpSync(join(dataDir, 'stations'), backup, { recursive: true });
@@ -39,7 +39,7 @@ test('a position beyond the end of the log is brought back and saved before any 
   ]);
 });
 
-test('with a torn journal, a group goes on from its last whole state', async (t) => {
+test('fault: Torn group state: a group goes on from its last whole state', async (t) => {
   const dataDir = tempDir(t);
   const path = join(dataDir, 'journal');
   await visit(t, dataDir, ['one']);

@@ -13,7 +13,7 @@ const DAMAGES = {
 };
 
 for (const suffix of ['seg', 'segz']) {
-  test(`a missing or bad index of a .${suffix} file is rebuilt as it was`, async (t) => {
+  test(`fault: Missing or bad index: that of a .${suffix} file is rebuilt as it was`, async (t) => {
     const { directory, reopen } = await segmentedStation(t, { compression: suffix === 'segz' });
     const path = segmentIn(directory, 4, `${suffix}.idx`);
     const original = readFileSync(path);

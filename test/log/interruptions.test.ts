@@ -47,7 +47,7 @@ function work({ log, confirm }, done) {
   log.close();
 }
 
-test('a kill at any file call, while appending, rolling, compressing or expiring, loses nothing', (t) => {
+test('fault: Crash while rolling, compressing, expiring or destroying: a kill at any file call, while appending, rolling, compressing or expiring, loses nothing', (t) => {
   const root = tempDir(t);
   for (let calls = 0, isFinished = false; !isFinished; calls++) {
     const directory = join(root, String(calls));

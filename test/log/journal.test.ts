@@ -36,7 +36,7 @@ for (const [how, tear] of Object.entries({
   garbled: (path) => flipBit(path, 'b-new'),
   short: (path) => truncateSync(path, readFileSync(path).indexOf('b-new')),
 })) {
-  test(`a ${how} last save is dropped as a whole, and later saves hold`, async (t) => {
+  test(`fault: Torn group state: a ${how} last save is dropped as a whole, and later saves hold`, async (t) => {
     const { path, saveBoth } = await openJournal(t);
     await saveBoth('old');
     await saveBoth('new');
@@ -65,7 +65,7 @@ async function saveAfterFailure({ disk, saveBoth, shelf }, value) {
   await shelf.save();
 }
 
-test('after a failed sync the state goes to a new file, and the sync is not retried', async (t) => {
+test("fault: fsync fails: the journal's state goes to a new file, and the sync is not retried", async (t) => {
   const journal = await openJournal(t);
   const { path, disk } = journal;
   disk.syncs = [];
@@ -81,7 +81,7 @@ test('damage to the state that a rewrite left is reported', async (t) => {
   assert.match((await openJournal(t, journal.path)).warnings.join(), /journal is damaged/);
 });
 
-test('the file does not grow with the number of saves', async (t) => {
+test('guarantee 11: the journal does not grow with the number of saves', async (t) => {
   const { path, saveBoth } = await openJournal(t);
   const padding = 'x'.repeat(10_000);
   for (let save = 1; save <= 300; save++) await saveBoth(save + padding);

@@ -30,7 +30,7 @@ const TEARS = {
 };
 
 for (const [how, tear] of Object.entries(TEARS)) {
-  test(`an unsynced tail that is ${how} is set aside and reported, once`, (t) => {
+  test(`fault: Unsynced tail is short, zeroed or garbled: an unsynced tail that is ${how} is set aside and reported, once`, (t) => {
     const crashed = crashedLog(t);
     const { directory, path, from } = crashed;
     tear(crashed);
@@ -53,7 +53,7 @@ for (const [how, tear] of Object.entries(TEARS)) {
   });
 }
 
-test('a whole unsynced tail is kept, and synced before anyone can read it', (t) => {
+test('fault: Restart after a process crash: a whole unsynced tail is kept, and synced before anyone can read it', (t) => {
   const { directory, path } = crashedLog(t);
   const disk = new FaultyDisk();
   const { log, texts, warnings } = openLog(t, directory, disk);
@@ -63,7 +63,7 @@ test('a whole unsynced tail is kept, and synced before anyone can read it', (t) 
   assert.deepEqual(warnings, []);
 });
 
-test('damage that a later frame knows was synced is corruption, and nothing is cut off', (t) => {
+test('fault: A flipped bit, or a missing segment, in confirmed data: damage that a later frame knows was synced is corruption, and nothing is cut off', (t) => {
   const { directory, path } = crashedLog(t);
   flipBit(path, 'second');
   const before = readFileSync(path);
@@ -94,7 +94,7 @@ test('a clean close after a crash records that the recovered tail is synced', (t
   assert.throws(() => openLog(t, directory), { code: 'CORRUPT_DATA', message: /sequences 5 to 5/ });
 });
 
-test('a segment that a crash left half made is removed', (t) => {
+test('fault: Crash while rolling, compressing, expiring or destroying: a segment that a crash left half made is removed', (t) => {
   const { directory } = crashedLog(t);
   const before = readdirSync(directory);
   writeFileSync(segmentIn(directory, 6, 'seg.tmp'), 'RINGS');
@@ -102,7 +102,7 @@ test('a segment that a crash left half made is removed', (t) => {
   assert.deepEqual(readdirSync(directory), before);
 });
 
-test('sequences go on after every message has been deleted', (t) => {
+test('guarantee 3: sequences go on after every message has been deleted', (t) => {
   const { directory } = crashedLog(t);
   const { log } = openLog(t, directory);
   log.seal();

@@ -83,11 +83,11 @@ describe('the package from npm pack', () => {
   }
 
   for (const format of ['esm', 'cjs']) {
-    test(`works beside an esbuild bundle in ${format} format`, async () => {
+    test(`fault: The app is bundled with esbuild: the package works beside a bundle in ${format} format`, async () => {
       assert.deepEqual(await roundTrip(app, await bundle(format, ['ringstation'])), DOUBLED_ON_THE_POOL);
     });
 
-    test(`names the fix when it is inside a bundle in ${format} format`, async () => {
+    test(`fault: The app is bundled with esbuild: the package names the fix when it is inside a bundle in ${format} format`, async () => {
       const { code, message } = await roundTrip(app, await bundle(format, []));
       assert.equal(code, 'THREAD_FILE_MISSING');
       assert.match(message, /--external:ringstation/);

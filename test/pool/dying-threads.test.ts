@@ -7,7 +7,7 @@ const optionsFor = (step) => (step === 'spin' ? { maxAckTimeMs: 500 } : {});
 
 for (const step of ['exit', 'throwFromTimer', 'spin']) {
   testOnPool(
-    `after the step "${step}" the thread is replaced, and only that message comes again`,
+    `fault: A pool handler calls process.exit, spins for ever, or throws from a timer: after the step "${step}" the thread is replaced, and only that message comes again`,
     async (scene) => {
       await scene.send(range(1, 200).map((id) => ({ id, steps: id === 150 ? [step] : [] })));
       await scene.drain(optionsFor(step));
@@ -19,7 +19,7 @@ for (const step of ['exit', 'throwFromTimer', 'spin']) {
   );
 
   testOnPool(
-    `of several running messages, only the one with the step "${step}" is charged`,
+    `guarantee 10: of several running messages, only the one with the step "${step}" is charged`,
     async (scene) => {
       await scene.send(range(1, 4).map((id) => ({ id, steps: [id === 4 ? step : 'wait'] })));
       const consumer = await scene.start({ ...optionsFor(step), parallelism: 4, maxMsgDeliveries: 1 });
@@ -33,7 +33,7 @@ for (const step of ['exit', 'throwFromTimer', 'spin']) {
   );
 }
 
-testOnPool('a message that always kills its thread becomes a dead letter', async (scene) => {
+testOnPool('guarantee 10: a message that always kills its thread becomes a dead letter', async (scene) => {
   await scene.send([{ id: 1, steps: Array(4).fill('exit') }, 2]);
   await scene.drain();
   assert.deepEqual(await scene.letters(), ['1#4']);
@@ -48,7 +48,7 @@ testOnPool('the killer in a batch is found', async (scene) => {
 });
 
 testOnPool(
-  "a message that dies with another consumer's handler is not charged",
+  "guarantee 10: a message that dies with another consumer's handler is not charged",
   async (scene) => {
     await scene.send([{ id: 1, steps: ['wait'] }], 'other');
     await scene.start({ stationName: 'other', consumerName: 'bystander' });

@@ -59,7 +59,7 @@ for (const { problem, file = 'named.js', name, deserialize, message } of [
   { problem: "lacks the consumer's deserialize", deserialize: String, message: /deserialize/ },
 ]) {
   testOnPool(
-    `a module that ${problem} gives one clear error, and the consumer can start again`,
+    `fault: A handler's module throws on import: a module that ${problem} gives one clear error, and the consumer can start again`,
     async (scene) => {
       await scene.send([1]);
       const consumer = await scene.consumer({ parallelism: 2, deserialize });
@@ -72,13 +72,16 @@ for (const { problem, file = 'named.js', name, deserialize, message } of [
 }
 
 for (const how of ['throw', 'exit']) {
-  testOnPool(`a setup that fails by ${how} is not tried again`, async (scene) => {
-    const inputs = { how, calls: sharedCounter() };
-    const started = (await scene.consumer()).consume({ module: fixture('bad-setup.js'), inputs });
-    await assert.rejects(started, { code: 'HANDLER_LOAD_FAILED' });
-    await scene.drain({ parallelism: 2 });
-    assert.equal(Atomics.load(inputs.calls, 0), 1);
-  });
+  testOnPool(
+    `fault: A handler's module throws on import: a setup that fails by ${how} is not tried again`,
+    async (scene) => {
+      const inputs = { how, calls: sharedCounter() };
+      const started = (await scene.consumer()).consume({ module: fixture('bad-setup.js'), inputs });
+      await assert.rejects(started, { code: 'HANDLER_LOAD_FAILED' });
+      await scene.drain({ parallelism: 2 });
+      assert.equal(Atomics.load(inputs.calls, 0), 1);
+    },
+  );
 }
 
 for (const how of ['exit', 'throwFromTimer', 'hang']) {

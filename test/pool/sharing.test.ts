@@ -20,7 +20,7 @@ testOnPool('synchronous handlers run on two threads at once', async (scene) => {
   assert.deepEqual(sorted(scene.started()), range(1, 10));
 });
 
-testOnPool('the pool drains a station while the calling thread is blocked', async (scene) => {
+testOnPool('guarantee 9: the pool drains a station while the calling thread is blocked', async (scene) => {
   const total = 50_000;
   await scene.send(
     range(1, total).map((id) => ({ id, steps: [] })),
@@ -38,7 +38,7 @@ testOnPool('the pool drains a station while the calling thread is blocked', asyn
 });
 
 testOnPool(
-  'a consumer with endless work leaves room for twenty others on its thread',
+  'guarantee 9: a consumer with endless work leaves room for twenty others on its thread',
   async (scene) => {
     await scene.send(range(1, 5000), 'busy');
     const busy = await startCounting(scene, { stationName: 'busy', maxMsgDeliveries: Infinity }, 'endless');

@@ -44,7 +44,7 @@ test('an open claim hides later records, and its commit says that they wait', ()
 });
 
 for (const first of ['producer', 'drainer']) {
-  test(`the ${first} gets past a claim whose owner died before it moved the head`, () => {
+  test(`guarantee 8: the ${first} gets past a claim whose owner died before it moved the head`, () => {
     const { memory, drainer, write } = smallRing();
     const ring = new RingLayout(memory);
     ring.store(0, ring.describe(0, 64, 9, CLAIMED));

@@ -5,7 +5,7 @@ import { openBroker } from '../support/broker.js';
 import { smallRing } from './small-ring.js';
 
 for (const origin of [0, 2 ** 31 - 2048, 2 ** 32 - 2048]) {
-  test(`a reader is lapped by the claim that may overwrite its record, and no sooner (from ${origin})`, () => {
+  test(`guarantee 6: a reader is lapped by the claim that may overwrite its record, and no sooner (from ${origin})`, () => {
     const { producer, reader, pass } = smallRing(origin);
     const position = pass(1024, 1);
     for (const fill of [2, 3, 4]) pass(1024, fill);
@@ -15,14 +15,14 @@ for (const origin of [0, 2 ** 31 - 2048, 2 ** 32 - 2048]) {
   });
 }
 
-test('a reader that is 2^32 bytes behind is lapped', () => {
+test('guarantee 11: a reader that is 2^32 bytes behind is lapped', () => {
   const { memory, reader, pass } = smallRing();
   const position = pass(1024, 1);
   new RingLayout(memory).longs[RELEASED] += 2n ** 32n;
   assert.equal(reader.copy(position, 1024), undefined);
 });
 
-test('a copy outlives its record', () => {
+test('guarantee 7: a copy outlives its record', () => {
   const { reader, pass } = smallRing();
   const copy = reader.copy(pass(2048, 1), 2048);
   pass(2048, 2);
@@ -39,7 +39,7 @@ test('records that adjoin across the end of the ring are copied whole, or left t
 });
 
 for (const storageType of ['disk', 'memory']) {
-  test(`a lapped reader continues from the segments (${storageType})`, async (t) => {
+  test(`guarantee 6: a lapped reader continues from the segments (${storageType})`, async (t) => {
     const { broker } = await openBroker(t);
     await broker.station({ name: 'events', storageType });
     const producer = await broker.producer({ stationName: 'events' });

@@ -10,7 +10,7 @@ for (const [what, sizeBytes] of [
   ['a frame', 1000],
   ['the stand-in for a large frame', 3 * 1024 * 1024],
 ]) {
-  test(`a thread terminated in the middle of ${what} leaves no message, and the station goes on`, async (t) => {
+  test(`fault: A producer's thread is terminated in the middle of a frame: ${what} leaves no message, and the station goes on`, async (t) => {
     const { broker } = await openBroker(t);
     const station = await broker.station({ name: 'events' });
     const producer = await broker.producer({ stationName: 'events' });
@@ -28,7 +28,7 @@ for (const [what, sizeBytes] of [
   });
 }
 
-test('threads terminated under load leave their confirmed messages whole and in order', async (t) => {
+test('guarantee 10: threads terminated under load leave their confirmed messages whole and in order', async (t) => {
   const { broker } = await openBroker(t);
   const station = await broker.station({ name: 'events' });
   const confirmed = new Int32Array(new SharedArrayBuffer(4 * 6));

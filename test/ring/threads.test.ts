@@ -51,7 +51,7 @@ for (const [capacityBytes, boundary] of [
   [8192, 31],
   [8192, 32],
 ]) {
-  test(`threads on a ring of ${capacityBytes} bytes lose, double, tear and reorder nothing across 2^${boundary}`, async (t) => {
+  test(`guarantee 11: threads on a ring of ${capacityBytes} bytes lose, double, tear and reorder nothing across 2^${boundary}`, async (t) => {
     const { counts, drainer, tallies } = await runRing(t, capacityBytes, 2 ** boundary - 4000);
 
     assert.deepEqual(counts, [EACH, EACH, EACH]);

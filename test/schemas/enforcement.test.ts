@@ -158,7 +158,7 @@ for (const sendSchemaFailedMsgToDls of [true, false]) {
   });
 }
 
-test('a full station still takes the dead letter, and copies it to its dlsStation', async () => {
+test('guarantee 12: a full station still takes the dead letter, and copies it to its dlsStation', async () => {
   const copies = await stationOn(broker);
   const { store, refuses } = await needingId({ maxBacklog: 1, dlsStation: copies.stationName });
   await store(GOOD);

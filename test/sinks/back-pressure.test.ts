@@ -7,7 +7,7 @@ import { collect, countIn, lettersIn, numbers, send, to, valuesIn, withSink } fr
 const CAP = 10;
 const ascending = (values) => values.toSorted((a, b) => a - b);
 
-test('under back-pressure', async (t) => {
+test('guarantee 12: under back-pressure', async (t) => {
   const { broker } = await openBroker(t);
   const sinkOf = async (station) => (await station.stats()).sinks[0];
   // A sink that one test leaves blocked must not hold up the next, as it would with broker.idle().

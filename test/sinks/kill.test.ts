@@ -63,7 +63,7 @@ function assertNone(end, what, isWrong) {
   assert.equal(ids.length, 0, `${ids.length} inputs ${what}, among them ${ids.slice(0, 5).join(', ')}`);
 }
 
-test('after repeated kill -9 while a million messages cross two functions and a header sink', async (t) => {
+test('guarantee 5: after repeated kill -9 while a million messages cross two functions and a header sink', async (t) => {
   const dataDir = await declarePipeline(t);
   const { reports, end } = await killRepeatedly(t, dataDir);
   const isConfirmed = new Uint8Array(end);

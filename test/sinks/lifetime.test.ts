@@ -154,7 +154,7 @@ async function produceAndLeave(t, dataDir) {
   return stats;
 }
 
-test('a sink with work keeps the process alive until it is done', async (t) => {
+test('guarantee 13: a sink with work keeps the process alive until it is done', async (t) => {
   const dataDir = await prepare(t, {}, 0);
   // The last confirmation races with the news that the sink has work, so one run proves little.
   for (const round of numbers(3, 1)) {
@@ -163,7 +163,7 @@ test('a sink with work keeps the process alive until it is done', async (t) => {
   }
 });
 
-test('a sink that waits for a full destination does not keep the process alive', async (t) => {
+test('guarantee 13: a sink that waits for a full destination does not keep the process alive', async (t) => {
   const { sinks, deadLetters } = await produceAndLeave(t, await prepare(t, { maxBacklog: 10 }, 100));
   assert.ok(sinks[0].lag >= 190);
   assert.equal(deadLetters, 0);

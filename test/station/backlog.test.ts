@@ -135,13 +135,13 @@ test('a short ackWaitSec holds behind a message that waits without end', async (
   assert.deepEqual(await patient, storedAt(2));
 });
 
-test('a full station holds up no other', async (t) => {
+test('guarantee 6: a full station holds up no other', async (t) => {
   const { broker, producer } = await openStation(t, capped('wait', 1));
   for (const message of range(1, 3)) await producer.produce({ message, asyncProduce: true });
   assert.deepEqual(await broker.produce({ stationName: 'other', message: 1 }), storedAt(1));
 });
 
-test('awaited asyncProduce stops taking messages while the station is full', async (t) => {
+test('fault: Producing faster than the disk, awaited or not: awaited asyncProduce stops taking messages while the station is full', async (t) => {
   const { station, producer } = await openStation(t, capped('wait', 1));
   let count = 0;
   const flood = async () => {
@@ -156,7 +156,7 @@ test('awaited asyncProduce stops taking messages while the station is full', asy
   assert.deepEqual(await readValues(station), range(1, count));
 });
 
-test('calls that nobody awaits are refused once too much is queued', async (t) => {
+test('fault: Producing faster than the disk, awaited or not: calls that nobody awaits are refused once too much is queued', async (t) => {
   const { station, producer } = await openStation(t, { ...capped('wait', 1), storageType: 'memory' });
   const message = Buffer.alloc(MIB);
   const calls = range(1, 200).map(() => producer.produce({ message, ackWaitSec: Infinity }));

@@ -118,7 +118,7 @@ testOnBoth(
   },
 );
 
-test('a purge survives a restart, and its sequences are not used again', async (t) => {
+test('guarantee 3: a purge survives a restart, and its sequences are not used again', async (t) => {
   const { station, producer, restart } = await openStation(t);
   await producer.produceBatch(batchOf(range(1, 10)));
   await station.purge();

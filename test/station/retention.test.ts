@@ -112,7 +112,7 @@ for (const [options, act] of [
   [{ retentionType: 'ack_based' }, async ({ join }) => drain(await join())],
   [{ retentionValue: Infinity }, ({ station }) => station.purge()],
 ] as const) {
-  test(`files are deleted without being asked, under ${String(Object.values(options)[0])}`, async (t) => {
+  test(`guarantee 3: files are deleted without being asked, under ${String(Object.values(options)[0])}, and sequences go on`, async (t) => {
     const opened = await openStation(t, options);
     await opened.producer.produceBatch(batchOf(range(1, 40).map(() => randomBytes(100 * KIB))));
     await act(opened);

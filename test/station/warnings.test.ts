@@ -17,7 +17,7 @@ for (const { what, options, pattern, act } of [
   { what: 'expiries', options: { retentionType: 'messages', retentionValue: 1 }, pattern: /"billing"/ },
   { what: 'dead letters', pattern: /dead letter/, act: deadLetterAllButOne },
 ]) {
-  test(`${what} are reported at once, and then summed up`, async (t) => {
+  test(`guarantee 4: ${what} are reported at once, and then summed up`, async (t) => {
     const { broker, producer, join, warnings } = await openStation(t, { storageType: 'memory', ...options });
     const consumer = await join();
     for (const message of range(0, COUNT)) await producer.produce({ message });
