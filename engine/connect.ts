@@ -1,6 +1,8 @@
 import { Broker } from './api/broker.js';
-import { type ConnectOptions, connectSettings } from './api/options/connect-options.js';
+import { type ConnectOptions, connectSettings, type ConnectSettings } from './api/options/connect-options.js';
 import type { Tidy } from './api/publishers.js';
+import type { Backend } from './backend/backend.js';
+import type { Warn } from './embedded/client/link.js';
 import { joinEmbedded, startEmbedded } from './embedded/start.js';
 
 /** Opens a broker. It keeps the process alive only while it has work, or a running consumer. */
@@ -10,7 +12,7 @@ export function connect(options?: ConnectOptions): Promise<Broker> {
 
 export async function openBroker(options: unknown, tidy: Tidy | undefined): Promise<Broker> {
   const settings = connectSettings(options);
-  const { shared, dataDir, archiveDir, maxStations, defaults, logger } = settings;
+  const { logger } = settings;
   const warn = (message: string, fields: Record<string, unknown>): void => {
     try {
       logger.warn(fields, message);
@@ -21,8 +23,16 @@ export async function openBroker(options: unknown, tidy: Tidy | undefined): Prom
       });
     }
   };
-  const backend = shared
-    ? await joinEmbedded(shared, warn)
-    : await startEmbedded({ dataDir, archiveDir, maxStations, stationDefaults: defaults.station }, warn);
-  return new Broker(backend, settings, tidy);
+  return new Broker(await openBackend(settings, warn), settings, tidy);
+}
+
+async function openBackend(
+  { shared, readOnly, dataDir, archiveDir, maxStations, defaults }: ConnectSettings,
+  warn: Warn,
+): Promise<Backend> {
+  if (shared) return joinEmbedded(shared, warn);
+  if (!readOnly)
+    return startEmbedded({ dataDir, archiveDir, maxStations, stationDefaults: defaults.station }, warn);
+  const { observeEmbedded } = await import('./embedded/observer/observer.js');
+  return observeEmbedded({ dataDir: dataDir!, archiveDir }, warn);
 }

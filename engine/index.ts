@@ -1,4 +1,5 @@
 export { connect } from './connect.js';
+export { repair, verify } from './maintenance.js';
 export { memphis } from './memphis.js';
 export { testMessage } from './api/test-message.js';
 export { RingstationError } from './support/errors.js';
@@ -12,6 +13,7 @@ export type { Logger } from './api/logger.js';
 export type { ConnectOptions, SharedHandle } from './api/options/connect-options.js';
 export type { ConsumerDefaults, ConsumerOptions } from './api/options/consumer-options.js';
 export type { ModuleOptions } from './api/options/module-options.js';
+export type { SeekPosition } from './api/options/seek-options.js';
 export type { StationDefaults, StationOptions, StationUpdate } from './api/options/station-options.js';
 export type { FunctionOptions, SchemaOptions, SinkOptions, StepOptions } from './api/pipeline-setup.js';
 export type { Producer, ProducerOptions } from './api/producer.js';
@@ -19,9 +21,19 @@ export type { ShortcutProduceOptions } from './api/publishers.js';
 export type { ReadOptions, Station } from './api/station.js';
 export type { Outcome, TestMessage, TestMessageOptions } from './api/test-message.js';
 export type { SchemaInfo, SchemaType } from './backend/pipeline.js';
-export type { DeadLetter, GroupStats, ProduceResult, StationStats, StepStats } from './backend/records.js';
+export type {
+  DeadLetter,
+  GroupStats,
+  ProduceResult,
+  SinkStats,
+  StationStats,
+  StepStats,
+} from './backend/records.js';
 export type { RetryPolicy, StationSettings } from './backend/settings.js';
 export type { Message, StoredMessage } from './delivery/message.js';
+export type { RepairReport } from './embedded/repair/repair.js';
+export type { Damage, VerifyReport } from './embedded/repair/survey.js';
 export type { FunctionEvent, FunctionEventResult } from './pipeline/functions/memphis-event.js';
 export type { FunctionResult, StationFunction } from './pipeline/functions/step.js';
+export type { PoolStats } from './pool/pool.js';
 export type { ErrorCode } from './support/errors.js';

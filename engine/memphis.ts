@@ -36,6 +36,7 @@ const statics = {
 const DELEGATED = [
   'station',
   'stations',
+  'findStation',
   'producer',
   'consumer',
   'produce',

@@ -5,18 +5,17 @@ import type { StationSettings } from '../backend/settings.js';
 import type { Message } from '../delivery/message.js';
 import { HopRunner } from '../pipeline/hop-runner.js';
 import { Codecs } from '../pipeline/schemas/codecs.js';
-import { Pool } from '../pool/pool.js';
+import { Pool, type PoolStats } from '../pool/pool.js';
 import { steadyMs } from '../support/clock.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { ignore } from '../support/deferred.js';
-import { show } from '../support/errors.js';
+import { asRingstationError, type ErrorCode, show } from '../support/errors.js';
 import { Reporter } from '../support/reporter.js';
 import type { Consumer } from './consumer.js';
 import { Consumers } from './consumers.js';
 import type { Serialize } from './draft.js';
 import type { ConnectSettings, SharedHandle } from './options/connect-options.js';
 import type { ConsumerOptions } from './options/consumer-options.js';
-import * as is from './options/rules.js';
 import { STATION_RULES, type StationOptions } from './options/station-options.js';
 import {
   type FunctionOptions,
@@ -28,9 +27,13 @@ import {
 import { Producer, PRODUCER_RULES, type ProducerOptions } from './producer.js';
 import { Publishers, type ShortcutProduceOptions, type Tidy } from './publishers.js';
 import { Station } from './station.js';
+import * as is from './options/rules.js';
 
 export interface BrokerStats {
   stations: StationStats[];
+  /** Stations that cannot be opened or read, and why. */
+  unavailable: { name: string; code: ErrorCode; message: string }[];
+  pool: PoolStats;
 }
 
 const DEFAULT_CLOSE_TIMEOUT_MS = 10_000;
@@ -93,11 +96,15 @@ export class Broker {
     return new Station(station, this.#codecs.decoder());
   }
 
-  /** In order of name. */
+  /** Undefined if there is no such station. */
+  async findStation(name: string): Promise<Station | undefined> {
+    const station = await this.#backend.findStation(is.name(name, 'The station name'));
+    return station && new Station(station, this.#codecs.decoder());
+  }
+
+  /** In order of name, without those that cannot be opened. */
   async stations(): Promise<Station[]> {
-    const names = await this.#backend.stationNames();
-    const found = await Promise.all(names.map((name) => this.#backend.findStation(name)));
-    return found.flatMap((station) => (station ? [new Station(station, this.#codecs.decoder())] : []));
+    return (await this.#fromEachStation((station) => station)).results;
   }
 
   async producer<Value = unknown>(options: ProducerOptions<Value>): Promise<Producer<Value>> {
@@ -181,14 +188,8 @@ export class Broker {
   }
 
   async stats(): Promise<BrokerStats> {
-    const stats = await Promise.allSettled((await this.stations()).map((station) => station.stats()));
-    return {
-      stations: stats.flatMap((outcome) => {
-        if (outcome.status === 'fulfilled') return [outcome.value];
-        if ((outcome.reason as { code?: string }).code === 'STATION_DESTROYED') return [];
-        throw outcome.reason;
-      }),
-    };
+    const { results, unavailable } = await this.#fromEachStation((station) => station.stats());
+    return { stations: results, unavailable, pool: await this.#pool.stats() };
   }
 
   isConnected(): boolean {
@@ -232,6 +233,26 @@ export class Broker {
       this.#reporter.flush();
     }
     await this.#publishers.reportFailures();
+  }
+
+  /** One damaged station does not hide the others. */
+  async #fromEachStation<Result>(
+    get: (station: Station) => Result | Promise<Result>,
+  ): Promise<{ results: Result[]; unavailable: BrokerStats['unavailable'] }> {
+    const names = await this.#backend.stationNames();
+    const outcomes = await Promise.allSettled(
+      names.map((name) => this.findStation(name).then((station) => station && get(station))),
+    );
+    const results: Result[] = [];
+    const unavailable: BrokerStats['unavailable'] = [];
+    outcomes.forEach((outcome, index) => {
+      if (outcome.status === 'rejected') {
+        const { code, message } = asRingstationError(outcome.reason);
+        if (code === 'CLOSED' || this.#backend.endedBy) throw outcome.reason;
+        if (code !== 'STATION_DESTROYED') unavailable.push({ name: names[index]!, code, message });
+      } else if (outcome.value) results.push(outcome.value);
+    });
+    return { results, unavailable };
   }
 
   #tidied<Options>(options: Options): Options {

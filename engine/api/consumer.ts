@@ -14,6 +14,7 @@ import { asRingstationError, handlerError, RingstationError } from '../support/e
 import type { BatchHandler, Handler } from './handler.js';
 import { batchSizeRule, type ConsumerSettings } from './options/consumer-options.js';
 import { MODULE_RULES, type ModuleOptions, moduleReference } from './options/module-options.js';
+import { positionOf, SEEK_RULES, type SeekPosition } from './options/seek-options.js';
 import * as is from './options/rules.js';
 import type { Tidy } from './publishers.js';
 import { Receiving, type Way } from './receiving.js';
@@ -31,6 +32,8 @@ export interface ConsumerEvents<Value> {
 export interface ConsumerScope {
   name: string;
   groupName: string;
+  /** Undefined for all. */
+  partition: number | undefined;
   settings: ConsumerSettings;
   source: FeedSource;
   hasDeserialize: boolean;
@@ -44,11 +47,6 @@ export interface ConsumerScope {
 }
 
 const FETCH_RULES = { batchSize: batchSizeRule, batchMaxTimeToWaitMs: is.wait };
-const SEEK_RULES = {
-  sequence: is.integer(1),
-  time: (value: unknown, name: string) =>
-    is.finiteWait(value instanceof Date ? value.getTime() : value, name),
-};
 
 export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>> {
   readonly name: string;
@@ -154,13 +152,11 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
   }
 
   /** Moves the whole group, in each of this consumer's partitions. */
-  async seek(position: { sequence: number } | { time: Date | number }): Promise<void> {
-    const checked = is.checkOptions('seek()', position, SEEK_RULES);
-    is.refuseBoth(checked, 'sequence', 'time');
-    const { sequence, time } = checked;
-    await this.#scope.group.seek(
-      time === undefined ? { sequence: is.required('seek()', 'sequence or time', sequence) } : { time },
-    );
+  async seek(position: SeekPosition): Promise<void> {
+    const { source, partition } = this.#scope;
+    const checked = positionOf('seek()', is.checkOptions('seek()', position, SEEK_RULES));
+    if (this.receiving.endedBy) throw this.receiving.endedBy;
+    await source.station.seekGroup(this.group, checked, partition);
   }
 
   /** Waits for the running handlers. The consumer can be started again. */

@@ -96,6 +96,7 @@ export class Consumers {
     consumer = new Consumer({
       name,
       groupName: policy.group,
+      partition: policy.partition,
       settings,
       source: {
         station,

@@ -91,6 +91,7 @@ export class PipelineSetup {
       .replaceAll(/\r\n?/g, '\n')
       .trimEnd();
     const source = { name, type, content, messageName: options.messageStructName ?? '' };
+    if (content === '') throw new RingstationError('INVALID_SCHEMA', `The schema "${name}" is empty.`);
     compileSchema(source);
     return this.#backend.createSchema(source);
   }

@@ -2,9 +2,10 @@ import type { StationBackend } from '../backend/backend.js';
 import type { DeadLetter, StationStats } from '../backend/records.js';
 import type { StationSettings } from '../backend/settings.js';
 import { type Decode, Message, NO_SETTLER, type Settler, type StoredMessage } from '../delivery/message.js';
-import * as is from './options/rules.js';
+import { positionOf, SEEK_RULES, type SeekPosition } from './options/seek-options.js';
 import { settingsFor, STATION_RULES, type StationUpdate } from './options/station-options.js';
 import { checkPartition } from './partitioning.js';
+import * as is from './options/rules.js';
 
 export interface ReadOptions {
   partition?: number;
@@ -92,6 +93,19 @@ export class Station {
   /** Forgets the group's position, and ends its consumers. */
   async deleteGroup(name: string): Promise<void> {
     await this.#backend.deleteGroup(is.name(name, 'The group name'));
+  }
+
+  /** Moves the group, in one partition or in all. It needs no consumer. */
+  async seekGroup(name: string, position: SeekPosition & { partition?: number }): Promise<void> {
+    const { partition, ...where } = is.checkOptions('seekGroup()', position, {
+      ...SEEK_RULES,
+      partition: is.integer(1),
+    });
+    await this.#backend.seekGroup(
+      is.name(name, 'The group name'),
+      positionOf('seekGroup()', where),
+      partition && checkPartition(this.#backend, partition),
+    );
   }
 
   /** Deletes the station and all that it holds, and ends its producers and consumers. */

@@ -77,6 +77,8 @@ export interface StationBackend {
   purge(): Promise<void>;
   compact(): Promise<void>;
   deleteGroup(name: string): Promise<void>;
+  /** Without a partition, in all of them. */
+  seekGroup(name: string, position: Position, partition: number | undefined): Promise<void>;
   destroy(): Promise<void>;
 
   attachFunction(definition: FunctionDefinition): Promise<void>;
@@ -100,7 +102,7 @@ export interface GroupBackend {
   setPaused(paused: boolean): Promise<void>;
   /** `Backend.idle` waits for the consumers that are running. */
   setRunning(running: boolean): void;
-  seek(position: Position): Promise<void>;
+
   idle(): Promise<void>;
   /** Stops the events. */
   leave(): void;

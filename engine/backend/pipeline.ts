@@ -11,6 +11,9 @@ export interface SchemaSource {
   messageName: string;
 }
 
+/** The content of a version that was lost with a damaged file. Its id stays taken, because messages name it. */
+export const LOST_CONTENT = '';
+
 export interface SchemaVersion extends SchemaSource {
   /** Unique in the broker, and stored with each message. */
   id: number;

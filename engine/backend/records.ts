@@ -11,6 +11,8 @@ export interface GroupStats {
   name: string;
   /** Messages in the station that the group has not settled. */
   lag: number;
+  /** How many are attached. */
+  consumers: number;
   inFlight: number;
   retrying: number;
   /** Messages that expired or were dropped before the group had settled them. */
@@ -30,8 +32,17 @@ export interface StepStats {
   error: string | undefined;
 }
 
+export interface SinkStats extends StepStats {
+  toStation: string | undefined;
+  headerName: string | undefined;
+  /** The stations that it has copied to since the broker opened. */
+  destinations: string[];
+}
+
 export interface StationStats {
   name: string;
+  /** A counter of the messages that have been stored, gone or not. */
+  produced: number;
   messages: number;
   /** The size of those messages: payloads, keys, headers and ids. */
   bytes: number;
@@ -43,7 +54,7 @@ export interface StationStats {
   partitions: { partition: number; firstSequence: number; lastSequence: number; messages: number }[];
   groups: GroupStats[];
   functions: StepStats[];
-  sinks: StepStats[];
+  sinks: SinkStats[];
 }
 
 export interface DeadLetter {

@@ -97,6 +97,7 @@ export interface WriterCalls {
   compact(station: number): Promise<void>;
   destroy(station: number): void;
   deleteGroup(station: number, name: string): Promise<void>;
+  seekGroup(station: number, name: string, position: Position, partition: number | undefined): Promise<void>;
   deadLetters(station: number, after: number, limit: number): Page;
   resendDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
   dropDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
@@ -120,7 +121,7 @@ export interface WriterCalls {
   leave(consumerId: string): void;
   setPaused(consumerId: string, paused: boolean): void;
   setRunning(consumerId: string, running: boolean): void;
-  seek(consumerId: string, position: Position): Promise<void>;
+
   groupIdle(consumerId: string): Promise<void>;
 
   subscribe(member: number, consumerId: string, unit: number): void;

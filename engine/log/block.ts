@@ -29,18 +29,46 @@ export function packBlock(frames: Uint8Array): Buffer {
 
 export const blockSizeOf = (bytes: Buffer, at: number): number => bytes.readUInt32LE(at + 4);
 
+/** A frame with the largest message, and room to spare. */
+const MAX_FRAMES_BYTES = 80 * 1024 * 1024;
+const USUAL_MAX_FRAMES_BYTES = 1024 * 1024;
+
 /** The frames of the block at `at`, or undefined if it is damaged. Safe on any bytes. */
 export function unpackBlock(bytes: Buffer, at: number): Buffer | undefined {
-  if (at + BLOCK_HEADER_BYTES > bytes.length) return undefined;
+  if (!hasPlausibleSizes(bytes, at)) return undefined;
   const end = at + blockSizeOf(bytes, at);
-  if (end <= at + BLOCK_HEADER_BYTES || end > bytes.length) return undefined;
   if (crc32(bytes.subarray(at + 4, end)) !== bytes.readUInt32LE(at)) return undefined;
-  const frames = new Uint8Array(bytes.readUInt32LE(at + 8));
-  const deflated = new Uint8Array(
-    bytes.buffer,
-    bytes.byteOffset + at + BLOCK_HEADER_BYTES,
-    end - at - BLOCK_HEADER_BYTES,
+  const frames = Buffer.alloc(bytes.readUInt32LE(at + 8));
+  inflate(bytes.subarray(at + BLOCK_HEADER_BYTES, end), frames);
+  return frames;
+}
+
+/** Whatever a damaged block inflates to. The frames in it have checksums of their own. */
+export function unpackDamagedBlock(bytes: Buffer, at: number): Buffer {
+  const declaredBytes = hasPlausibleSizes(bytes, at) ? bytes.readUInt32LE(at + 8) : 0;
+  const frames = Buffer.alloc(Math.max(declaredBytes, USUAL_MAX_FRAMES_BYTES));
+  try {
+    inflate(bytes.subarray(at + BLOCK_HEADER_BYTES), frames);
+  } catch {
+    // What came before the damage is in place.
+  }
+  return frames;
+}
+
+/** Cheap, so that damaged bytes can be searched for the next block. */
+function hasPlausibleSizes(bytes: Buffer, at: number): boolean {
+  if (at + BLOCK_HEADER_BYTES > bytes.length) return false;
+  const [blockBytes, framesBytes] = [blockSizeOf(bytes, at), bytes.readUInt32LE(at + 8)];
+  return (
+    blockBytes > BLOCK_HEADER_BYTES &&
+    blockBytes <= Math.min(bytes.length - at, 2 * framesBytes) &&
+    framesBytes <= MAX_FRAMES_BYTES &&
+    framesBytes % 8 === 0
   );
-  fflate().inflateSync(deflated, { out: frames });
-  return Buffer.from(frames.buffer);
+}
+
+function inflate(deflated: Buffer, frames: Buffer): void {
+  const plain = ({ buffer, byteOffset, length }: Buffer): Uint8Array =>
+    new Uint8Array(buffer, byteOffset, length);
+  fflate().inflateSync(plain(deflated), { out: plain(frames) });
 }

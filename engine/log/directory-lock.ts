@@ -1,4 +1,4 @@
-import { closeSync, constants, fstatSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { RingstationError } from '../support/errors.js';
@@ -28,4 +28,13 @@ export function lockDirectory(directory: string): () => void {
     throw error;
   }
   return () => closeSync(fd);
+}
+
+/** For whoever looks into a directory without making it. */
+export function checkDataDirectory(directory: string): void {
+  const path = join(directory, 'lock');
+  const hasHeader = existsSync(path) && decodeHeader('directory', readFileSync(path), path);
+  if (hasHeader || existsSync(join(directory, 'stations'))) return;
+  const problem = existsSync(directory) ? 'is not a Ringstation data directory' : 'does not exist';
+  throw new RingstationError('NOT_FOUND', `${directory} ${problem}. Give the dataDir that the program uses.`);
 }

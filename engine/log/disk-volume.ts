@@ -37,6 +37,7 @@ const MAX_BACKGROUND_SYNCS = 3;
 
 export class DiskVolume implements Volume {
   readonly isDurable = true;
+  readonly isReadOnly: boolean = false;
   readonly needsChecksums = true;
   readonly #fs: FileSystem;
   /** Least recently opened first. */

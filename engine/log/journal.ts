@@ -11,8 +11,8 @@ export interface Saver {
 
 /** One station's part of the journal: lists of JSON records, by key. */
 export interface Shelf {
-  keys(): string[];
-  records(key: string): unknown[];
+  keys: () => string[];
+  records: (key: string) => unknown[];
   /** Replaces the key's records. */
   put(key: string, record: unknown): void;
   append(key: string, record: unknown): void;
@@ -59,6 +59,10 @@ export class Journal {
     if (!this.#file.recover((text) => this.#apply(JSON.parse(text) as Entry, text))) {
       warn(`${path} is damaged. Groups go on from their last whole state, and get later messages again.`);
     }
+  }
+
+  get shelfNames(): string[] {
+    return [...this.#live.keys()];
   }
 
   shelf(name: string): Shelf {

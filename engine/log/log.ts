@@ -1,16 +1,17 @@
 import { randomInt } from 'node:crypto';
 import { join } from 'node:path';
-import { checksumFrame, countOf, flagsOf, HAS_STAMPS, stampFrame } from '../frame/envelope.js';
+import { countOf, flagsOf, HAS_STAMPS } from '../frame/envelope.js';
 import { markerFrame } from '../frame/frame-builder.js';
 import { Frame, type Stamp } from '../frame/frame.js';
 import { sumOf } from '../support/collections.js';
 import type { Range, RangeSet } from '../support/range-set.js';
-import { encodeFile, HEADER_BYTES, replaceFile } from './file-header.js';
+import { HEADER_BYTES, replaceFile } from './file-header.js';
 import { FrameFile } from './frame-file.js';
 import { RecentFrames } from './recent-frames.js';
 import { recoverLog } from './recovery.js';
 import { SegmentIndex } from './segment-index.js';
 import { SegmentList } from './segment-list.js';
+import { RESERVED, segmentOpening } from './segment-opening.js';
 import { Segment, segmentNamesIn, segmentPath } from './segment.js';
 import { NOT_IN_RING, type Span } from './span.js';
 import { createEmptyFile, STARTED, writeTombstone } from './tombstones.js';
@@ -29,8 +30,6 @@ interface Active {
   segment: Segment;
 }
 
-/** The stamp whose sequence bounds those that may have been handed out without a sync. */
-const RESERVED = 'reserved';
 const RESERVATION = 2 ** 20;
 
 /** An append-only sequence of frames in segment files. No file exists until the first append. */
@@ -71,7 +70,9 @@ export class Log {
     ];
     this.lastTimeMs = times.reduce((latest, timeMs) => Math.max(latest, timeMs));
 
-    const resumeAt = Math.max(stamps.get(RESERVED)?.sequence ?? 0, gone.firstAbsent(this.end));
+    // To a reader, a reservation is no gap: its owner may be running, and using it.
+    const reservedEnd = options.volume.isReadOnly ? 0 : (stamps.get(RESERVED)?.sequence ?? 0);
+    const resumeAt = Math.max(reservedEnd, gone.firstAbsent(this.end));
     if (resumeAt > this.end) {
       const isNewGap = gone.add(this.end, resumeAt) > 0;
       // A range that is gone already was skipped by an earlier opening, or has been deleted since.
@@ -213,19 +214,11 @@ export class Log {
     if (previous) previous.file.finish();
     else volume.makeDirectory(directory);
 
-    // Every segment opens with all the stamps and the time so far, so that older segments can go.
-    const reserved = {
-      source: RESERVED,
-      timeMs: this.lastTimeMs,
-      sequence: this.stamps.get(RESERVED)?.sequence ?? 0,
-    };
-    const opening = markerFrame([...this.stamps.values(), reserved]);
     const logId = previous?.index.summary.logId ?? randomInt(1, 2 ** 32);
-    stampFrame(opening, logId, base, this.lastTimeMs, HEADER_BYTES);
-    checksumFrame(opening);
+    const opening = segmentOpening(logId, base, this.lastTimeMs, this.stamps);
     const path = segmentPath(directory, { base, compressed: false });
     try {
-      replaceFile(volume, path, Buffer.concat([encodeFile('segment', [logId, base]), opening]), segmentBytes);
+      replaceFile(volume, path, opening, segmentBytes);
     } catch (error) {
       // If the new segment may exist, appending to the old one would give two messages one sequence.
       if (previous && segmentNamesIn(volume.list(directory)).some((name) => name.base === base))
@@ -234,7 +227,7 @@ export class Log {
     }
 
     const index = new SegmentIndex(logId, base);
-    index.addFrame(opening, 0);
+    index.addFrame(opening, HEADER_BYTES);
     previous?.segment.saveIndex();
     this.#activate(path, index);
     if (!previous) createEmptyFile(volume, join(directory, STARTED));

@@ -22,6 +22,7 @@ const SLAB_HEADER_BYTES = 64;
  */
 export class MemoryVolume implements Volume {
   readonly isDurable = false;
+  readonly isReadOnly = false;
   readonly needsChecksums: boolean;
   readonly #directories = new Map<string, Map<string, MemoryFile>>();
   readonly #freeSlabs = new Map<number, Slab[]>();

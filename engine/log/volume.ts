@@ -10,6 +10,8 @@ export type Source = string | MemorySource;
 /** All the file access of a log. Nothing is durable until its file, and its directory entry, is synced. */
 export interface Volume {
   readonly isDurable: boolean;
+  /** Whether changes are thrown away. */
+  readonly isReadOnly: boolean;
   /** Whether what is written here may end up on a disk. */
   readonly needsChecksums: boolean;
   /** Creates or empties a file. `expectedBytes` is a hint. */

@@ -18,6 +18,12 @@ export interface PoolOptions {
   warn(message: string): void;
 }
 
+export interface PoolStats {
+  size: number;
+  /** Empty until the pool starts. The times count from each thread's start. */
+  threads: { id: number; activeMs: number; idleMs: number }[];
+}
+
 /** How long a thread that has no more jobs gets to leave the backend in good order. */
 const LEAVE_MS = 500;
 
@@ -72,6 +78,14 @@ export class Pool {
         placed.then((shares) => shares.forEach(({ slot, share }) => slot.abandon(share, reason)), ignore);
       },
     };
+  }
+
+  async stats(): Promise<PoolStats> {
+    const threads = ((await this.#started?.catch(ignore))?.piscina.threads ?? []).map((thread) => {
+      const { active, idle } = thread.performance.eventLoopUtilization();
+      return { id: thread.threadId, activeMs: active, idleMs: idle };
+    });
+    return { size: this.#options.threads, threads };
   }
 
   /** Call once every job has been stopped or abandoned. */

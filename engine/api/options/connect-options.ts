@@ -29,6 +29,7 @@ export interface SharedHandle {
 /** docs/reference.md explains each option. */
 export interface ConnectOptions {
   dataDir?: string | URL | false;
+  readOnly?: boolean;
   threads?: number;
   defaults?: { station?: StationDefaults; consumer?: ConsumerDefaults };
   maxStations?: number;
@@ -40,6 +41,7 @@ export interface ConnectOptions {
 export interface ConnectSettings {
   dataDir: string | undefined;
   archiveDir: string | undefined;
+  readOnly: boolean;
   threads: number;
   maxStations: number;
   defaults: Defaults;
@@ -77,6 +79,7 @@ const DEFAULTS_RULES = {
 
 const CONNECT_RULES = {
   dataDir: (value: unknown, name: string) => (value === false ? false : is.path(value, name)),
+  readOnly: is.boolean,
   threads: is.integer(1, 1024),
   defaults: (value: unknown) => is.checkOptions('defaults', value, DEFAULTS_RULES),
   maxStations: is.limit,
@@ -98,12 +101,16 @@ const CONNECT_RULES = {
 
 export function connectSettings(given: unknown): ConnectSettings {
   const options = is.checkOptions('connect()', given, CONNECT_RULES);
-  for (const name of ['dataDir', 'archiveDir', 'maxStations']) is.refuseBoth(options, 'shared', name);
+  for (const name of ['dataDir', 'archiveDir', 'maxStations', 'readOnly'])
+    is.refuseBoth(options, 'shared', name);
   const { dataDir = resolve('ringstation-data'), archiveDir, shared } = options;
+  if (options.readOnly && dataDir === false)
+    throw is.invalid('dataDir', 'a directory when readOnly is set', dataDir);
   const base = shared?.defaults ?? { station: BUILT_IN_SETTINGS, consumer: BUILT_IN_CONSUMER_SETTINGS };
   return {
     dataDir: dataDir === false ? undefined : dataDir,
     archiveDir,
+    readOnly: options.readOnly ?? false,
     threads: options.threads ?? availableParallelism(),
     maxStations: options.maxStations ?? 4096,
     defaults: {

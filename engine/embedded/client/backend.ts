@@ -2,6 +2,7 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } f
 import type { Backend, BackendHandle, PoolThreadWatch, StationBackend } from '../../backend/backend.js';
 import type { HopListener, SchemaInfo, SchemaSource, SchemaVersion } from '../../backend/pipeline.js';
 import type { StationSettings } from '../../backend/settings.js';
+import { WAY_OUT } from '../../log/damage.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
@@ -89,10 +90,7 @@ export class EmbeddedBackend implements Backend {
     if (!this.#schemas.has(id)) this.#receiveSchemas();
     const version = this.#schemas.get(id);
     if (!version)
-      throw new RingstationError(
-        'CORRUPT_DATA',
-        `The file "schemas" lacks schema ${id}. Restore it from a backup.`,
-      );
+      throw new RingstationError('CORRUPT_DATA', `The file "schemas" lacks schema ${id}. ${WAY_OUT}`);
     return version;
   }
 

@@ -58,7 +58,7 @@ export class EmbeddedStation implements StationBackend {
     return {
       setPaused: (paused) => channel.ask('setPaused', consumerId, paused),
       setRunning: (running) => channel.tell('setRunning', consumerId, running),
-      seek: (position) => channel.ask('seek', consumerId, position),
+
       idle: () => channel.ask('groupIdle', consumerId),
       leave() {
         groupEvents.delete(consumerId);
@@ -107,6 +107,10 @@ export class EmbeddedStation implements StationBackend {
 
   async deleteGroup(name: string): Promise<void> {
     return this.#writer.ask('deleteGroup', this.id, name);
+  }
+
+  async seekGroup(name: string, position: Position, partition: number | undefined): Promise<void> {
+    return this.#writer.ask('seekGroup', this.id, name, position, partition);
   }
 
   async destroy(): Promise<void> {

@@ -115,11 +115,11 @@ export class Group {
   }
 
   /** Handlers that are running finish on the old lanes, where their outcome changes nothing. */
-  seek(seat: Seat, position: Position): void {
+  seek(position: Position, onlyPartition: number | undefined): void {
     this.station.retention.apply();
     for (const partition of this.station.partitions) {
       const { number } = partition;
-      if (!this.partitionsOf(seat).includes(number)) continue;
+      if (number !== (onlyPartition ?? number)) continue;
       const settled = this.#settledAt(partition, position);
       for (const lease of this.leases) if (lease.partition === number) lease.revoke();
       this.laneOf(number).progress.discard();
@@ -210,6 +210,7 @@ export class Group {
       lag: sumOf(this.#allPartitions, (partition) =>
         this.laneOf(partition).progress.unsettledBefore(this.logOf(partition).confirmedEnd),
       ),
+      consumers: this.seats.size,
       inFlight: running.length,
       retrying: Math.max(0, failed - running.filter((charged) => charged > 0).length),
       missed: this.laneOf(RESENT).progress.missed,

@@ -42,6 +42,7 @@ export class Hop {
   readonly #alarm = new Alarm(() => this.#rest());
   /** Leases that were granted before a change come back with the seat, and the steps, of their time. */
   readonly #works = new WeakMap<Seat, HopWork>();
+  readonly #destinationHandles = new Set<number>();
   #work!: HopWork;
   #seat: Seat | undefined;
   #isOnPool = false;
@@ -74,6 +75,16 @@ export class Hop {
   /** Who is named in a dead letter when no single step can be blamed. */
   get label(): string {
     return this.#stepNames(this.#work).join(',');
+  }
+
+  get destinations(): string[] {
+    const { services } = this.group.station;
+    for (const handle of this.#destinationHandles)
+      if (!services.stationWithHandle(handle)) this.#destinationHandles.delete(handle);
+    return Array.from(
+      this.#destinationHandles,
+      (handle) => services.stationWithHandle(handle)!.name,
+    ).toSorted();
   }
 
   get #countsKey(): string {
@@ -109,6 +120,7 @@ export class Hop {
     const names = this.#stepNames(this.#works.get(seat)!);
     const done = (): void =>
       tallies.forEach(([processed, skipped], index) => this.#count(names[index]!, processed, skipped));
+    for (const { station } of outputs) this.#destinationHandles.add(station);
     if (acked.size > 0) this.sequencer.add(new Piece(partition, acked, outputs, done));
     else done();
   }

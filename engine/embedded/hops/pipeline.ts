@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
-import type { LetterNote, StepStats } from '../../backend/records.js';
+import type { LetterNote, SinkStats, StepStats } from '../../backend/records.js';
 import { RingstationError } from '../../support/errors.js';
 import { Group } from '../dispatch/group.js';
 import type { StationStore } from '../station/station-store.js';
@@ -149,12 +149,15 @@ export class Pipeline {
     for (const hop of this.hops) hop.callPool();
   }
 
-  stats(): { functions: StepStats[]; sinks: StepStats[] } {
+  stats(): { functions: StepStats[]; sinks: SinkStats[] } {
     return {
       functions: this.record.functions
         .filter(({ until }) => !until)
         .map(({ name }) => this.entry!.statsOf(name)),
-      sinks: Array.from(this.#sinks, ([name, hop]) => hop.statsOf(name)),
+      sinks: this.record.sinks.map(({ name, toStation, headerName }) => {
+        const hop = this.#sinks.get(name)!;
+        return { ...hop.statsOf(name), toStation, headerName, destinations: hop.destinations };
+      }),
     };
   }
 

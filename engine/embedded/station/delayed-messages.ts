@@ -56,8 +56,9 @@ export class DelayedMessages {
     this.#isCounted = this.log.end === 1;
   }
 
-  start(): void {
-    if (!this.#isCounted) this.#advance();
+  /** Resolves once the stored messages are counted. */
+  async start(): Promise<void> {
+    if (!this.#isCounted) await this.#scan();
   }
 
   /** Whether every message due by `timeMs` has been copied into the partition. */

@@ -16,7 +16,7 @@ export interface Services {
   readonly host: Holder;
   /** By consumer id. */
   readonly seats: Map<string, Seat>;
-  readonly agenda: Agenda;
+  readonly agenda: Pick<Agenda, 'add'>;
   readonly reporter: Reporter;
   readonly syncer: Syncer;
   readonly compressor: Compressor;

@@ -101,7 +101,7 @@ export class StationStore implements StationIdentity {
   }
 
   start(): void {
-    for (const { delayed } of this.partitions) delayed.start();
+    for (const { delayed } of this.partitions) void delayed.start();
     this.letters.copyToDlsStation();
     if (this.logs.some((log) => log.end > 1)) this.housekeeping.soon();
     this.pipeline.react();

@@ -25,6 +25,10 @@ export function statsOf(station: StationStore): StationStats {
   });
   return {
     name: station.name,
+    produced: sumOf(
+      station.partitions,
+      ({ log }) => log.confirmedEnd - 1 - sumOf(log.skipped, ([from, to]) => to - from),
+    ),
     messages: sumOf(partitions, ({ messages }) => messages),
     bytes,
     storedBytes: sumOf(station.logs, (log) => log.storedBytes),

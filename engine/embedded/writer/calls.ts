@@ -71,7 +71,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
       const station = writer.openCatalog.find(name);
       return station && infoOf(station);
     },
-    stationNames: () => writer.catalog.stations.map(({ name }) => name).toSorted(),
+    stationNames: () => writer.catalog.names,
     async stats(handle) {
       await writer.services.conditions.until(() =>
         stationOf(handle).partitions.every(({ delayed }) => !delayed.isScanning),
@@ -99,6 +99,11 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
     async deleteGroup(handle, name) {
       const station = stationOf(handle);
       station.groups.remove(station.groups.named(name));
+      await station.shelf.save();
+    },
+    async seekGroup(handle, name, position, partition) {
+      const station = stationOf(handle);
+      station.groups.named(name).seek(position, partition);
       await station.shelf.save();
     },
     deadLetters: (handle, after, limit) => readDeadLetters(stationOf(handle), after, limit),
@@ -171,11 +176,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
       if (seat) seat.running = running;
       seat?.group.station.changed();
     },
-    async seek(consumerId, position) {
-      const seat = seatOf(consumerId);
-      seat.group.seek(seat, position);
-      await seat.group.station.shelf.save();
-    },
+
     groupIdle: (consumerId) => writer.services.conditions.until(settledFromNow(seatOf(consumerId))),
 
     subscribe(id, consumerId, unit) {

@@ -1,30 +1,25 @@
-import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import type { StationSettings } from '../../backend/settings.js';
-import { TEMPORARY_SUFFIX } from '../../log/file-header.js';
 import { Journal, NO_SHELF } from '../../log/journal.js';
 import { invalid, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
+import { nameFrom } from '../../support/names.js';
 import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../hops/pipeline.js';
 import type { WriterOptions } from '../protocol.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
-import { readJsonFile, writeJsonFile } from './json-file.js';
 import { SchemaRegistry } from './schema-registry.js';
-
-interface StationRecord {
-  id: string;
-  settings: StationSettings;
-  pipeline: PipelineRecord;
-}
-
-const STATION_FILE = 'station';
+import {
+  newStationId,
+  readStationFile,
+  type StationRecord,
+  wasNeverCreated,
+  writeStationFile,
+} from './station-file.js';
 
 /** No station name starts with a dot. */
 const DESTROYED_PREFIX = '.destroyed-';
-
-const newId = (): string => randomBytes(6).toString('hex');
 
 /** The stations of a data directory. One that cannot be opened keeps its error, and the others work. */
 export class Catalog {
@@ -53,6 +48,11 @@ export class Catalog {
     return [...this.#byName.values()];
   }
 
+  /** With those that cannot be opened. */
+  get names(): string[] {
+    return [...this.#byName.keys(), ...this.#unopenable.keys()].toSorted();
+  }
+
   async recover(): Promise<void> {
     if (!this.journal) return;
     const { disk, reporter } = this.#services;
@@ -60,11 +60,10 @@ export class Catalog {
     for (const name of disk.list(this.#directory).toSorted()) {
       const directory = join(this.#directory, name);
       if (name.startsWith(DESTROYED_PREFIX)) disk.remove(directory);
-      if (name.startsWith('.')) continue;
+      if (nameFrom(name) !== name) continue;
       try {
-        const wasNeverCreated = disk.list(directory).every((file) => file.endsWith(TEMPORARY_SUFFIX));
-        if (wasNeverCreated) disk.remove(directory);
-        else this.#open(name, readJsonFile(disk, 'station', join(directory, STATION_FILE)) as StationRecord);
+        if (wasNeverCreated(disk, directory)) disk.remove(directory);
+        else this.#open(name, readStationFile(disk, directory));
       } catch (thrown) {
         const error = asRingstationError(thrown);
         this.#unopenable.set(name, error);
@@ -101,7 +100,7 @@ export class Catalog {
       );
     }
     const record = {
-      id: newId(),
+      id: newStationId(),
       pipeline: NO_PIPELINE,
       settings: dataDir === undefined ? { ...wanted, storageType: 'memory' as const } : wanted,
     };
@@ -148,7 +147,7 @@ export class Catalog {
     if (!this.journal) return;
     const directory = join(this.#directory, name);
     this.#services.disk.makeDirectory(directory);
-    writeJsonFile(this.#services.disk, 'station', join(directory, STATION_FILE), record);
+    writeStationFile(this.#services.disk, directory, record);
   }
 
   #open(name: string, { id, settings, pipeline }: StationRecord): StationStore {
@@ -157,7 +156,7 @@ export class Catalog {
     // A memory station's sequences start again at each opening, so each opening is a station of its own.
     const identity = {
       handle: ++this.#lastHandle,
-      id: isOnDisk ? id : newId(),
+      id: isOnDisk ? id : newStationId(),
       name,
       directory: join(this.#directory, name),
     };

@@ -1,11 +1,16 @@
 import { basename, dirname } from 'node:path';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import type { SchemaInfo, SchemaSource, SchemaVersion } from '../../backend/pipeline.js';
+import {
+  LOST_CONTENT,
+  type SchemaInfo,
+  type SchemaSource,
+  type SchemaVersion,
+} from '../../backend/pipeline.js';
 import type { Volume } from '../../log/volume.js';
 import { RingstationError } from '../../support/errors.js';
 import { readJsonFile, writeJsonFile } from './json-file.js';
 
-interface Saved {
+export interface SavedSchemas {
   /** A version's id is its index plus 1. None is ever removed, because stored messages refer to them. */
   versions: SchemaVersion[];
   activeIds: number[];
@@ -16,13 +21,17 @@ export class SchemaRegistry {
   readonly #volume: Volume;
   readonly #path: string | undefined;
   readonly #ports = new Set<MessagePort>();
-  #saved: Saved = { versions: [], activeIds: [] };
+  #saved: SavedSchemas = { versions: [], activeIds: [] };
 
   constructor(volume: Volume, path: string | undefined) {
     this.#volume = volume;
     this.#path = path;
     if (path && volume.list(dirname(path)).includes(basename(path)))
-      this.#saved = readJsonFile(volume, 'schemas', path) as Saved;
+      this.#saved = readJsonFile(volume, 'schemas', path) as SavedSchemas;
+  }
+
+  get versions(): SchemaVersion[] {
+    return this.#saved.versions;
   }
 
   /** A version is on the port before any station or message can name it. */
@@ -47,10 +56,11 @@ export class SchemaRegistry {
   create(source: SchemaSource): SchemaInfo {
     const { name, type, content, messageName } = source;
     const earlier = this.#versionsOf(name);
-    if (earlier[0] && earlier[0].type !== type) {
+    const knownType = earlier.find((known) => known.content !== LOST_CONTENT)?.type ?? type;
+    if (knownType !== type) {
       throw new RingstationError(
         'INVALID_SCHEMA',
-        `The schema "${name}" is of type ${earlier[0].type}, not ${type}. Give the new one another name.`,
+        `The schema "${name}" is of type ${knownType}, not ${type}. Give the new one another name.`,
       );
     }
     if (!earlier.some((known) => known.content === content && known.messageName === messageName)) {

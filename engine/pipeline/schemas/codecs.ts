@@ -1,5 +1,5 @@
 import type { Backend } from '../../backend/backend.js';
-import type { SchemaSource } from '../../backend/pipeline.js';
+import { LOST_CONTENT, type SchemaSource } from '../../backend/pipeline.js';
 import type { Payload, Rows } from '../../backend/records.js';
 import type { Decode, Deserialize } from '../../delivery/message.js';
 import { messageOf, RingstationError } from '../../support/errors.js';
@@ -13,6 +13,7 @@ const COMPILERS = { json: jsonCodec, protobuf: protobufCodec, avro: avroCodec, g
 
 export function compileSchema({ name, type, content, messageName }: SchemaSource): Codec {
   try {
+    if (content === LOST_CONTENT) throw new Error('it was lost with a damaged file. Create it again.');
     return COMPILERS[type](content, messageName);
   } catch (cause) {
     throw new RingstationError(

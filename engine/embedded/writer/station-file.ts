@@ -1,0 +1,38 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import type { StationSettings } from '../../backend/settings.js';
+import { TEMPORARY_SUFFIX } from '../../log/file-header.js';
+import type { Volume } from '../../log/volume.js';
+import { nameFrom } from '../../support/names.js';
+import type { PipelineRecord } from '../hops/pipeline.js';
+import { readJsonFile, writeJsonFile } from './json-file.js';
+
+export interface StationRecord {
+  id: string;
+  settings: StationSettings;
+  pipeline: PipelineRecord;
+}
+
+export const STATION_FILE = 'station';
+
+export const newStationId = (): string => randomBytes(6).toString('hex');
+
+/** A crash while a station is being made leaves a folder with no finished file. */
+export const wasNeverCreated = (volume: Volume, directory: string): boolean =>
+  volume.list(directory).every((file) => file.endsWith(TEMPORARY_SUFFIX));
+
+/** The stations in a data directory's `stations` folder, in order. */
+export function stationNamesIn(volume: Volume, directory: string): string[] {
+  return volume
+    .list(directory)
+    .filter((name) => nameFrom(name) === name && !wasNeverCreated(volume, join(directory, name)))
+    .toSorted();
+}
+
+export function readStationFile(volume: Volume, directory: string): StationRecord {
+  return readJsonFile(volume, 'station', join(directory, STATION_FILE)) as StationRecord;
+}
+
+export function writeStationFile(volume: Volume, directory: string, record: StationRecord): void {
+  writeJsonFile(volume, 'station', join(directory, STATION_FILE), record);
+}

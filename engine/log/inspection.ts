@@ -1,0 +1,206 @@
+import { randomInt } from 'node:crypto';
+import { countOf, flagsOf, HAS_STAMPS, sequenceOf, timeOf } from '../frame/envelope.js';
+import { Frame, type Stamp } from '../frame/frame.js';
+import { systemCodeOf } from '../support/errors.js';
+import { type Range, RangeSet } from '../support/range-set.js';
+import { nextTurn } from '../support/turn.js';
+import { HEADER_BYTES, readWhole } from './file-header.js';
+import { judgeTail } from './frame-scan.js';
+import { readSummary } from './index-file.js';
+import { logIdIn, salvage } from './salvage.js';
+import { RESERVED } from './segment-opening.js';
+import { type SegmentName, segmentNamesIn, segmentPath } from './segment.js';
+import { STARTED, tombstonesIn } from './tombstones.js';
+import type { Volume } from './volume.js';
+
+/** What is wrong in one stretch of a log, and all that `mend` needs to put it right. */
+export interface Fault {
+  path: string;
+  problem: string;
+  /** Sequences that no intact frame holds. The last range ends at Infinity if the log's end is unknown. */
+  lost: Range[];
+  /** The damaged segment, in one form or both, whose frames before `limit` are to be written again. */
+  rewrite: SegmentName[];
+  limit: number;
+  /** Set if the log needs a new last segment. No message is known to have had this sequence. */
+  knownEnd: number | undefined;
+  logId: number;
+  timeMs: number;
+  stamps: Map<string, Stamp>;
+}
+
+export interface Inspection {
+  faults: Fault[];
+  notes: string[];
+  messages: number;
+}
+
+/** How far the inspection has got. */
+interface Cursor {
+  base: number;
+  end: number;
+  logId: number | undefined;
+  timeMs: number;
+  stamps: Map<string, Stamp>;
+}
+
+interface Step extends Inspection {
+  frames: Buffer[];
+  next: Cursor | undefined;
+}
+
+/** The log's owner may be writing, compressing or deleting the very file that is read, which looks like damage once. */
+const ATTEMPTS = 4;
+
+/** Reads every byte of a log, a segment at a time. Groups are known to have seen the sequences before `seenEnd`. */
+export async function inspectLog(
+  volume: Volume,
+  directory: string,
+  seenEnd: number,
+  visit: (frame: Buffer) => void,
+): Promise<Inspection> {
+  const inspection: Inspection = { faults: [], notes: [], messages: 0 };
+  let cursor: Cursor | undefined = { base: 0, end: 1, logId: undefined, timeMs: 0, stamps: new Map() };
+  for (let attempt = 1; cursor; await nextTurn()) {
+    let step: Step | undefined;
+    try {
+      step = inspectNext(volume, directory, cursor, seenEnd);
+    } catch (error) {
+      if (attempt === ATTEMPTS || systemCodeOf(error) !== 'ENOENT') throw error;
+    }
+    if (!step || (step.faults.length > 0 && attempt < ATTEMPTS)) {
+      attempt++;
+      continue;
+    }
+    step.frames.forEach(visit);
+    inspection.faults.push(...step.faults);
+    inspection.notes.push(...step.notes);
+    inspection.messages += step.messages;
+    [cursor, attempt] = [step.next, 1];
+  }
+  return inspection;
+}
+
+/** The frames in order, each sequence once, out of those that lie in [base, limit). */
+export function inOrder(frames: Buffer[], base: number, limit: number): Buffer[] {
+  let end = base;
+  return frames
+    .toSorted((a, b) => sequenceOf(a) - sequenceOf(b) || countOf(a) - countOf(b))
+    .filter((frame) => {
+      const frameEnd = sequenceOf(frame) + countOf(frame);
+      if (sequenceOf(frame) < end || frameEnd > limit) return false;
+      end = frameEnd;
+      return true;
+    });
+}
+
+/** Looks at the first segment after the cursor, and at the gap after it. */
+function inspectNext(volume: Volume, directory: string, cursor: Cursor, seenEnd: number): Step {
+  const fileNames = volume.list(directory);
+  const accounted = new RangeSet([...tombstonesIn(fileNames, 'gone'), ...tombstonesIn(fileNames, 'skipped')]);
+  const later = segmentNamesIn(fileNames).filter(({ base }) => base > cursor.base);
+  const forms = later.filter(({ base }) => base === later[0]!.base);
+  const name = forms.at(-1);
+  const limit = later[forms.length]?.base ?? Infinity;
+  const next = { ...cursor, base: name?.base ?? cursor.base, stamps: new Map(cursor.stamps) };
+  const step: Step = {
+    faults: [],
+    notes: [],
+    messages: 0,
+    frames: [],
+    next: limit === Infinity ? undefined : next,
+  };
+  const report = (path: string, problem: string, lost: Range[], more: Partial<Fault> = {}): void => {
+    const { logId = randomInt(1, 2 ** 32), timeMs, stamps } = next;
+    step.faults.push({
+      path,
+      problem,
+      lost,
+      rewrite: [],
+      limit,
+      knownEnd: undefined,
+      logId,
+      timeMs,
+      stamps,
+      ...more,
+    });
+  };
+  const reportMissingEnd = (from: number): void => {
+    const first = accounted.firstAbsent(from);
+    const path = segmentPath(directory, { base: first, compressed: false });
+    report(path, 'is missing', [[first, Infinity]], { knownEnd: Math.max(first, seenEnd) });
+  };
+
+  if (!name) {
+    if (seenEnd > 1 || accounted.size > 0 || fileNames.includes(STARTED)) reportMissingEnd(cursor.end);
+    return step;
+  }
+  for (const [from, to] of accounted.gaps(cursor.end, name.base))
+    report(segmentPath(directory, { base: from, compressed: false }), 'is missing', [[from, to]]);
+
+  const path = segmentPath(directory, name);
+  const files = forms.map((form) => ({ form, bytes: readWhole(volume, segmentPath(directory, form)) }));
+  const { bytes } = files.at(-1)!;
+  const logId = (next.logId = files.reduce<number | undefined>(
+    (found, file) => found ?? logIdIn(file.bytes, file.form),
+    cursor.logId,
+  ));
+  const salvages = files.map((file) => salvage(file.bytes, file.form, logId ?? 0));
+  const index = readSummary(volume, path);
+  const isActive = limit === Infinity && !name.compressed && !index;
+  let { damagedAt } = salvages.at(-1)!;
+  let frames = (damagedAt === undefined ? salvages.slice(-1) : salvages).flatMap((found) => found.frames);
+
+  // A segment's first frame is put in place whole, so no crash explains its loss.
+  if (isActive && damagedAt !== undefined && damagedAt > HEADER_BYTES) {
+    const tail = judgeTail(bytes, damagedAt, logId!);
+    if (tail.kind === 'torn')
+      step.notes.push(`${path} ends in an unfinished write, which the next opening sets aside.`);
+    if (tail.kind !== 'corrupt') {
+      const goodBytes = damagedAt;
+      frames = frames.filter((frame) => frame.buffer === bytes.buffer && frame.byteOffset < goodBytes);
+      damagedAt = undefined;
+    }
+  }
+  step.frames = inOrder(frames, name.base, limit);
+  if (step.frames.length < frames.length) damagedAt ??= HEADER_BYTES;
+  next.end = name.base;
+  for (const frame of step.frames) {
+    step.messages += countOf(frame);
+    next.end = sequenceOf(frame) + countOf(frame);
+    next.timeMs = Math.max(next.timeMs, timeOf(frame));
+    if (flagsOf(frame) & HAS_STAMPS)
+      for (const stamp of new Frame(frame).stamps) next.stamps.set(stamp.source, stamp);
+    accounted.add(sequenceOf(frame), next.end);
+  }
+
+  const matchesIndex =
+    !index || (index.logId === logId && index.fileBytes === bytes.length && index.end === next.end);
+  if (!isActive && !index) step.notes.push(`${path} has no usable index, which the next opening rebuilds.`);
+  if (damagedAt !== undefined || !matchesIndex) {
+    const problem = damagedAt === undefined ? 'does not match its index' : `is damaged at byte ${damagedAt}`;
+    const lastFrame = step.frames.at(-1);
+    // Only zeros after the last intact frame: nothing was written later, as far as anyone can tell.
+    const endsWhole =
+      isActive &&
+      lastFrame?.buffer === bytes.buffer &&
+      judgeTail(bytes, lastFrame.byteOffset + lastFrame.length, logId!).kind === 'clean';
+    if (limit !== Infinity) next.end = limit;
+    else if (endsWhole) next.end = Math.max(next.end, seenEnd);
+    const lost = [...accounted.gaps(name.base, next.end)];
+    if (limit === Infinity && !endsWhole) lost.push([next.end, Infinity]);
+    report(path, problem, lost, {
+      rewrite: forms,
+      knownEnd: limit === Infinity ? Math.max(next.end, seenEnd) : undefined,
+    });
+  } else if (limit === Infinity && !isActive) reportMissingEnd(next.end);
+  else if (
+    isActive &&
+    seenEnd > Math.max(accounted.firstAbsent(next.end), next.stamps.get(RESERVED)?.sequence ?? 0)
+  )
+    report(path, 'ends before messages that a group has settled', [[next.end, Infinity]], {
+      rewrite: forms,
+      knownEnd: seenEnd,
+    });
+  return step;
+}
