@@ -5,6 +5,7 @@ import { createHash } from 'node:crypto';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { verify } from 'ringstation';
 import { entriesIn, snapshotOf } from '../log/stored.js';
 import { defer, openBroker, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
@@ -37,6 +38,12 @@ test('the version 1 fixture is never regenerated', () => {
     'd921b2efc286a1c3bd0c573bcd81594ee80c879f616719a8a3355afcad35a3e6',
     'Restore test/format/v1 from git.',
   );
+});
+
+test('verify finds the version 1 fixture sound, but for its torn tail', async () => {
+  const { notes, ...report } = await verify(join(FIXTURE, 'data'));
+  assertHas(report, { ok: true, stations: 24, messages: 510, damage: [] });
+  assert.match(notes.join('\n'), /^.*torn.1.0+1\.seg ends in an unfinished write.*$/);
 });
 
 for (const [when, time] of [

@@ -1,5 +1,7 @@
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
+import { verify } from 'ringstation';
 
 const MIN_DELIVERIES_BETWEEN_FAULTS = 500;
 
@@ -78,6 +80,7 @@ export async function runRounds(subject, { faults, seed, maxPauseMs, isOver }) {
     }
     step = 'the last close';
     await subject.close();
+    assert.deepEqual((await verify(subject.dataDir)).damage, []);
     return counts;
   } catch (cause) {
     throw new Error(`With seed ${seed}, by ${step}: ${cause.message}`, { cause });
