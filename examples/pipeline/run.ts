@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { basename } from 'node:path';
 import { type Broker, connect, type Logger } from 'ringstation';
 import type { Input } from '../shared/input.js';
-import { withProgress } from '../shared/progress.js';
+import { withProgress } from '../../engine/cli/progress.js';
 import { formatCount, printable } from '../shared/text.js';
 import { lineProgress } from '../shared/totals.js';
 import { readCounter } from './count.js';

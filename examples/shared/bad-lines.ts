@@ -1,12 +1,9 @@
+import type { BadLine } from '../../engine/cli/lines/split.js';
 import { formatCount, formatNumber, printable } from './text.js';
 
 export const MAX_LISTED_LINES = 10;
 
-export interface BadLine {
-  /** From 1. */
-  number: number;
-  reason: string;
-}
+export type { BadLine };
 
 /** Counts every bad line, and keeps only the first few. */
 export class BadLines {

@@ -1,17 +1,14 @@
-import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { RingstationError } from 'ringstation';
+import { CommandError } from '../../engine/cli/failure.js';
+import { exitCodeAfter, interruptOnSignals } from '../../engine/cli/interruption.js';
 import { printable } from './text.js';
 
-/** A failure that the user can act on, so it is shown without a stack. */
-export class CommandError extends Error {}
+export { CommandError };
 
 /** Runs a program. Its signal aborts on Ctrl-C, SIGTERM, a hang-up, or when nobody reads the output any more. */
 export async function runCommand(main: (signal: AbortSignal) => Promise<void>): Promise<void> {
-  const interruption = new AbortController();
-  // The listeners stay: under npm one Ctrl-C arrives twice, and the second must not cut the clean-up short.
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
-    process.on(name, () => interruption.abort(name));
+  const interruption = interruptOnSignals();
   for (const output of [process.stdout, process.stderr])
     output.on('error', () => interruption.abort('SIGPIPE'));
 
@@ -19,7 +16,7 @@ export async function runCommand(main: (signal: AbortSignal) => Promise<void>): 
   try {
     await main(signal);
   } catch (error) {
-    if (signal.aborted) process.exitCode = 128 + constants.signals[signal.reason as NodeJS.Signals];
+    if (signal.aborted) process.exitCode = exitCodeAfter(signal);
     else {
       console.error(isForeseen(error) ? printable(error.message) : error);
       process.exitCode = 1;

@@ -1,5 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { withProgress } from './progress.js';
+import { withProgress } from '../../engine/cli/progress.js';
 import { formatCount } from './text.js';
 
 export interface EventOptions {

@@ -1,6 +1,6 @@
-import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { statInput } from '../../engine/cli/lines/source.js';
 import { CommandError, typedPath, wholeNumber } from './command.js';
 import { type EventOptions, type EventTotals, writeEvents } from './events.js';
 import { formatCount } from './text.js';
@@ -35,9 +35,6 @@ export async function chooseInput(
 }
 
 async function fileInput(path: string): Promise<Input> {
-  const stats = await stat(path).catch((error: NodeJS.ErrnoException) => {
-    throw error.code === 'ENOENT' ? new CommandError(`${path} does not exist.`) : error;
-  });
-  if (stats.isDirectory()) throw new CommandError(`${path} is a directory. Name an NDJSON file in it.`);
+  const stats = await statInput(path);
   return { path, sizeBytes: stats.isFile() ? stats.size : 0 };
 }

@@ -1,7 +1,12 @@
+import type { Writable } from 'node:stream';
+
 const BAR_WIDTH = 24;
 const TERMINAL_INTERVAL_MS = 100;
 const LOG_INTERVAL_MS = 2000;
 const CLEAR_LINE = '\r\u001b[K';
+
+/** A stream that may lead to a terminal. */
+export type Screen = Writable & { isTTY?: boolean; columns?: number };
 
 export interface Progress {
   /** From 0 to 1, or undefined when the end is not known. */
@@ -13,9 +18,9 @@ export interface Progress {
 export async function withProgress<Result>(
   measure: () => Progress | Promise<Progress>,
   work: () => Promise<Result>,
+  stderr: Screen = process.stderr,
 ): Promise<Result> {
-  const { stderr } = process;
-  const isInPlace = stderr.isTTY && process.env.TERM !== 'dumb';
+  const isInPlace = canOverwrite(stderr);
   let isWorking = true;
 
   const show = async (): Promise<void> => {
@@ -37,8 +42,17 @@ export async function withProgress<Result>(
   } finally {
     isWorking = false;
     clearTimeout(timer);
-    if (isInPlace) stderr.write(CLEAR_LINE);
+    clearProgress(stderr);
   }
+}
+
+/** Makes way for another line. The progress comes back below it. */
+export function clearProgress(stderr: Screen): void {
+  if (canOverwrite(stderr)) stderr.write(CLEAR_LINE);
+}
+
+function canOverwrite({ isTTY = false }: Screen): boolean {
+  return isTTY && process.env.TERM !== 'dumb';
 }
 
 function bar(fraction: number): string {

@@ -1,0 +1,165 @@
+import assert from 'node:assert/strict';
+import { Readable } from 'node:stream';
+import { test } from 'node:test';
+import { gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { jsonCheckOf, jsonProblemOf } from '../../engine/cli/lines/json-check.js';
+import { openLines } from '../../engine/cli/lines/source.js';
+
+const LINES = ['{"city":"Zürich"}', '{"city":"東京"}', '{"city":"São Paulo"}'];
+const CLEAN = `${LINES.join('\n')}\n`;
+const RECORDS = LINES.map((line) => JSON.parse(line));
+
+const open = (chunks, format, name = 'input') =>
+  openLines({ name, stream: Readable.from(chunks) }, format, new AbortController().signal);
+
+async function read(content, { chunkBytes = 65_536, maxLineBytes = 4096, mustBeJson = true } = {}) {
+  const bytes = Buffer.from(content);
+  const chunks = [];
+  for (let at = 0; at < bytes.length; at += chunkBytes) chunks.push(bytes.subarray(at, at + chunkBytes));
+  const source = await open(chunks, mustBeJson ? 'ndjson' : 'text');
+  const lines = [];
+  const unreadable = [];
+  for await (const batch of source.batches({ maxLineBytes, mustBeJson })) {
+    assert.equal(batch.firstNumber, lines.length + 1);
+    for (const line of batch.lines) lines.push(line.toString());
+    unreadable.push(...batch.unreadable);
+  }
+  return { lines, unreadable };
+}
+
+for (const [form, content] of Object.entries({
+  'LF line endings': CLEAN,
+  'CRLF line endings': CLEAN.replaceAll('\n', '\r\n'),
+  'a byte order mark': `\ufeff${CLEAN}`,
+  'a byte order mark on every line': LINES.map((line) => `\ufeff${line}\n`).join(''),
+  'no last newline': CLEAN.trimEnd(),
+})) {
+  test(`a file with ${form} gives its lines`, async () => {
+    assert.deepEqual(await read(content), { lines: LINES, unreadable: [] });
+  });
+}
+
+for (const [form, content, cause] of [
+  ['UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le'), /UTF-16.*Save it as UTF-8/],
+  ['UTF-16 without a byte order mark', Buffer.from(CLEAN, 'utf16le'), /UTF-16/],
+  ['big-endian UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16(), /UTF-16/],
+  ['gzip', gzipSync(CLEAN), /gzip/],
+  ['a JSON array on one line', `${JSON.stringify(RECORDS)}\n`, /JSON array/],
+  ['an indented JSON array', `\ufeff${JSON.stringify(RECORDS, null, 2)}`, /JSON array/],
+  ['an indented JSON object', JSON.stringify({ RECORDS }, null, 2), /several lines/],
+  ['text with CR line endings', CLEAN.replaceAll('\n', '\r'), /CR alone/],
+]) {
+  test(`${form} is refused by name`, () => assert.rejects(read(content), cause));
+}
+
+test('an array on each line is NDJSON', async () => {
+  assert.deepEqual((await read('["a",1]\n["b",2]\n')).lines, ['["a",1]', '["b",2]']);
+});
+
+test('an empty file has no lines', async () => {
+  assert.deepEqual((await read('')).lines, []);
+});
+
+test('blank lines are empty, and keep their place', async () => {
+  assert.deepEqual((await read('\ufeff\r\n1\n\n \t\r\n2\n')).lines, ['', '1', '', '', '2']);
+});
+
+test('lines and characters that span reads stay whole', async () => {
+  const lines = Array.from({ length: 3000 }, (_, index) => `"${'東'.repeat(index % 701)}"`);
+  assert.deepEqual(await read(lines.join('\r\n')), { lines, unreadable: [] });
+});
+
+test('a line that is not UTF-8 is reported, and its neighbours are read', async () => {
+  const { lines, unreadable } = await read(Buffer.from('1\n2\n"Zürich"\n4\n', 'latin1'));
+  assert.deepEqual(lines, ['1', '2', '', '4']);
+  assert.deepEqual(unreadable, [{ number: 3, reason: 'not valid UTF-8. Save the file as UTF-8' }]);
+});
+
+test('spaces around a line are kept', async () => {
+  assert.deepEqual((await read(' {"a": 1.0} \t\r\n')).lines, [' {"a": 1.0} \t']);
+});
+
+test('a line over the limit is reported and one at the limit is read, wherever the reads end', async () => {
+  const content = `\ufeff12345678\r\n123456789\n${'9'.repeat(40)}\n4\n123456789`;
+  for (let chunkBytes = 1; chunkBytes < content.length; chunkBytes++) {
+    const { lines, unreadable } = await read(content, { chunkBytes, maxLineBytes: 8 });
+    assert.deepEqual(lines, ['12345678', '', '', '4', '']);
+    assert.deepEqual(
+      unreadable.map(({ number }) => number),
+      [2, 3, 5],
+    );
+    assert.match(unreadable[0].reason, /limit of 8 bytes.*maxMessageBytes/);
+  }
+});
+
+test('a line without an end is reported as soon as it passes the limit', async () => {
+  function* endless() {
+    for (;;) yield Buffer.alloc(100, 'x');
+  }
+  const batches = (await open(endless())).batches({ maxLineBytes: 1000, mustBeJson: false });
+  const { readBytes, unreadable } = (await batches.next()).value;
+  await batches.return();
+  assert.deepEqual([readBytes, unreadable[0].number], [1100, 1]);
+});
+
+test('input is NDJSON if its name or its start says so', async () => {
+  const formatOf = async (text, name) => (await open([Buffer.from(text)], undefined, name)).format;
+  assert.equal(await formatOf('\ufeff\r\n{"a":1}\n'), 'ndjson');
+  assert.equal(await formatOf('["a"]\n["b"]\n'), 'ndjson');
+  assert.equal(await formatOf('id,name\n', 'EVENTS.JSONL'), 'ndjson');
+  assert.equal(await formatOf('[INFO] started\n'), 'text');
+  assert.equal(await formatOf('[2026-01-01 10:00] started\n'), 'text');
+});
+
+test('the quick check of JSON agrees with JSON.parse', () => {
+  const token = fc.constantFrom(
+    ...Array.from('{}[],:" \t\r\\/u0019-+.eE\u0001é'),
+    'true',
+    'null',
+    '"a"',
+    '"a":',
+    '\\u00e',
+  );
+  const edited = fc
+    .tuple(
+      fc.json({ depthSize: 'large', maxDepth: 7 }),
+      fc.nat(),
+      fc.nat(2),
+      fc.array(token, { maxLength: 2 }),
+    )
+    .map(([json, at, cut, tokens]) =>
+      Array.from(json)
+        .toSpliced(at % (json.length + 1), cut, ...tokens)
+        .join(''),
+    );
+  const line = fc.oneof(
+    edited,
+    fc.array(token, { maxLength: 6 }).map((tokens) => tokens.join('')),
+  );
+  fc.assert(
+    fc.property(line, (text) => {
+      const bytes = Buffer.from(`${text}\n1]}\n`);
+      assert.equal(jsonCheckOf(bytes)(0, Buffer.byteLength(text)), jsonProblemOf(text));
+    }),
+    { seed: 1, numRuns: 3000 },
+  );
+});
+
+test('near misses are not JSON, and deep or long lines are', async () => {
+  const bad = [
+    '[1,]',
+    '[1, ]',
+    '{"a":1,}',
+    '{"a":1, }',
+    '[,1]',
+    '[1 2]',
+    '{"a":1"b":2}',
+    '01',
+    '1.',
+    '{} {}',
+  ];
+  assert.equal((await read(['1', ...bad].join('\n'))).unreadable.length, bad.length);
+  const good = ['1', `${'['.repeat(50)}${']'.repeat(50)}`, `[${'0,'.repeat(500_000)}0]`];
+  assert.deepEqual(await read(good.join('\n'), { maxLineBytes: 2e6 }), { lines: good, unreadable: [] });
+});
