@@ -16,7 +16,7 @@ async function open({ scenario, variant, contender: contenderName, dir }: Assign
   const contender = plan?.contenders.find(({ name }) => name === contenderName);
   assert(contender);
   const stage = {
-    payloads: new Payloads(variant.sizeBytes),
+    payloads: new Payloads(contender.sizeBytes ?? variant.sizeBytes),
     tally: new Tally(),
     dir,
     threads: variant.threads,
@@ -26,7 +26,7 @@ async function open({ scenario, variant, contender: contenderName, dir }: Assign
 
 async function serve(request: Request): Promise<Readings> {
   if (request.type === 'round') {
-    return timeRound(opened.session, opened.stage, request.count, opened.contender.repeats ?? 1);
+    return timeRound(opened.session, opened.stage, request.count, opened.contender);
   }
   await (request.type === 'open' ? open(request) : opened.session.close?.());
   return {};

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { compileContenders } from './harness/compile.js';
 import { destroyContenderProcesses } from './harness/contender-process.js';
@@ -6,6 +7,7 @@ import { parseOptions, usage, UsageError, type Options } from './harness/options
 import type { ScenarioResult } from './harness/results.js';
 import { runScenario } from './harness/run-scenario.js';
 import { schedule } from './harness/schedule.js';
+import { drawChart, isCharted } from './report/chart.js';
 import { describeMachine } from './report/machine.js';
 import { showProgress } from './report/progress.js';
 import { footer, heading, scenarioTable } from './report/table.js';
@@ -13,6 +15,9 @@ import { scenarios } from './scenarios/index.js';
 
 async function runBenchmark(options: Options): Promise<void> {
   const heats = schedule(options);
+  if (options.chartPath && !heats.some(({ scenario }) => isCharted(scenario.name))) {
+    throw new UsageError('--chart needs the scenario disk or memory.');
+  }
   prepareDataDir(options.dataDir);
   await compileContenders();
 
@@ -22,16 +27,17 @@ async function runBenchmark(options: Options): Promise<void> {
 
   const results: ScenarioResult[] = [];
   for (const heat of heats) {
-    const result = await runScenario(heat, options, showProgress);
+    const result = await runScenario(heat, options.dataDir, showProgress);
     results.push(result);
     showProgress('');
     if (asTable) console.log(scenarioTable(result));
     if (result.contenders.some(({ status }) => status === 'failed')) process.exitCode = 1;
   }
 
-  const { threads, rounds, roundMs, dataDir } = options;
-  const report = { machine, options: { threads, rounds, roundMs, dataDir }, results };
+  const { threads, roundMs, scale, dataDir } = options;
+  const report = { machine, options: { threads, roundMs, scale, dataDir }, results };
   console.log(asTable ? footer(results) : JSON.stringify(report, null, 2));
+  if (options.chartPath) writeFileSync(options.chartPath, drawChart(results, machine));
 }
 
 process.on('exit', destroyContenderProcesses);

@@ -1,17 +1,23 @@
 import { build } from 'esbuild';
 import { compiledDir, sourceDir } from './paths.js';
 
-const FOLDERS = ['harness', 'peers', 'ringstation', 'scenarios', 'workload'];
+const FOLDERS = ['harness', 'peers', 'programs', 'ringstation', 'scenarios', 'workload'];
 
 /**
  * Contenders, their threads and their handlers run as plain JavaScript on plain Node. A TypeScript loader would
  * add to their memory, and would map 'ringstation' to the sources instead of the built package.
  */
 export async function compileContenders(): Promise<void> {
-  await build({
+  const common = {
     absWorkingDir: sourceDir,
-    entryPoints: ['child.ts', ...FOLDERS.map((folder) => `${folder}/**/*.ts`)],
+    outbase: '.',
     outdir: compiledDir,
     target: `node${process.versions.node}`,
+  };
+  await build({
+    ...common,
+    entryPoints: ['child.ts', ...FOLDERS.map((folder) => `${folder}/**/*.ts`)],
   });
+  // The package does not export its ring, so that comes from the sources.
+  await build({ ...common, entryPoints: ['peers/engine-ring.ts'], bundle: true, format: 'esm' });
 }

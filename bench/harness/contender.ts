@@ -11,12 +11,18 @@ export interface Contender {
   messages?: number;
   /** For work too short to time once: a round is then the median of this many. */
   repeats?: number;
+  /** Overrides the scenario's size of a payload. */
+  sizeBytes?: number;
+  /** How often each payload is read; once, unless set. The rate counts every reading. */
+  copies?: number;
+  /** For one that is measured only for its memory. */
+  isUntimed?: boolean;
   open(stage: Stage): Promise<Session>;
 }
 
 export interface Stage {
   payloads: Payloads;
-  /** By the end of a round it must have read each of the round's payloads exactly once. */
+  /** By the end of a round it must have read each of the round's payloads, and nothing else. */
   tally: Tally;
   /** Empty, on a real disk, and removed afterwards. */
   dir: string;
@@ -31,6 +37,9 @@ export interface Session {
 export interface Round {
   /** The only part that is timed. */
   run(): unknown;
-  /** Checks the acks and leaves nothing running that could disturb another contender's round. */
+  /**
+   * Checks the acks and leaves nothing running that could disturb another contender's round. Its readings
+   * replace those that the harness takes.
+   */
   finish?(): Readings | void | Promise<Readings | void>;
 }

@@ -1,12 +1,13 @@
 import type { Contender } from './contender.js';
 import { metrics, type Metric, type Readings } from './metrics.js';
 
-export type Target = { atLeast: number } | { under: number };
+export type Target = { atLeast: number } | { atMost: number } | { under: number };
 
-/** One contender's median, or its ratio to that of a baseline. */
+/** One contender's median, or its ratio to that of a baseline, or what it adds to that of a baseline. */
 export interface Figure {
   of: Contender;
   over?: Contender;
+  minus?: Contender;
   metric: Metric;
   target?: Target;
 }
@@ -25,22 +26,24 @@ export function rateRatio(of: Contender, over: Contender, atLeast?: number): Fig
 }
 
 export function evaluate(
-  { of, over, metric, target }: Figure,
+  { of, over, minus, metric, target }: Figure,
   mediansOf: (contender: Contender) => Readings | undefined,
 ): FigureResult {
   const { heading, unit } = metrics[metric];
   const described = over
     ? { label: `${of.name} ÷ ${over.name} (${heading})`, unit: '×', target }
-    : { label: `${of.name} (${heading})`, unit, target };
+    : { label: `${of.name}${minus ? ` − ${minus.name}` : ''} (${heading})`, unit, target };
 
   const measured = mediansOf(of)?.[metric];
   const baseline = over ? mediansOf(over)?.[metric] : 1;
-  if (measured === undefined || baseline === undefined) return described;
+  const offset = minus ? mediansOf(minus)?.[metric] : 0;
+  if (measured === undefined || baseline === undefined || offset === undefined) return described;
 
-  const value = measured / baseline;
+  const value = (measured - offset) / baseline;
   return { ...described, value, met: target && meets(value, target) };
 }
 
 function meets(value: number, target: Target): boolean {
-  return 'atLeast' in target ? value >= target.atLeast : value < target.under;
+  if ('atLeast' in target) return value >= target.atLeast;
+  return 'atMost' in target ? value <= target.atMost : value < target.under;
 }

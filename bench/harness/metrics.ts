@@ -2,6 +2,10 @@ export const metrics = {
   rate: { heading: 'rate', unit: '/s' },
   elapsedMs: { heading: 'time', unit: ' ms' },
   peakRssMb: { heading: 'peak resident', unit: ' MB' },
+  rssMb: { heading: 'resident', unit: ' MB' },
+  p50Us: { heading: 'p50', unit: ' µs' },
+  p99Us: { heading: 'p99', unit: ' µs' },
+  p999Us: { heading: 'p99.9', unit: ' µs' },
   cpuPercent: { heading: 'of one core', unit: '%' },
   compressionRatio: { heading: 'bytes / stored', unit: '×' },
   untilCompressedMs: { heading: 'until compressed', unit: ' ms' },
@@ -13,6 +17,10 @@ export const metrics = {
 
 export type Metric = keyof typeof metrics;
 export type Readings = Partial<Record<Metric, number>>;
+
+export function peakRssMb(): number {
+  return (process.resourceUsage().maxRSS * 1024) / 1e6;
+}
 
 export function valuesOf(rounds: Readings[], metric: Metric): number[] {
   return rounds.flatMap((readings) => readings[metric] ?? []);

@@ -10,22 +10,28 @@ export interface Options {
   scenarios: Scenario[];
   sizesBytes: number[];
   threads: number | undefined;
-  rounds: number;
-  roundMs: number;
+  rounds: number | undefined;
+  roundMs: number | undefined;
+  scale: number;
   only: string[];
   dataDir: string;
   format: 'table' | 'json';
+  chartPath: string | undefined;
 }
+
+export const USUAL = { rounds: 5, roundMs: 600 };
 
 const flags = {
   scenario: { type: 'string', multiple: true, short: 's' },
   size: { type: 'string', multiple: true },
   threads: { type: 'string' },
-  rounds: { type: 'string', default: '5' },
-  'round-ms': { type: 'string', default: '600' },
+  rounds: { type: 'string' },
+  'round-ms': { type: 'string' },
+  volume: { type: 'string', default: '100' },
   only: { type: 'string', multiple: true },
   dir: { type: 'string', default: defaultDataDir },
   format: { type: 'string', default: 'table' },
+  chart: { type: 'string' },
   help: { type: 'boolean', short: 'h', default: false },
 } as const;
 
@@ -33,14 +39,16 @@ export function usage(scenarios: Scenario[]): string {
   const nameWidth = Math.max(...scenarios.map(({ name }) => name.length));
   return `Usage: npm run bench -- [options]
 
-  -s, --scenario <names>  Scenarios to run (default: all)
+  -s, --scenario <names>  Scenarios to run (default: all but matrix)
       --size <bytes>      Payload sizes, from 16 B to 4 MiB (default: each scenario's own)
       --threads <n>       Pool size and consumer parallelism (default: the library's defaults)
-      --rounds <n>        Measured rounds for each contender (default: ${flags.rounds.default})
-      --round-ms <ms>     Length of a round, where its volume is not fixed (default: ${flags['round-ms'].default})
+      --rounds <n>        Measured rounds for each contender (default: ${USUAL.rounds}, or the scenario's own)
+      --round-ms <ms>     Length of a round, where its volume is not fixed (default: ${USUAL.roundMs}, or the scenario's own)
+      --volume <percent>  Scales the volumes of backlog, compression, stations, open, observed and cli (default: ${flags.volume.default})
       --only <texts>      Only contenders whose name contains one of these
       --dir <path>        Where data is written; must be on a real disk (default: bench/data)
       --format <format>   table or json (default: ${flags.format.default}); for clean JSON, use npm run --silent
+      --chart <path>      Also draws the rates of disk and memory, as SVG
   -h, --help              Show this text
 
 Lists are separated by commas. The exit code is 1 if a contender fails, and 2 for a bad option.
@@ -53,17 +61,22 @@ export function parseOptions(args: string[], scenarios: Scenario[]): Options {
   const values = parseFlags(args);
   const scenarioNames = scenarios.map(({ name }) => name);
   const chosen = list(values.scenario).map((name) => oneOf('scenario', name, scenarioNames));
+  // npm runs scripts in the package's root; INIT_CWD is where the command was typed.
+  const asTyped = (path: string) => resolve(process.env.INIT_CWD ?? '.', path);
   return {
     help: values.help,
-    scenarios: scenarios.filter(({ name }) => chosen.length === 0 || chosen.includes(name)),
+    scenarios: scenarios.filter(({ name, isSurvey }) =>
+      chosen.length === 0 ? !isSurvey : chosen.includes(name),
+    ),
     sizesBytes: list(values.size).map((size) => wholeNumber('size', size, 16, 4 * 2 ** 20)),
-    threads: values.threads === undefined ? undefined : wholeNumber('threads', values.threads, 1, 256),
-    rounds: wholeNumber('rounds', values.rounds, 1, 1000),
-    roundMs: wholeNumber('round-ms', values['round-ms'], 10, 10_000),
+    threads: ifGiven('threads', values.threads, 1, 256),
+    rounds: ifGiven('rounds', values.rounds, 1, 1000),
+    roundMs: ifGiven('round-ms', values['round-ms'], 10, 10_000),
+    scale: wholeNumber('volume', values.volume, 1, 1000) / 100,
     only: list(values.only),
-    // npm runs scripts in the package's root; INIT_CWD is where the command was typed.
-    dataDir: resolve(process.env.INIT_CWD ?? '.', values.dir),
+    dataDir: asTyped(values.dir),
     format: oneOf('format', values.format, ['table', 'json']),
+    chartPath: values.chart === undefined ? undefined : asTyped(values.chart),
   };
 }
 
@@ -83,6 +96,15 @@ function oneOf<const T extends string>(flag: string, text: string, choices: T[])
   const choice = choices.find((candidate) => candidate === text);
   if (choice !== undefined) return choice;
   throw new UsageError(`--${flag} must be one of ${choices.join(', ')}, not "${text}".`);
+}
+
+function ifGiven(
+  flag: string,
+  text: string | undefined,
+  lowest: number,
+  highest: number,
+): number | undefined {
+  return text === undefined ? undefined : wholeNumber(flag, text, lowest, highest);
 }
 
 function wholeNumber(flag: string, text: string, lowest: number, highest: number): number {

@@ -11,6 +11,7 @@ export interface ScenarioResult {
   scenario: string;
   summary: string;
   sizeBytes: number;
+  rounds: number;
   columns: Metric[];
   contenders: ContenderResult[];
   figures: FigureResult[];

@@ -7,8 +7,12 @@ export interface Scenario {
   summary: string;
   /** It runs once for each, unless a size is chosen on the command line. */
   sizesBytes: number[];
-  /** For rounds that take long and vary little. */
-  mostRounds?: number;
+  /** For rounds that take long and vary little. The command line overrides it. */
+  rounds?: number;
+  /** The command line overrides it. */
+  roundMs?: number;
+  /** It runs only when it is named, and lists its figures from the highest down. */
+  isSurvey?: boolean;
   /** The rate, unless set. */
   columns?: Metric[];
   /** Called in the harness and again in each contender's process, so it only describes and starts nothing. */
@@ -18,6 +22,8 @@ export interface Scenario {
 export interface Variant {
   sizeBytes: number;
   threads: number | undefined;
+  /** Multiplies the large fixed volumes. */
+  scale: number;
 }
 
 export interface Plan {

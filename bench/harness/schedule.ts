@@ -1,18 +1,23 @@
 import type { Contender } from './contender.js';
-import { UsageError, type Options } from './options.js';
+import { UsageError, USUAL, type Options } from './options.js';
 import type { Plan, Scenario, Variant } from './scenario.js';
 
 /** A scenario at one size, with the contenders that were asked for. */
 export interface Heat extends Plan {
   scenario: Scenario;
   variant: Variant;
+  rounds: number;
+  roundMs: number;
 }
 
-export function schedule({ scenarios, sizesBytes, threads, only }: Options): Heat[] {
+export function schedule(options: Options): Heat[] {
+  const { scenarios, sizesBytes, threads, scale, only } = options;
   const heats = scenarios.flatMap((scenario) =>
     (sizesBytes.length > 0 ? sizesBytes : scenario.sizesBytes).map((sizeBytes) => {
-      const variant = { sizeBytes, threads };
-      return { scenario, variant, ...scenario.plan(variant) };
+      const variant = { sizeBytes, threads, scale };
+      const rounds = options.rounds ?? scenario.rounds ?? USUAL.rounds;
+      const roundMs = options.roundMs ?? scenario.roundMs ?? USUAL.roundMs;
+      return { scenario, variant, rounds, roundMs, ...scenario.plan(variant) };
     }),
   );
   if (only.length === 0) return heats;
@@ -28,7 +33,7 @@ export function schedule({ scenarios, sizesBytes, threads, only }: Options): Hea
     .map((heat) => ({
       ...heat,
       contenders: heat.contenders.filter(isChosen),
-      figures: heat.figures.filter(({ of, over = of }) => isChosen(of) && isChosen(over)),
+      figures: heat.figures.filter(({ of, over = of, minus = of }) => [of, over, minus].every(isChosen)),
     }))
     .filter(({ contenders }) => contenders.length > 0);
 }

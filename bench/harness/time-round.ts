@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { Bench } from 'tinybench';
-import type { Round, Session, Stage } from './contender.js';
-import { medians, type Readings } from './metrics.js';
+import type { Contender, Round, Session, Stage } from './contender.js';
+import { medians, peakRssMb, type Readings } from './metrics.js';
 
 /** Times one round, and fails it unless the handlers read exactly what was sent. */
 export async function timeRound(
   session: Session,
   { payloads, tally }: Stage,
   count: number,
-  repeats: number,
+  { repeats = 1, copies = 1, isUntimed }: Contender,
 ): Promise<Readings> {
   const ownReadings: Readings[] = [];
   let round: Round;
@@ -22,7 +22,7 @@ export async function timeRound(
     },
     async afterEach() {
       ownReadings.push((await round.finish?.()) ?? {});
-      assert.deepEqual(tally.totals(), payloads.totalsOfFirst(count));
+      assert.deepEqual(tally.totals(), payloads.totalsOfFirst(count, copies));
     },
   });
 
@@ -30,9 +30,8 @@ export async function timeRound(
   assert(task?.result.state === 'completed');
   const elapsedMs = task.result.latency.p50;
   return {
+    ...(!isUntimed && { elapsedMs, rate: ((count * copies) / elapsedMs) * 1000 }),
+    peakRssMb: peakRssMb(),
     ...medians(ownReadings),
-    elapsedMs,
-    rate: (count / elapsedMs) * 1000,
-    peakRssMb: (process.resourceUsage().maxRSS * 1024) / 1e6,
   };
 }

@@ -16,8 +16,37 @@ function explainMissingPackage(error: NodeJS.ErrnoException): never {
 
 export const redisStreams = peer(
   'Redis Streams',
-  async () => (await import('./redis-streams.js')).open,
+  async () => (await import('./redis-rounds.js')).open,
   'Confirmed after fsync (appendfsync always), at least once. Pipelined XADD, a consumer group, one XACK a batch.',
+);
+
+export const redisDraining = peer(
+  'Redis Streams draining',
+  async () => (await import('./redis-rounds.js')).openDraining,
+  'appendfsync always. The stream is filled beforehand; four XREADGROUP of a batch in flight, one XACK a batch.',
+);
+
+export const redisProducing = peer(
+  'Redis Streams, produce only',
+  async () => (await import('./redis-rounds.js')).openProducing,
+  'Confirmed after fsync (appendfsync always). Pipelined XADD.',
+);
+
+/** Which of the client's two modes is faster depends on the machine, so both take part. */
+export function redisConcurrent(hasConsumer: boolean): Contender[] {
+  return [false, true].map((isPipelined) =>
+    peer(
+      `Redis Streams ${isPipelined ? 'auto-pipelined' : 'concurrent'}${hasConsumer ? '' : ', produce only'}`,
+      async () => (await import('./redis-rounds.js')).concurrentOpener(hasConsumer, isPipelined),
+      'Confirmed after fsync (appendfsync always). Each caller awaits one XADD, on one connection.',
+    ),
+  );
+}
+
+export const redisPaced = peer(
+  'Redis Streams paced',
+  async () => (await import('./redis-rounds.js')).openPaced,
+  "appendfsync always. One XADD a message, and a blocking XREADGROUP on the sender's own thread.",
 );
 
 export const jetStream = peer(
@@ -66,6 +95,12 @@ export const postMessage = peer(
   'postMessage',
   async () => (await import('./post-message.js')).open,
   'Memory only, no acks, no back-pressure. One string for each message, to one thread.',
+);
+
+export const postMessagePaced = peer(
+  'one postMessage',
+  async () => (await import('./post-message.js')).openPaced,
+  'Memory only, no acks. One string to a waiting thread.',
 );
 
 export const fastqPromises = peer(

@@ -1,4 +1,4 @@
-import type { FigureResult } from '../harness/figures.js';
+import type { FigureResult, Target } from '../harness/figures.js';
 import { metrics, valuesOf, type Metric } from '../harness/metrics.js';
 import type { Options } from '../harness/options.js';
 import type { ContenderResult, ScenarioResult } from '../harness/results.js';
@@ -8,14 +8,14 @@ import { alignColumns, formatNumber } from './text.js';
 export function heading({ cpu, cores, memoryGib, system, node }: Machine, options: Options): string {
   return [
     `${cpu}, ${cores} cores, ${memoryGib} GiB, ${system}, Node ${node}`,
-    `Medians of up to ${options.rounds} interleaved rounds; threads: ${options.threads ?? 'default'}; data in ${options.dataDir}`,
+    `Medians of interleaved rounds; threads: ${options.threads ?? 'default'}; volume: ${Math.round(options.scale * 100)}%; data in ${options.dataDir}`,
   ].join('\n');
 }
 
 export function scenarioTable(result: ScenarioResult): string {
-  const { scenario, sizeBytes, summary, columns, contenders, figures } = result;
+  const { scenario, sizeBytes, summary, rounds, columns, contenders, figures } = result;
   const contenderRows = [
-    ['', ...columns.map((metric) => metrics[metric].heading), 'range', 'messages a round'],
+    ['', ...columns.map((metric) => metrics[metric].heading), `range of ${rounds}`, 'messages a round'],
     ...contenders.map((contender) => contenderRow(contender, columns)),
   ];
   const figureRows = figures.length > 0 ? [['', 'measured', 'target'], ...figures.map(figureRow)] : [];
@@ -53,15 +53,22 @@ function contenderRow(contender: ContenderResult, columns: Metric[]): string[] {
   return [
     name,
     ...columns.map((metric) => formatNumber(medians[metric], metrics[metric].unit)),
-    `${formatNumber(Math.min(...firstColumn))} – ${formatNumber(Math.max(...firstColumn))}`,
+    firstColumn.length > 0
+      ? `${formatNumber(Math.min(...firstColumn))} – ${formatNumber(Math.max(...firstColumn))}`
+      : '-',
     messagesPerRound.toLocaleString('en'),
   ];
+}
+
+function describeTarget(target: Target): string {
+  if ('atLeast' in target) return `≥ ${target.atLeast}`;
+  return 'atMost' in target ? `≤ ${target.atMost}` : `< ${target.under}`;
 }
 
 function figureRow({ label, unit, value, target, met }: FigureResult): string[] {
   const measured = [label, formatNumber(value, unit)];
   if (!target) return measured;
-  const bound = 'atLeast' in target ? `≥ ${target.atLeast}` : `< ${target.under}`;
+  const bound = describeTarget(target);
   if (met === undefined) return [...measured, bound + unit, 'not measured'];
   return [...measured, bound + unit, met ? 'met' : 'MISSED'];
 }

@@ -1,5 +1,13 @@
 import assert from 'node:assert/strict';
-import type { Broker, Consumer, ConsumerOptions, Producer, Station, StationOptions } from 'ringstation';
+import type {
+  Broker,
+  ConnectOptions,
+  Consumer,
+  ConsumerOptions,
+  Producer,
+  Station,
+  StationOptions,
+} from 'ringstation';
 import type { Contender, Round, Stage } from '../harness/contender.js';
 
 const STATION_NAME = 'events';
@@ -25,18 +33,19 @@ export interface Setup extends Omit<Contender, 'open'> {
   keepsStation?: boolean;
 }
 
+export async function openBroker(options: ConnectOptions): Promise<Broker> {
+  // Loaded here, because the harness and the peers' processes import the scenarios too.
+  const { connect } = await import('ringstation');
+  return connect(options);
+}
+
 export function ringstation(setup: Setup): Contender {
-  const { name, note, messages, repeats } = setup;
   return {
-    name: `Ringstation ${name}`,
-    note,
-    messages,
-    repeats,
+    ...setup,
+    name: `Ringstation ${setup.name}`,
     async open(stage) {
-      // Loaded here, because the harness and the peers' processes import the scenarios too.
-      const { connect } = await import('ringstation');
       const threads = setup.threads ?? stage.threads;
-      const broker = await connect({ dataDir: stage.dir, threads });
+      const broker = await openBroker({ dataDir: stage.dir, threads });
       return {
         prepare: (count) => prepareRound(setup, broker, { ...stage, threads }, count),
         close: () => broker.close(),
@@ -71,7 +80,7 @@ async function prepareRound(setup: Setup, broker: Broker, stage: Stage, count: n
 export async function assertAllAcked(station: Station): Promise<void> {
   const { dropped, deadLetters, groups } = await station.stats();
   assert.deepEqual(
-    { dropped, deadLetters, lags: groups.map(({ lag }) => lag) },
-    { dropped: 0, deadLetters: 0, lags: [0] },
+    { dropped, deadLetters, lags: new Set(groups.map(({ lag }) => lag)) },
+    { dropped: 0, deadLetters: 0, lags: new Set([0]) },
   );
 }

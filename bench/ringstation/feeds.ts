@@ -1,9 +1,9 @@
 import type { ProduceOptions } from 'ringstation';
-import { sendInBatches } from '../workload/batches.js';
+import { sendConcurrently, sendInBatches, type Load } from '../workload/batches.js';
 import type { Rig } from './contender.js';
 
 /** Produces the round's messages, and resolves once all are confirmed. */
-export type Feed = (rig: Rig) => Promise<void>;
+export type Feed = (rig: Rig & Load) => Promise<void>;
 
 type Envelope = (message: Buffer, index: number) => ProduceOptions;
 
@@ -16,7 +16,11 @@ export function inBatches(envelope: Envelope = (message) => ({ message })): Feed
     );
 }
 
-export const withAsyncProduce: Feed = async ({ producer, payloads, count }) => {
+export const withAsyncProduce = async ({
+  producer,
+  payloads,
+  count,
+}: Pick<Rig, 'producer' | 'payloads' | 'count'>) => {
   for (let index = 0; index < count; index++) {
     await producer.produce({ message: payloads.bytes(index), asyncProduce: true });
   }
@@ -26,6 +30,9 @@ export const withAsyncProduce: Feed = async ({ producer, payloads, count }) => {
 export const oneByOne: Feed = async ({ producer, payloads, count }) => {
   for (let index = 0; index < count; index++) await producer.produce({ message: payloads.bytes(index) });
 };
+
+export const concurrently: Feed = ({ producer, payloads, count }) =>
+  sendConcurrently(count, (index) => producer.produce({ message: payloads.bytes(index) }));
 
 export function cyclingKeys(keyCount: number): (index: number) => string {
   const keys = Array.from({ length: keyCount }, (_, index) => `customer-${index}`);

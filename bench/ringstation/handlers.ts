@@ -1,16 +1,18 @@
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Message } from 'ringstation';
+import type { HandlerContext, Message } from 'ringstation';
 import { doCpuWork } from '../workload/cpu-work.js';
 import { withoutMark } from '../workload/functions.js';
+import { recordArrival } from '../workload/latency.js';
 import { Tally } from '../workload/tally.js';
 
 export interface Inputs {
   tally: SharedArrayBuffer;
+  arrivalsUs?: Float64Array;
+  forwardTo?: string;
 }
 
-interface Context {
-  state: Tally;
-}
+type Context = HandlerContext<Inputs, Tally>;
 
 const IO_WAIT_MS = 5;
 const ONE_FAILURE_IN = 100;
@@ -25,6 +27,38 @@ export function read(message: Message, { state: tally }: Context): void {
 
 export function readBatch(messages: Message[], context: Context): void {
   for (const message of messages) read(message, context);
+}
+
+export async function readAsync(message: Message, context: Context): Promise<void> {
+  read(message, context);
+}
+
+export async function readBatchAsync(messages: Message[], context: Context): Promise<void> {
+  readBatch(messages, context);
+}
+
+export function readJson(message: Message, context: Context): void {
+  assert(message.getDataAsJson());
+  read(message, context);
+}
+
+export function readKey(message: Message, context: Context): void {
+  assert(message.getKey());
+  read(message, context);
+}
+
+export function readHeaders(message: Message, context: Context): void {
+  assert(message.getHeaders().source);
+  read(message, context);
+}
+
+export function readTimed(message: Message, context: Context): void {
+  recordArrival(context.inputs.arrivalsUs!, message.getSequenceNumber() - 1);
+  read(message, context);
+}
+
+export function forward(message: Message, context: Context): void {
+  void context.produce({ stationName: context.inputs.forwardTo!, message: message.getData() });
 }
 
 export function readMarked(message: Message, { state: tally }: Context): void {

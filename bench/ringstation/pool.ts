@@ -3,8 +3,12 @@ import type * as handlers from './handlers.js';
 
 export type HandlerName = Exclude<keyof typeof handlers, 'setup'>;
 
-export function poolHandler({ tally }: Rig, name: HandlerName) {
-  const inputs: handlers.Inputs = { tally: tally.memory };
+export function poolHandler(
+  { tally }: Pick<Rig, 'tally'>,
+  name: HandlerName,
+  more?: Omit<handlers.Inputs, 'tally'>,
+) {
+  const inputs: handlers.Inputs = { tally: tally.memory, ...more };
   return { module: new URL('./handlers.js', import.meta.url), export: name, inputs };
 }
 

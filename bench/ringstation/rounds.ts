@@ -1,7 +1,8 @@
 import type { Round } from '../harness/contender.js';
-import type { Rig, RoundBuilder } from './contender.js';
+import type { RoundBuilder } from './contender.js';
 import { inBatches, type Feed } from './feeds.js';
 import { drainOnPool, poolHandler, type HandlerName } from './pool.js';
+import type { Way } from './ways.js';
 
 /** Times producing while a pool handler consumes, up to the last ack. */
 export function endToEnd(feed: Feed = inBatches(), handler: HandlerName = 'read'): RoundBuilder {
@@ -16,15 +17,25 @@ export function endToEnd(feed: Feed = inBatches(), handler: HandlerName = 'read'
   };
 }
 
+/** The same for any way to receive. */
+export function receiving(way: Way, feed: Feed): RoundBuilder {
+  return (rig) => ({
+    async run() {
+      await Promise.all([way(rig), feed(rig)]);
+      await rig.consumer.idle();
+    },
+  });
+}
+
 /** Times only the producing. The messages are consumed afterwards, to check them. */
 export function producing(feed: Feed): RoundBuilder {
   return (rig) => ({ run: () => feed(rig), finish: () => drainOnPool(rig) });
 }
 
 /** Times only the consuming, of a backlog that is written beforehand. */
-export function draining(receive: (rig: Rig) => Promise<unknown>): RoundBuilder {
+export function draining(receive: Way, fill: Feed = inBatches()): RoundBuilder {
   return async (rig) => {
-    await inBatches()(rig);
+    await fill(rig);
     return {
       async run() {
         await receive(rig);

@@ -29,8 +29,8 @@ export const compression: Scenario = {
   summary: 'what background compression costs live traffic, and the size at rest after compact()',
   sizesBytes: [100, 1024],
   columns: ['rate', 'compressionRatio'],
-  plan({ sizeBytes }) {
-    const messages = Math.ceil(LIVE_BYTES / sizeBytes);
+  plan({ sizeBytes, scale }) {
+    const messages = Math.ceil((LIVE_BYTES * scale) / sizeBytes);
     const off = ringstation({
       name: 'compression off',
       messages,

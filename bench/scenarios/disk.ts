@@ -1,11 +1,12 @@
 import { rateRatio } from '../harness/figures.js';
 import type { Scenario } from '../harness/scenario.js';
+import { bareRingOnDisk } from '../peers/bare-ring.js';
 import { bullMq, jetStream, plainjob, redisStreams } from '../peers/index.js';
 import { throughputContenders } from '../ringstation/throughput.js';
 
 const timesRedisBySize = new Map([
-  [100, 20],
-  [1024, 8],
+  [100, 30],
+  [1024, 10],
 ]);
 
 export const disk: Scenario = {
@@ -15,8 +16,11 @@ export const disk: Scenario = {
   plan({ sizeBytes }) {
     const ours = throughputContenders('disk');
     return {
-      contenders: [...ours, redisStreams, jetStream, plainjob, bullMq],
-      figures: ours.map((contender) => rateRatio(contender, redisStreams, timesRedisBySize.get(sizeBytes))),
+      contenders: [...ours, redisStreams, jetStream, plainjob, bullMq, bareRingOnDisk],
+      figures: ours.flatMap((contender) => [
+        rateRatio(contender, redisStreams, timesRedisBySize.get(sizeBytes)),
+        rateRatio(contender, bareRingOnDisk),
+      ]),
     };
   },
 };

@@ -33,7 +33,7 @@ export const idle: Scenario = {
   name: 'idle',
   summary: 'CPU of the whole process while consumers wait, on the pool and on the calling thread',
   sizesBytes: [100],
-  mostRounds: 3,
+  rounds: 3,
   columns: ['cpuPercent', 'peakRssMb'],
   plan() {
     const ours = ringstation({ name: 'idle', messages: 1000, round: idleAfterTraffic });

@@ -3,6 +3,7 @@ import { awaited } from './awaited.js';
 import { backlog } from './backlog.js';
 import { batch } from './batch.js';
 import { compression } from './compression.js';
+import { concurrent } from './concurrent.js';
 import { cpu } from './cpu.js';
 import { delayed } from './delayed.js';
 import { disk } from './disk.js';
@@ -10,11 +11,15 @@ import { features } from './features.js';
 import { functions } from './function.js';
 import { idle } from './idle.js';
 import { keyed } from './keyed.js';
+import { latency } from './latency.js';
 import { memory } from './memory.js';
+import { open } from './open.js';
 import { pool } from './pool.js';
 import { receive } from './receive.js';
 import { routing } from './routing.js';
 import { schema } from './schema.js';
+import { start } from './start.js';
+import { stations } from './stations.js';
 
 export const scenarios: Scenario[] = [
   disk,
@@ -33,4 +38,9 @@ export const scenarios: Scenario[] = [
   functions,
   routing,
   schema,
+  concurrent,
+  latency,
+  stations,
+  start,
+  open,
 ];

@@ -1,5 +1,6 @@
 import { rateRatio } from '../harness/figures.js';
 import type { Scenario } from '../harness/scenario.js';
+import { bareRing } from '../peers/bare-ring.js';
 import {
   fastqCallbacks,
   fastqPromises,
@@ -9,7 +10,7 @@ import {
   threadStreamBuffers,
   threadStreamJoined,
 } from '../peers/index.js';
-import { throughputContenders } from '../ringstation/throughput.js';
+import { callingThreadContenders, throughputContenders } from '../ringstation/throughput.js';
 
 const TARGET_SIZE_BYTES = 100;
 
@@ -19,9 +20,12 @@ export const memory: Scenario = {
   sizesBytes: [TARGET_SIZE_BYTES],
   plan({ sizeBytes }) {
     const ours = throughputContenders('memory');
+    const onCallingThread = callingThreadContenders();
+    const target = (ratio: number) => (sizeBytes === TARGET_SIZE_BYTES ? ratio : undefined);
     return {
       contenders: [
         ...ours,
+        ...onCallingThread,
         threadStream,
         threadStreamBuffers,
         threadStreamJoined,
@@ -29,12 +33,20 @@ export const memory: Scenario = {
         postMessage,
         fastqPromises,
         fastqCallbacks,
+        bareRing,
       ],
-      figures: ours.flatMap((contender) => [
-        rateRatio(contender, threadStream, sizeBytes === TARGET_SIZE_BYTES ? 2 : undefined),
-        rateRatio(contender, threadStreamBuffers),
-        rateRatio(contender, threadStreamJoined),
-      ]),
+      figures: [
+        ...ours.flatMap((contender) => [
+          rateRatio(contender, threadStream, target(3)),
+          rateRatio(contender, threadStreamBuffers),
+          rateRatio(contender, threadStreamJoined),
+          rateRatio(contender, bareRing),
+        ]),
+        ...onCallingThread.flatMap((contender) => [
+          rateRatio(contender, fastqPromises, target(1)),
+          rateRatio(contender, fastqCallbacks),
+        ]),
+      ],
     };
   },
 };

@@ -42,7 +42,7 @@ export const pool: Scenario = {
   name: 'pool',
   summary: `pool settings for CPU-bound work and for I/O that takes 5 ms (ordered: parallelism ${ORDERED_PARALLELISM})`,
   sizesBytes: [100],
-  mostRounds: 3,
+  rounds: 3,
   plan: ({ threads = availableParallelism() }) => ({
     contenders: [
       ...[...new Set([1, threads, threads * 4])].map((parallelism) =>

@@ -2,7 +2,7 @@ import type { Payloads } from './payloads.js';
 
 const MOST_BATCH_MESSAGES = 1000;
 const MOST_BATCH_BYTES = 2 ** 20;
-const BATCHES_IN_FLIGHT = 4;
+export const BATCHES_IN_FLIGHT = 4;
 
 export function batchLength({ sizeBytes }: Payloads): number {
   return Math.min(MOST_BATCH_MESSAGES, Math.ceil(MOST_BATCH_BYTES / sizeBytes));
@@ -14,20 +14,44 @@ export function range<T>(from: number, to: number, item: (index: number) => T): 
   return items;
 }
 
+/** The messages of a round, or a part of them. */
+export interface Load {
+  payloads: Payloads;
+  count: number;
+  /** The index of the first; 0, unless set. */
+  first?: number;
+}
+
 /** Sends `count` items in order, with the same batch length and pipelining for every contender. */
 export async function sendInBatches<T>(
-  { payloads, count }: { payloads: Payloads; count: number },
+  { payloads, count, first = 0 }: Load,
   item: (index: number) => T,
   send: (batch: T[]) => Promise<unknown>,
+  inFlight = BATCHES_IN_FLIGHT,
 ): Promise<void> {
   const length = batchLength(payloads);
-  let next = 0;
+  const end = first + count;
+  let next = first;
   const keepSending = async () => {
-    while (next < count) {
+    while (next < end) {
       const from = next;
-      next = Math.min(from + length, count);
+      next = Math.min(from + length, end);
       await send(range(from, next, item));
     }
   };
-  await Promise.all(range(0, BATCHES_IN_FLIGHT, keepSending));
+  await Promise.all(range(0, inFlight, keepSending));
+}
+
+export const CALLERS = 1000;
+
+/** Each of many callers awaits one message before it sends the next. */
+export async function sendConcurrently(
+  count: number,
+  send: (index: number) => Promise<unknown>,
+): Promise<void> {
+  let next = 0;
+  const keepSending = async () => {
+    while (next < count) await send(next++);
+  };
+  await Promise.all(range(0, CALLERS, keepSending));
 }

@@ -32,12 +32,12 @@ export class Payloads {
     return this.#texts[index % this.distinct]!;
   }
 
-  totalsOfFirst(count: number): Totals {
+  totalsOfFirst(count: number, copies: number): Totals {
     let checksum = 0;
     for (const [index, buffer] of this.#buffers.entries()) {
       const timesSent = Math.floor(count / this.distinct) + (index < count % this.distinct ? 1 : 0);
       checksum = (checksum + Math.imul(checksumOfBytes(buffer), timesSent)) | 0;
     }
-    return { count, checksum };
+    return { count: count * copies, checksum: Math.imul(checksum, copies) };
   }
 }

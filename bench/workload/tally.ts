@@ -50,6 +50,12 @@ export class Tally {
     this.#add(checksumOfText(payload));
   }
 
+  /** Adds what another process has read. */
+  merge({ count, checksum }: Totals): void {
+    this.#words[this.#slot + COUNT]! += count;
+    this.#words[this.#slot + CHECKSUM]! += checksum;
+  }
+
   totals(): Totals {
     const totals = { count: 0, checksum: 0 };
     for (let slot = 0; slot < this.#words.length; slot += SLOT_WORDS) {

@@ -1,9 +1,14 @@
 import { parentPort, workerData } from 'node:worker_threads';
+import { recordArrival } from '../../workload/latency.js';
 import { Tally } from '../../workload/tally.js';
 
 const tally = new Tally(workerData as SharedArrayBuffer);
+let timed: { arrivalsUs: Float64Array; next: number } | undefined;
 
-parentPort?.on('message', (payload: string | null) => {
-  if (payload === null) parentPort?.postMessage('all read');
-  else tally.readText(payload);
+parentPort?.on('message', (message: string | Float64Array | null) => {
+  if (typeof message === 'string') {
+    if (timed) recordArrival(timed.arrivalsUs, timed.next++);
+    tally.readText(message);
+  } else if (message) timed = { arrivalsUs: message, next: 0 };
+  else parentPort?.postMessage('all read');
 });

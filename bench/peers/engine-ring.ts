@@ -1,0 +1,3 @@
+export { RingDrainer } from '../../engine/ring/drainer.js';
+export { RingLayout } from '../../engine/ring/layout.js';
+export { RingProducer } from '../../engine/ring/producer.js';
