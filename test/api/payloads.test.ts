@@ -14,6 +14,7 @@ import {
   storedAt,
   testOnBoth,
 } from '../station/helpers.js';
+import { until } from '../support/until.js';
 
 const dataOf = (messages) => messages.map((message) => message.getData());
 const bytes = Uint8Array.of(0, 1, 2, 255, 254, 253);
@@ -147,6 +148,24 @@ testOnBoth(
         messages.map((message) => Object.entries(message.getHeaders())),
         [[], Object.entries(odd), [], [['__proto__', 'built']], []],
       );
+    }
+  },
+);
+
+testOnBoth(
+  'guarantee 7: a payload stays valid while the ring goes round, and after a purge',
+  {},
+  async ({ station, producer, join }) => {
+    const held = [];
+    await (await join()).consume((message) => void held.push(message));
+    const sent = range(1, 100).map((fill) => Buffer.alloc(100_000, fill));
+    for (const message of sent) await producer.produce({ message });
+    await until(() => held.length === sent.length);
+    await station.purge();
+    await producer.produceBatch(batchOf(sent.toReversed()));
+    for (const [index, data] of dataOf(held.slice(0, sent.length)).entries()) {
+      assert.ok(data.equals(sent[index]), `message ${index + 1}`);
+      assert.ok(data.buffer instanceof ArrayBuffer, 'it is not shared memory');
     }
   },
 );

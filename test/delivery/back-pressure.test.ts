@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../support/until.js';
 import { handler } from './fixtures/relay.js';
-import { idsOf, range, testEverywhere, testInBothPlaces } from './scene.js';
+import { idsOf, range, testEverywhere, testInBothPlaces, testOnBothStorages } from './scene.js';
 
 const CAP = 4;
 
@@ -70,4 +70,16 @@ testInBothPlaces(
     assert.deepEqual(idsOf(seen), range(1, 50));
     await assertNoDeadLetters(scene);
   },
+);
+
+testOnBothStorages(
+  'guarantee 12: dead letters ignore the cap of their station',
+  async (scene) => {
+    const sent = scene.send(range(1, 5 * CAP).map((id) => ({ id, steps: ['deadLetter'] })));
+    await scene.start();
+    await sent;
+    await scene.broker.idle();
+    assert.equal((await scene.letters()).length, 5 * CAP);
+  },
+  { maxBacklog: CAP },
 );

@@ -1,9 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { tempDir } from '../support/broker.js';
-import { startProgram } from '../support/program.js';
+import { startProgram, withPreload } from '../support/program.js';
 import { range, Scene, sorted, testInBothPlaces } from './scene.js';
 
 const fixture = (name) => new URL(`fixtures/${name}`, import.meta.url);
@@ -89,10 +88,8 @@ testInBothPlaces('at most once, the message that was running at a kill does not 
 });
 
 test('fault: The system clock jumps: it moves no deadline or retry, and no stored time back', async (t) => {
-  const preload = JSON.stringify(fileURLToPath(fixture('movable-clock.cjs')));
-  const env = { ...process.env, NODE_OPTIONS: `--require ${preload}` };
   const { stdout, stderr } = await outcomeOf(
-    startProgram(t, fixture('clock-jumps.js'), [tempDir(t)], { env }),
+    startProgram(t, fixture('clock-jumps.js'), [tempDir(t)], withPreload(fixture('movable-clock.cjs'))),
   );
   assert.equal(stderr, '');
   const { timesMs, ...seen } = JSON.parse(stdout);

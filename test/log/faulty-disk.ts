@@ -12,7 +12,10 @@ export class FaultyDisk {
   failingSyncs = undefined;
   /** The path of every data sync that was tried. */
   syncs = [];
+  /** The paths that have been written to since their last finished sync. */
+  unsynced = new Set();
   openPaths = new Map();
+  #heldSyncs = undefined;
 
   fs = {
     ...fs,
@@ -30,18 +33,34 @@ export class FaultyDisk {
       const fitting = Math.min(length, this.maxWriteBytes, size + this.roomBytes - position);
       if (fitting <= 0) throw systemError('ENOSPC', 'write');
       this.roomBytes -= Math.max(0, position + fitting - size);
+      this.unsynced.add(this.openPaths.get(fd));
       return fs.writeSync(fd, bytes, offset, fitting, position);
     },
     fdatasyncSync: (fd) => {
       const error = this.#sync(fd);
       if (error) throw error;
+      this.unsynced.delete(this.openPaths.get(fd));
     },
     fdatasync: (fd, callback) => {
       const error = this.#sync(fd);
-      setImmediate(() => callback(error));
+      const finish = () => {
+        if (!error) this.unsynced.delete(this.openPaths.get(fd));
+        callback(error);
+      };
+      if (this.#heldSyncs) this.#heldSyncs.push(finish);
+      else setImmediate(finish);
     },
     fsyncSync: () => {},
   };
+
+  /** No background sync ends until the returned function is called. */
+  holdSyncs() {
+    const held = (this.#heldSyncs = []);
+    return () => {
+      this.#heldSyncs = undefined;
+      for (const finish of held.splice(0)) finish();
+    };
+  }
 
   #sync(fd) {
     const path = this.openPaths.get(fd);

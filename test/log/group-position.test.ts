@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync, truncateSync } from 'node:fs';
+import { cpSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { openBroker, tempDir } from '../support/broker.js';
@@ -13,8 +13,9 @@ async function visit(t, dataDir, messages) {
   const consumer = await broker.consumer({ stationName: 'events', consumerName: 'audit' });
   await consumer.consume((message) => void received.push(entryOf(message)));
   await consumer.idle();
+  const [group] = (await broker.stats()).stations[0].groups;
   await broker.close();
-  return { received, warnings };
+  return { received, warnings, group };
 }
 
 test("fault: Group position beyond the log's end: it is brought back and saved before any append", async (t) => {
@@ -49,4 +50,29 @@ test('fault: Torn group state: a group goes on from its last whole state', async
     [2, 'two'],
     [3, 'three'],
   ]);
+});
+
+test("fault: Group position below the log's start: the group goes on from the start, and reports how many it missed", async (t) => {
+  const dataDir = tempDir(t);
+  const path = join(dataDir, 'journal');
+  await visit(t, dataDir, ['one']);
+  const journal = readFileSync(path);
+
+  const earlier = (await openBroker(t, { dataDir })).broker;
+  const station = await earlier.station({ name: 'events' });
+  await station.update({ retentionType: 'messages', retentionValue: 1 });
+  for (const message of ['two', 'three', 'four']) {
+    await earlier.produce({ stationName: 'events', message });
+    await station.compact();
+  }
+  await earlier.close();
+  writeFileSync(path, journal);
+
+  const { received, warnings, group } = await visit(t, dataDir, []);
+  assert.deepEqual(received, [[4, 'four']]);
+  assert.equal(group.missed, 2);
+  assert.deepEqual(
+    warnings.map(({ group, count }) => ({ group, count })),
+    [{ group: 'audit', count: 2 }],
+  );
 });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { compressSegment } from '../../engine/log/compression.js';
@@ -6,13 +7,13 @@ import { replaceFile } from '../../engine/log/file-header.js';
 import { Segment } from '../../engine/log/segment.js';
 import { tempDir } from '../support/broker.js';
 import { FaultyDisk } from './faulty-disk.js';
-import { segmentIn } from './stored.js';
+import { flipBit, segmentIn } from './stored.js';
 import { openLog } from './test-log.js';
 
 const CHANGING_CALLS = ['openSync', 'writeSync', 'ftruncateSync', 'mkdirSync', 'renameSync', 'rmSync'];
 
-/** A disk on which the process is as good as dead after `calls` calls. */
-function diskThatStopsAfter(calls) {
+/** Runs `act` on a disk on which the process is as good as dead after `calls` calls. False if it was killed. */
+function finishesWithin(calls, act) {
   const disk = new FaultyDisk();
   for (const name of CHANGING_CALLS) {
     const real = disk.fs[name];
@@ -21,7 +22,12 @@ function diskThatStopsAfter(calls) {
       return real(...args);
     };
   }
-  return { disk, hasStopped: () => calls < 0 };
+  try {
+    act(disk);
+  } catch (error) {
+    if (calls >= 0) throw error;
+  }
+  return calls >= 0;
 }
 
 function compress(log, segment) {
@@ -51,14 +57,8 @@ test('fault: Crash while rolling, compressing, expiring or destroying: a kill at
   const root = tempDir(t);
   for (let calls = 0, isFinished = false; !isFinished; calls++) {
     const directory = join(root, String(calls));
-    const { disk, hasStopped } = diskThatStopsAfter(calls);
     const done = { confirmed: 0, expiredBefore: 1 };
-    try {
-      work(openLog(t, directory, disk), done);
-    } catch (error) {
-      if (!hasStopped()) throw error;
-    }
-    isFinished = !hasStopped();
+    isFinished = finishesWithin(calls, (disk) => work(openLog(t, directory, disk), done));
 
     const { log, texts, confirm, warnings } = openLog(t, directory);
     const { start, end } = log;
@@ -69,5 +69,29 @@ test('fault: Crash while rolling, compressing, expiring or destroying: a kill at
     );
     assert.equal(confirm('next'), end);
     assert.deepEqual(warnings, []);
+  }
+});
+
+test('fault: Kill or power cut at any file call, in recovery too: a kill while a torn tail is set aside loses nothing', (t) => {
+  const root = tempDir(t);
+  for (let calls = 0, isFinished = false; !isFinished; calls++) {
+    const directory = join(root, String(calls));
+    const crashed = openLog(t, directory);
+    crashed.confirm('first');
+    crashed.log.seal();
+    crashed.confirm('second');
+    crashed.append('unconfirmed');
+    flipBit(crashed.log.file.path, 'unconfirmed');
+    isFinished = finishesWithin(calls, (disk) => openLog(t, directory, disk).confirm('third'));
+
+    const { texts, confirm } = openLog(t, directory);
+    confirm('last');
+    const confirmed = texts().filter((text) => isFinished || text !== 'third');
+    assert.deepEqual(
+      confirmed,
+      ['first', 'second', ...(isFinished ? ['third'] : []), 'last'],
+      `${calls} calls`,
+    );
+    assert.ok(readdirSync(directory).some((name) => name.endsWith('.torn')));
   }
 });

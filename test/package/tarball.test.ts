@@ -55,7 +55,7 @@ describe('the package from npm pack', () => {
     assert.deepEqual(await roundTrip(app, 'require.cjs'), DOUBLED_ON_THE_POOL);
   });
 
-  test('starts nothing and writes nothing when it is imported', async () => {
+  test('guarantee 13: importing it starts nothing and writes nothing', async () => {
     const files = readdirSync(app);
     assert.deepEqual(JSON.parse(await run(app, process.execPath, 'import-only.mjs')), []);
     assert.deepEqual(readdirSync(app), files);

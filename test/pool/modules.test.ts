@@ -37,6 +37,10 @@ testOnPool('a handler gets cloned inputs, the state, and the deserialize of its 
   assert.deepEqual(await outputOf(scene, { module: fixture('stateful.js'), inputs }), ['73']);
 });
 
+testOnPool("a handler's errors are instances of the RingstationError that it imports", async (scene) => {
+  assert.deepEqual(await outputOf(scene, { module: fixture('imports-package.js') }), ['true']);
+});
+
 testOnPool('setup and teardown run once for each consumer and thread', async (scene) => {
   await scene.send(range(1, 20));
   await scene.drain({ consumerName: 'wide', parallelism: 5 });

@@ -18,3 +18,8 @@ export function startProgram(t, url, args = [], options = {}) {
   defer(t, () => (child.kill('SIGKILL'), program.exited));
   return program;
 }
+
+/** The options of a program in which every thread first loads this CommonJS file. */
+export const withPreload = (url) => ({
+  env: { ...process.env, NODE_OPTIONS: `--require ${JSON.stringify(fileURLToPath(url))}` },
+});
