@@ -46,7 +46,7 @@ export interface ConsumerScope {
   forget(): void;
 }
 
-const FETCH_RULES = { batchSize: batchSizeRule, batchMaxTimeToWaitMs: is.wait };
+const FETCH_RULES = { batchSize: batchSizeRule, batchMaxTimeToWaitMs: is.wait, maxBytes: is.limit };
 
 export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>> {
   readonly name: string;
@@ -98,7 +98,11 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
   }
 
   /** Resolves once any message is there, or to none after `batchMaxTimeToWaitMs`. The caller settles them. */
-  async fetch(options?: { batchSize?: number; batchMaxTimeToWaitMs?: number }): Promise<Message<Value>[]> {
+  async fetch(options?: {
+    batchSize?: number;
+    batchMaxTimeToWaitMs?: number;
+    maxBytes?: number;
+  }): Promise<Message<Value>[]> {
     const { settings, tidy } = this.#scope;
     const checked = is.checkOptions('fetch()', tidy ? tidy(options) : options, FETCH_RULES);
     const { receiving } = this;
@@ -107,6 +111,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
     const messages = await receiver.take(
       checked.batchSize ?? settings.batchSize,
       checked.batchMaxTimeToWaitMs ?? settings.batchMaxTimeToWaitMs,
+      checked.maxBytes,
     );
     if (receiving.current !== receiver && messages.length === 0 && !receiving.way) await this.done;
     return messages as Message<Value>[];

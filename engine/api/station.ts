@@ -12,13 +12,21 @@ export interface ReadOptions {
   /** The first sequence. */
   from?: number;
   limit?: number;
+  /** Ends the page early, with the message whose payload reaches this size. */
+  maxBytes?: number;
   /** Reads the expired messages of a tiered station instead of its live ones. */
   archived?: boolean;
 }
 
 const DEFAULT_LIMIT = 100;
-const READ_RULES = { partition: is.integer(1), from: is.integer(0), limit: is.limit, archived: is.boolean };
-const LETTER_RULES = { limit: is.limit, after: is.integer(0) };
+const READ_RULES = {
+  partition: is.integer(1),
+  from: is.integer(0),
+  limit: is.limit,
+  maxBytes: is.limit,
+  archived: is.boolean,
+};
+const LETTER_RULES = { limit: is.limit, maxBytes: is.limit, after: is.integer(0) };
 
 const idsRule = is.rule<number[] | undefined>(
   'a list of dead letter ids, or nothing for all',
@@ -53,12 +61,14 @@ export class Station {
       partition = 1,
       from = 1,
       limit = DEFAULT_LIMIT,
+      maxBytes = Infinity,
       archived = false,
     } = is.checkOptions('read()', options, READ_RULES);
     const found = await this.#backend.read({
       partition: checkPartition(this.#backend, partition),
       from: Math.max(1, from),
       limit,
+      maxBytes,
       archived,
     });
     return found.map(({ rows, row }) => new Message(rows, row, this.#settler, 0));
@@ -114,9 +124,13 @@ export class Station {
   }
 
   /** Oldest first. Pass the last id as `after` for the next page. */
-  async deadLetters(options?: { limit?: number; after?: number }): Promise<DeadLetter[]> {
-    const { limit = DEFAULT_LIMIT, after = 0 } = is.checkOptions('deadLetters()', options, LETTER_RULES);
-    return this.#backend.deadLetters(after, limit);
+  async deadLetters(options?: { limit?: number; maxBytes?: number; after?: number }): Promise<DeadLetter[]> {
+    const {
+      limit = DEFAULT_LIMIT,
+      maxBytes = Infinity,
+      after = 0,
+    } = is.checkOptions('deadLetters()', options, LETTER_RULES);
+    return this.#backend.deadLetters({ from: after + 1, limit, maxBytes });
   }
 
   /** Sends each back to the step that failed it. Resolves to how many there were. */

@@ -49,10 +49,15 @@ export interface Backend {
   close(timeoutMs: number): Promise<void>;
 }
 
-export interface ReadRequest {
-  partition: number;
+export interface PageRequest {
   from: number;
   limit: number;
+  /** The page ends with the message whose payload reaches this. */
+  maxBytes: number;
+}
+
+export interface ReadRequest extends PageRequest {
+  partition: number;
   archived: boolean;
 }
 
@@ -86,7 +91,7 @@ export interface StationBackend {
   attachSink(definition: SinkDefinition, fromBeginning: boolean): Promise<void>;
   detachSink(name: string): Promise<void>;
 
-  deadLetters(after: number, limit: number): Promise<DeadLetter[]>;
+  deadLetters(request: PageRequest): Promise<DeadLetter[]>;
   /** Both take undefined for all, and resolve to how many there were. */
   resendDeadLetters(ids: number[] | undefined): Promise<number>;
   dropDeadLetters(ids: number[] | undefined): Promise<number>;

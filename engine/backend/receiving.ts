@@ -51,6 +51,8 @@ export interface Claim {
   serial: boolean;
   /** Answer at once, with nothing if need be. */
   immediate: boolean;
+  /** Fewer than `need` will do, once they are about this large. */
+  maxBytes: number;
 }
 
 export interface SubscriptionOptions {

@@ -86,7 +86,7 @@ export class Feed implements TenureOwner {
   }
 
   /** Claims more if the stock is short of `wanted` plus a run. An `immediate` claim is answered even with nothing. */
-  replenish(wanted: number, serial: boolean, immediate = false): void {
+  replenish(wanted: number, serial: boolean, immediate = false, maxBytes = Infinity): void {
     const stock = this.stock();
     const need = Math.max(0, wanted - stock);
     if (this.isClaiming && !immediate && (need === 0 || this.#claimedNeed > 0)) return;
@@ -97,7 +97,7 @@ export class Feed implements TenureOwner {
     this.isClaiming = true;
     this.#claimedNeed = need;
     const max = Math.ceil(Math.max(need, ahead) / this.#unit) * this.#unit;
-    this.subscription.claim({ max, need, serial, immediate });
+    this.subscription.claim({ max, need, serial, immediate, maxBytes });
   }
 
   /** Hands back everything that has not been started. */

@@ -42,13 +42,13 @@ export class PullReceiver implements Reception {
   }
 
   /** Up to `max` messages, as soon as there is any. Empty after `waitMs`, or once stopped. */
-  async take(max: number, waitMs: number): Promise<Message<unknown>[]> {
-    const ready = this.#waitingCount === 0 && this.#feed.stock() >= max ? this.#takeReady(max) : [];
+  async take(max: number, waitMs: number, maxBytes = Infinity): Promise<Message<unknown>[]> {
+    const ready = this.#waitingCount === 0 && this.#feed.stock() >= max ? this.#takeReady(max, maxBytes) : [];
     if (ready.length > 0) return ready;
     const deadlineMs = steadyMs() + waitMs;
     this.#waitingCount++;
     this.#feed.subscription.keepAlive(true);
-    const taken = this.#line.then(() => this.#wait(max, deadlineMs));
+    const taken = this.#line.then(() => this.#wait(max, deadlineMs, maxBytes));
     this.#line = taken.catch(ignore);
     return taken.finally(() => this.#feed.subscription.keepAlive(--this.#waitingCount > 0));
   }
@@ -70,31 +70,34 @@ export class PullReceiver implements Reception {
     this.#feed.abandon(reason);
   }
 
-  async #wait(max: number, deadlineMs: number): Promise<Message<unknown>[]> {
+  async #wait(max: number, deadlineMs: number, maxBytes: number): Promise<Message<unknown>[]> {
     const feed = this.#feed;
     await this.ready;
     // The stock may be less than the station has, so a fetch hears from the backend before it gives up or falls short.
     if ((max > 1 || deadlineMs !== Infinity) && !this.#stopped && feed.stock() < max) {
-      feed.replenish(max, false, true);
+      feed.replenish(max, false, true, maxBytes);
       while (feed.isClaiming && !this.#stopped) await this.#changed();
     }
     const alarm = new Alarm(() => this.#signal());
     for (;;) {
-      const messages = this.#takeReady(max);
+      const messages = this.#takeReady(max, maxBytes);
       if (messages.length > 0 || this.#stopped || steadyMs() >= deadlineMs) {
         alarm.cancel();
         return messages;
       }
       if (this.#isPaused) feed.handBack();
-      else if (feed.keptCount < this.#maxUnsettled) feed.replenish(max, false);
+      else if (feed.keptCount < this.#maxUnsettled) feed.replenish(max, false, false, maxBytes);
       alarm.ringBy(deadlineMs);
       await this.#changed();
     }
   }
 
-  #takeReady(max: number): Message<unknown>[] {
+  #takeReady(max: number, maxBytes: number): Message<unknown>[] {
     const messages: Message<unknown>[] = [];
-    for (let message; messages.length < max && (message = this.#next());) messages.push(message);
+    for (let message; messages.length < max && maxBytes > 0 && (message = this.#next());) {
+      messages.push(message);
+      maxBytes -= message.rows.sizeBytes(message.row);
+    }
     return messages;
   }
 

@@ -133,6 +133,7 @@ export interface WriterCalls {
     need: number,
     serial: boolean,
     immediate: boolean,
+    maxBytes: number,
   ): void;
   /** The lease's card has new acks, or has been stopped. */
   look(lease: number): void;

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openBroker } from '../support/broker.js';
+import { until } from '../support/until.js';
 
 test('stats show the routes of sinks, the consumers of groups and the use of the pool', async (t) => {
   const { broker } = await openBroker(t);
@@ -36,4 +37,23 @@ test('a group can be moved without a consumer', async (t) => {
   assert.equal(await lag(), 0);
   await assert.rejects(station.seekGroup('other', { sequence: 1 }), { code: 'NOT_FOUND' });
   await assert.rejects(station.seekGroup('audit', { sequence: 1, partition: 3 }), { code: 'INVALID_OPTION' });
+});
+
+test('maxBytes ends a page or a fetch with the message that reaches it', async (t) => {
+  const { broker } = await openBroker(t);
+  const producer = await broker.producer({ stationName: 'events' });
+  await producer.produceBatch(
+    [10, 10, 500_000, 500_000, 500_000].map((size) => ({ message: Buffer.alloc(size) })),
+  );
+  const station = await broker.findStation('events');
+  const consumer = await broker.consumer({ stationName: 'events', consumerName: 'audit' });
+  assert.equal((await station.read({ maxBytes: 1000 })).length, 3);
+  const pages = [await consumer.fetch({ maxBytes: 1000 }), await consumer.fetch({ maxBytes: 1 })];
+  assert.deepEqual(
+    pages.map((page) => page.length),
+    [3, 1],
+  );
+  for (const message of pages.flat()) message.deadLetter();
+  await until(async () => (await station.stats()).deadLetters === 4);
+  assert.equal((await station.deadLetters({ maxBytes: 20 })).length, 2);
 });

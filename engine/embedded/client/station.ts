@@ -1,4 +1,10 @@
-import type { GroupBackend, GroupEvents, ReadRequest, StationBackend } from '../../backend/backend.js';
+import type {
+  GroupBackend,
+  GroupEvents,
+  PageRequest,
+  ReadRequest,
+  StationBackend,
+} from '../../backend/backend.js';
 import type { FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
 import type { Outlet, OutletOptions } from '../../backend/producing.js';
 import type { Subscription, SubscriptionOptions } from '../../backend/receiving.js';
@@ -73,17 +79,15 @@ export class EmbeddedStation implements StationBackend {
 
   read(request: ReadRequest): Promise<RowReference[]> {
     return browse(
-      request.from,
-      request.limit,
+      request,
       (from, limit) => this.#writer.ask('read', this.id, { ...request, from, limit }),
       (frame, row) => ({ rows: new FrameRows(frame, request.partition), row }),
     );
   }
 
-  deadLetters(after: number, count: number): Promise<DeadLetter[]> {
+  deadLetters(request: PageRequest): Promise<DeadLetter[]> {
     return browse(
-      after + 1,
-      count,
+      request,
       (from, limit) => this.#writer.ask('deadLetters', this.id, from - 1, limit),
       letterAt,
     );
@@ -143,8 +147,7 @@ export class EmbeddedStation implements StationBackend {
 }
 
 async function browse<Item>(
-  from: number,
-  limit: number,
+  { from, limit, maxBytes }: PageRequest,
   readPage: (from: number, limit: number) => Promise<Page>,
   itemAt: (frame: Frame, row: number) => Item,
 ): Promise<Item[]> {
@@ -152,7 +155,10 @@ async function browse<Item>(
   for (let page; items.length < limit && (page = await readPage(from, limit - items.length)).length > 0;) {
     for (const { frame: bytes, fromRow, toRow } of page) {
       const frame = frameOf(bytes);
-      for (let row = fromRow; row < toRow; row++) items.push(itemAt(frame, row));
+      for (let row = fromRow; row < toRow; row++) {
+        items.push(itemAt(frame, row));
+        if ((maxBytes -= frame.payloads.ends[row]! - frame.payloads.startOf(row)) <= 0) return items;
+      }
       from = frame.sequence + toRow;
     }
   }

@@ -27,8 +27,8 @@ export class MemberSubscription implements Subscription {
     this.ready = link.channel.ask('subscribe', this.#id, options.consumerId, options.unit);
   }
 
-  claim({ max, need, serial, immediate }: Claim): void {
-    this.#link.channel.tell('claim', this.#id, ++this.#lastClaimId, max, need, serial, immediate);
+  claim({ max, need, serial, immediate, maxBytes }: Claim): void {
+    this.#link.channel.tell('claim', this.#id, ++this.#lastClaimId, max, need, serial, immediate, maxBytes);
   }
 
   flush(): void {

@@ -55,6 +55,12 @@ export class Dispatcher {
     this.remove(member);
   }
 
+  /** The member ends, but not before it has started the intact messages in front of the damage. */
+  metDamage(member: Member, reason: RingstationError): void {
+    if (this.#holdsUnstarted(member)) member.isAtDamage = true;
+    else this.end(member, reason);
+  }
+
   stop(): void {
     this.#alarm.cancel();
   }
@@ -68,7 +74,7 @@ export class Dispatcher {
       try {
         this.#draft(member, claim, this.#allowance(member, claim, nowMs), terms);
       } catch (error) {
-        if (terms.length === 0) this.end(member, asRingstationError(error));
+        if (terms.length === 0) this.metDamage(member, asRingstationError(error));
       }
       if (this.members.has(member) && (terms.length > 0 || claim.immediate))
         this.#grant(member, claim, terms, nowMs);
@@ -76,8 +82,14 @@ export class Dispatcher {
     if (this.#claims.size > 0) for (const lane of this.#group.lanes) this.#alarm.ringBy(lane.nextDueMs);
   }
 
+  #holdsUnstarted(member: Member): boolean {
+    return [...this.#group.leases].some((lease) => lease.member === member && lease.hasUnstarted);
+  }
+
   /** How many messages the claim may get now. */
-  #allowance({ seat, unit }: Member, claim: PendingClaim, nowMs: number): number {
+  #allowance(member: Member, claim: PendingClaim, nowMs: number): number {
+    const { seat, unit } = member;
+    if (member.isAtDamage && this.#holdsUnstarted(member)) return 0;
     if (seat.paused || this.#group.hop?.sequencer.isStalled) return 0;
     const { pullIntervalMs, batchSize, batchMaxTimeToWaitMs } = seat.policy;
     let max = claim.max;
@@ -109,7 +121,11 @@ export class Dispatcher {
     const { hop } = group;
     const serial =
       hop !== undefined || group.ordering === 'partition' || (group.ordering === 'key' && claim.serial);
-    const least = claim.immediate ? claim.need : unit;
+    const isSized = claim.maxBytes !== Infinity;
+    const [least, maxBytes] = [
+      claim.immediate && !isSized ? claim.need : unit,
+      isSized ? claim.maxBytes : GRANT_BYTES,
+    ];
     const room = hop?.isSaturated ? 0 : seat.policy.maxPending - group.pendingCount;
     // A hop's lease is worked through in order, so each call that can run at once needs its own.
     const leasesPerLane = hop && !claim.serial ? Math.max(1, claim.need) : 1;
@@ -138,7 +154,7 @@ export class Dispatcher {
         serial,
         consecutive: hop !== undefined,
       };
-      const draft = draftLease(lane, log, limits, Math.max(1, GRANT_BYTES - sizeBytes), keep);
+      const draft = draftLease(lane, log, limits, Math.max(1, maxBytes - sizeBytes), keep);
       maxFresh = Math.max(
         0,
         maxFresh - (draft?.run.count ?? 0) - Math.max(0, lane.pendingCount - pendingBefore),
@@ -170,7 +186,7 @@ export class Dispatcher {
       });
       granted += run.count;
       sizeBytes += draft.sizeBytes;
-      if (alone || (sizeBytes >= GRANT_BYTES && granted >= least && granted % unit === 0)) break;
+      if (alone || (sizeBytes >= maxBytes && granted >= least && granted % unit === 0)) break;
     }
   }
 

@@ -1,3 +1,4 @@
+import type { Claim } from '../../backend/receiving.js';
 import type { ConsumerPolicy } from '../../backend/settings.js';
 import type { Channel } from '../../support/channel.js';
 import type { ClientCalls } from '../protocol.js';
@@ -27,12 +28,8 @@ export interface Seat {
   pull: { left: number; endsAtMs: number };
 }
 
-export interface PendingClaim {
+export interface PendingClaim extends Claim {
   readonly id: number;
-  readonly max: number;
-  readonly need: number;
-  readonly serial: boolean;
-  immediate: boolean;
   /** When the claim first found less than a unit waiting. */
   shortSinceMs: number | undefined;
 }
@@ -43,4 +40,6 @@ export interface Member {
   readonly holder: Holder;
   readonly seat: Seat;
   readonly unit: number;
+  /** It could not read a lease that it had claimed ahead, and first gets to start what it holds. */
+  isAtDamage?: boolean;
 }

@@ -191,7 +191,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
       members.delete(id);
       member?.seat.group.dispatcher.remove(member);
     },
-    claim(memberId, id, max, need, serial, immediate) {
+    claim(memberId, id, max, need, serial, immediate, maxBytes) {
       const member = members.get(memberId);
       member?.seat.group.dispatcher.claim(member, {
         id,
@@ -199,6 +199,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
         need,
         serial,
         immediate,
+        maxBytes,
         shortSinceMs: undefined,
       });
     },
@@ -213,7 +214,7 @@ export function callsFrom(writer: Writer, connection: Connection): WriterCalls {
       lease.close();
       // If a segment has been compressed or deleted meanwhile, the member's next claim gets the new places.
       if (group.logOf(partition).segments.version === layoutVersion)
-        group.dispatcher.end(member, fromWire(error));
+        group.dispatcher.metDamage(member, fromWire(error));
     },
   };
 }
