@@ -26,7 +26,9 @@ export function createEmptyFile(volume: Volume, path: string): void {
 /** Durable on return. Replaces the tombstones that `range` covers. */
 export function writeTombstone(volume: Volume, directory: string, range: Range, kind: TombstoneKind): void {
   const fileNames = volume.list(directory);
-  if (tombstonesIn(fileNames, kind).some(([from, to]) => from <= range[0] && to >= range[1])) return;
+  // One that is there already may be from a call that failed before its sync.
+  if (tombstonesIn(fileNames, kind).some(([from, to]) => from <= range[0] && to >= range[1]))
+    return volume.syncDirectory(directory);
   createEmptyFile(volume, join(directory, nameOf(range, kind)));
   volume.syncDirectory(directory);
   for (const olderKind of ['gone', 'skipped'] as const) {
