@@ -1,5 +1,5 @@
 import { checksumFrame, stampFrame } from '../frame/envelope.js';
-import { messageOf, RingstationError } from '../support/errors.js';
+import { asRingstationError, messageOf, RingstationError } from '../support/errors.js';
 import type { Volume } from './volume.js';
 
 /** A sync into space that was written before changes no metadata, and takes about half the time. */
@@ -9,6 +9,20 @@ const MIN_PREWRITE_BYTES = 4096;
 const MAX_PREWRITTEN_FRAME_BYTES = 8192;
 
 let zeros: Buffer | undefined;
+
+/**
+ * Makes the end of a recovered file durable, from the last byte known to be synced. A sync alone would not do:
+ * after one has failed, the page cache goes on showing bytes that it will never write.
+ */
+export function syncTail(volume: Volume, path: string, tail: Buffer, position: number): void {
+  try {
+    volume.write(path, tail, position);
+  } catch (error) {
+    // A copy-on-write file system needs room even for this, and it is the consumers that make room.
+    if (asRingstationError(error).code !== 'DISK_FULL') throw error;
+  }
+  volume.sync(path);
+}
 
 /** The file that frames are being appended to. */
 export class FrameFile {

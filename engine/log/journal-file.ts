@@ -1,10 +1,10 @@
 import { randomInt } from 'node:crypto';
 import { basename, dirname } from 'node:path';
-import { checksumFrame, countOf, stampFrame } from '../frame/envelope.js';
+import { checksumFrame, countOf, stampFrame, syncedBytesOf } from '../frame/envelope.js';
 import { FrameBuilder } from '../frame/frame-builder.js';
 import { Frame } from '../frame/frame.js';
 import { decodeHeader, encodeFile, HEADER_BYTES, readWhole, replaceFile } from './file-header.js';
-import { FrameFile } from './frame-file.js';
+import { FrameFile, syncTail } from './frame-file.js';
 import { judgeTail, scanFrames } from './frame-scan.js';
 import type { Volume } from './volume.js';
 
@@ -36,14 +36,16 @@ export class JournalFile {
     const [logId] = decodeHeader('journal', bytes, path) ?? [];
     if (logId === undefined) return false;
 
+    let syncedBytes = HEADER_BYTES;
     const goodBytes = scanFrames(bytes, HEADER_BYTES, logId, 1, (at) => {
       const frame = new Frame(bytes, at);
       for (let row = 0; row < frame.count; row++) visit(frame.payloads.textAt(row));
       this.#sequence = frame.end;
+      syncedBytes = syncedBytesOf(bytes, at);
     });
     const tail = judgeTail(bytes, goodBytes, logId);
     if (tail.kind !== 'clean') volume.truncate(path, goodBytes);
-    volume.sync(path);
+    syncTail(volume, path, bytes.subarray(syncedBytes, goodBytes), syncedBytes);
     this.#file = new FrameFile(volume, path, logId, goodBytes);
     // The first frame is put in place whole, so no crash explains its loss.
     return tail.kind !== 'corrupt' && goodBytes > HEADER_BYTES;

@@ -18,6 +18,7 @@ import { asRingstationError } from '../support/errors.js';
 import { type Range, RangeSet } from '../support/range-set.js';
 import { damageError } from './damage.js';
 import { encodeFile, HEADER_BYTES, readWhole, replaceFile, TEMPORARY_SUFFIX } from './file-header.js';
+import { syncTail } from './frame-file.js';
 import { judgeTail, scanFrames } from './frame-scan.js';
 import { readSummary } from './index-file.js';
 import type { SegmentIndex } from './segment-index.js';
@@ -90,9 +91,11 @@ function recoverActive(
   const index = indexFromHeader(bytes, path, name);
   const { summary } = index;
   let isMarkedSynced = false;
+  let syncedBytes = HEADER_BYTES;
   const goodBytes = scanFrames(bytes, HEADER_BYTES, summary.logId, name.base, (at) => {
     index.addFrame(bytes, at);
-    isMarkedSynced = countOf(bytes, at) === 0 && syncedBytesOf(bytes, at) === at;
+    syncedBytes = syncedBytesOf(bytes, at);
+    isMarkedSynced = countOf(bytes, at) === 0 && syncedBytes === at;
     if (flagsOf(bytes, at) & HAS_STAMPS)
       for (const stamp of new Frame(bytes, at).stamps) stamps.set(stamp.source, stamp);
   });
@@ -120,6 +123,6 @@ function recoverActive(
     warn(`${path} ended in an unfinished write, after sequence ${summary.end - 1}. ${fate}`);
   }
   // After a process crash the tail is only in the page cache, and nobody may read what a power cut could take back.
-  volume.sync(path);
+  syncTail(volume, path, bytes.subarray(syncedBytes, goodBytes), syncedBytes);
   return { path, index, isMarkedSynced };
 }
