@@ -91,12 +91,10 @@ export class Hop {
     return `counts/${this.group.name}`;
   }
 
-  /** Names this hop in the stamps of its outputs. Resent letters come in no order, so theirs have none. */
+  /** Names this hop in the stamps of its outputs. */
   stampSource(partition: number): string {
     const { id, settings } = this.group.station;
-    return partition === RESENT
-      ? ''
-      : `${settings.storageType === 'memory' ? VOLATILE_PREFIX : ''}${id}/${this.group.name}/${partition}`;
+    return `${settings.storageType === 'memory' ? VOLATILE_PREFIX : ''}${id}/${this.group.name}/${partition}`;
   }
 
   /** Threads that run the former work get no more messages. */
@@ -121,7 +119,8 @@ export class Hop {
     const done = (): void =>
       tallies.forEach(([processed, skipped], index) => this.#count(names[index]!, processed, skipped));
     for (const { station } of outputs) this.#destinationHandles.add(station);
-    if (acked.size > 0) this.sequencer.add(new Piece(partition, acked, outputs, done));
+    const round = partition === RESENT ? this.sequencer.round.id : 0;
+    if (acked.size > 0) this.sequencer.add(new Piece(partition, round, acked, outputs, done));
     else done();
   }
 
@@ -174,12 +173,13 @@ export class Hop {
 
   discard(): void {
     this.group.station.shelf.delete(this.#countsKey);
+    this.sequencer.round.discard();
   }
 
   /** Waiting for room in a destination, or for a fault to be mended, is not work: it must not keep the process alive. */
   #hasWork(): boolean {
     const { group, sequencer } = this;
-    if (group.leases.size + sequencer.committingCount > 0) return true;
+    if (group.leases.size + sequencer.committingCount > 0 || sequencer.round.state === 'saving') return true;
     if (group.pendingCount > 0 && !group.station.committer.isIdle) return true;
     if (sequencer.isStalled) return false;
     return group.lanes.some((lane, partition) => {

@@ -1,3 +1,6 @@
+import { FrameBuilder, ownBuilderFor } from '../../frame/frame-builder.js';
+import { Frame } from '../../frame/frame.js';
+import type { Log } from '../../log/log.js';
 import { NOT_IN_RING } from '../../log/span.js';
 import { asBuffer, free } from '../../support/bytes.js';
 import { firstIndexWhere, sumOf } from '../../support/collections.js';
@@ -14,8 +17,25 @@ import { storeRows } from '../station/store-rows.js';
 /** A hop learns the outcome from the commit, not from receipts. */
 const NO_RECEIPTS: Sender = { ignoresCaps: false, stored: ignore, sifted: ignore, refused: ignore };
 
-/** Resent letters have no stamps, so a piece of them must not be left half appended. Like all letters, they ignore caps. */
+/** Like all letters, resent ones ignore caps. */
 const RESENDER: Sender = { ...NO_RECEIPTS, ignoresCaps: true };
+
+/** How far the source has got in the log, in this round. */
+export function stampedEnd(log: Log, source: string, round: number): number {
+  const stamp = log.stamps.get(source);
+  return stamp?.timeMs === round ? stamp.sequence : 1;
+}
+
+/** The same frame, with the round of its resent letters as the time of its stamps. */
+function inRound(bytes: Uint8Array, round: number): Buffer {
+  const frame = new Frame(asBuffer(bytes));
+  const builder = new FrameBuilder();
+  for (let row = 0; row < frame.count; row++) builder.addCopyOf(frame, row);
+  return builder.finish(
+    frame.stamps.map((stamp) => ({ ...stamp, timeMs: round })),
+    ownBuilderFor,
+  );
+}
 
 /** What one lease of a hop came to, on its way into the destinations. */
 export class Piece {
@@ -34,7 +54,8 @@ export class Piece {
   /** In the first output: the rows before this are in the destination, or were dropped there. */
   #nextRow = 0;
 
-  constructor(partition: number, acked: RangeSet, outputs: HopOutput[], done: () => void) {
+  /** `round` is that of resent letters, or 0. */
+  constructor(partition: number, round: number, acked: RangeSet, outputs: HopOutput[], done: () => void) {
     const ranges = [...acked];
     this.partition = partition;
     this.acked = acked;
@@ -42,7 +63,9 @@ export class Piece {
     this.end = ranges.at(-1)![1];
     this.sizeBytes = sumOf(outputs, ({ frame }) => frame.length);
     this.done = done;
-    this.#outputs = outputs;
+    this.#outputs = round
+      ? outputs.map((output) => ({ ...output, frame: inRound(output.frame, round) }))
+      : outputs;
     this.#memory = outputs.map(({ frame }) => frame.buffer as ArrayBuffer);
   }
 
@@ -94,11 +117,9 @@ export class Piece {
       passage,
     );
     // What a stamp covers was stored before, and is being replayed.
-    const [stamp] = arrival.frame.stamps;
+    const { source, timeMs } = arrival.frame.stamps[0]!;
     const logs = arrival.isLetter ? [destination.letters.log] : [partition.log, partition.inputs.log];
-    const coveredEnd = stamp
-      ? Math.max(...logs.map((log) => log.stamps.get(stamp.source)?.sequence ?? 0))
-      : 0;
+    const coveredEnd = Math.max(...logs.map((log) => stampedEnd(log, source, timeMs)));
     arrival.nextRow = Math.max(
       this.#nextRow,
       firstIndexWhere(sources.length, (row) => sources[row]! >= coveredEnd),

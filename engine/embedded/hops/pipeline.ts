@@ -3,8 +3,11 @@ import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../..
 import type { LetterNote, SinkStats, StepStats } from '../../backend/records.js';
 import { RingstationError } from '../../support/errors.js';
 import { Group } from '../dispatch/group.js';
+import { RESENT } from '../protocol.js';
+import type { Partition } from '../station/partition.js';
 import type { StationStore } from '../station/station-store.js';
 import { Hop } from './hop.js';
+import { stampedEnd } from './piece.js';
 
 interface AttachedSink extends SinkDefinition {
   /** The name of its group. A sink that is detached and attached again starts afresh under another. */
@@ -65,8 +68,7 @@ export class Pipeline {
       partitions.some(({ inputs }) => inputs.log.end > 1)
     ) {
       const entry = this.#openEntry(savedGroups.has(FUNCTIONS_GROUP));
-      for (const { number, log } of partitions)
-        entry.group.laneOf(number).forget(1, log.stamps.get(entry.stampSource(number))?.sequence ?? 1);
+      for (const partition of partitions) this.#settleStored(entry, partition);
     }
     for (const name of savedGroups) {
       if (name.startsWith(HOP_PREFIX) && !this.hops.some(({ group }) => group.name === name))
@@ -163,6 +165,19 @@ export class Pipeline {
 
   readonly #isDrained = ({ until }: AttachedFunction): boolean =>
     until?.every((end, index) => this.entry!.group.laneOf(index + 1).progress.floor >= end) ?? false;
+
+  /** A function that ran again on an input whose output is stored might fail this time, and give it two outcomes. */
+  #settleStored(entry: Hop, { number, log }: Partition): void {
+    const { group, sequencer } = entry;
+    const { letters } = this.#station;
+    group.laneOf(number).forget(1, stampedEnd(log, entry.stampSource(number), 0));
+    const resent = group.laneOf(RESENT);
+    const end = stampedEnd(log, entry.stampSource(RESENT), sequencer.round.id);
+    for (const range of sequencer.round.letters.within(1, end)) {
+      for (const [from, to] of resent.progress.settled.gaps(...range))
+        for (let id = from; id < to; id++) if (letters.partitionOf(id) === number) resent.forget(id, id + 1);
+    }
+  }
 
   #setFunctions(all: AttachedFunction[]): void {
     const functions = all.filter((step) => !this.#isDrained(step));

@@ -1,3 +1,4 @@
+import { partitionOfHash } from '../../backend/encoding.js';
 import type { LetterNote } from '../../backend/records.js';
 import { FrameBuilder } from '../../frame/frame-builder.js';
 import { noteAt } from '../../frame/letter-note.js';
@@ -7,6 +8,7 @@ import type { Segment } from '../../log/segment.js';
 import { RingstationError, show } from '../../support/errors.js';
 import type { Range } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
+import type { Group } from '../dispatch/group.js';
 import { RESENT } from '../protocol.js';
 import type { StationStore } from './station-store.js';
 
@@ -91,12 +93,12 @@ export class DeadLetterStore {
   }
 
   async resend(ids: number[] | undefined): Promise<number> {
-    const resends: { id: number; reopen: () => void }[] = [];
+    const resends: { id: number; group: Group }[] = [];
     for (const [from, to] of this.#select(ids)) {
       for (let id = from; id < to; id++) {
         const note = this.#noteOf(id);
         const group = this.#station.pipeline.groupFor(note);
-        if (group) resends.push({ id, reopen: () => group.laneOf(RESENT).reopen(id) });
+        if (group) resends.push({ id, group });
         else if (ids)
           throw new RingstationError(
             'NOT_FOUND',
@@ -104,11 +106,23 @@ export class DeadLetterStore {
           );
       }
     }
-    for (const { id, reopen } of resends) {
-      reopen();
-      this.#closed.settle(id, id + 1);
+    for (const { id, group } of resends) {
+      if (group.hop) group.hop.sequencer.round.holdForNext(id, id + 1);
+      else group.laneOf(RESENT).reopen(id);
+      this.close(id);
     }
     return this.#saveChange(resends.length);
+  }
+
+  close(id: number): void {
+    this.#closed.settle(id, id + 1);
+  }
+
+  /** Where the functions put the letter's message. One that failed its schema may never have had a partition. */
+  partitionOf(id: number): number {
+    const { keyHashes, sequence } = this.log.segments.frameAt(id);
+    const keyHash = keyHashes?.[id - sequence] ?? 0;
+    return this.#noteOf(id).partition || partitionOfHash(keyHash, this.#station.settings.partitionsNumber);
   }
 
   /** Lists letters again that were resent to a group which is now deleted. */

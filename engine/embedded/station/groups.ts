@@ -30,6 +30,8 @@ export class Groups extends Map<string, Group> {
     station.attempt('recovery', () => {
       for (const { step, partition, sequence, resentFrom } of station.letters.unappliedNotes()) {
         const settled = resentFrom || sequence;
+        // A group may fail a resent letter again before the resend is saved.
+        if (resentFrom) station.letters.close(resentFrom);
         this.all
           .find(({ name }) => name === step)
           ?.laneOf(resentFrom ? RESENT : partition)
