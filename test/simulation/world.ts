@@ -1,0 +1,71 @@
+/*
+ * Replaces everything that the engine takes from outside while a simulated process runs: files, clocks, timers,
+ * randomness and threads. The engine's own code is unchanged, apart from the size at which segments roll.
+ */
+import crypto from 'node:crypto';
+import fs from 'node:fs';
+import { createRequire, syncBuiltinESMExports } from 'node:module';
+import threads from 'node:worker_threads';
+import { StationStore } from '../../engine/embedded/station/station-store.js';
+import { Pool } from '../../engine/pool/pool.js';
+import { UserModule } from '../../engine/pool/user-module.js';
+import { steadyMs } from '../../engine/support/clock.js';
+import { FIRST_FD, fileSystem, MOUNT } from './disk/file-system.ts';
+import { compressorThread, poolJob } from './threads.ts';
+
+export const STEP_URL = new URL('fixtures/step.js', import.meta.url);
+
+const EPOCH_MS = Date.UTC(2027, 0, 1);
+const stepModule = await UserModule.load(STEP_URL.href);
+let steadyOriginMs = 0;
+let life;
+
+function replace(owner, name, simulated, applies = () => true) {
+  const real = owner[name];
+  owner[name] = Object.assign(function (...args) {
+    if (life && applies(args[0])) return simulated(...args);
+    return new.target ? new real(...args) : real.apply(this, args);
+  }, real);
+}
+
+const isSimulated = (file) => (typeof file === 'number' ? file >= FIRST_FD : String(file).startsWith(MOUNT));
+for (const name of Object.keys(fileSystem()))
+  replace(fs, name, (...args) => life.fs[name](...args), isSimulated);
+replace(createRequire(import.meta.url)('fs-native-extensions'), 'tryLock', () => true, isSimulated);
+
+replace(globalThis, 'setTimeout', (run, delayMs) => life.loop.after(delayMs, run));
+replace(globalThis, 'clearTimeout', (task) => life.loop.cancel(task));
+replace(globalThis, 'setImmediate', (run) => life.loop.after(0, run, true));
+replace(Date, 'now', () => EPOCH_MS + Math.floor(life.loop.nowMs));
+replace(performance, 'now', () => life.loop.nowMs - steadyOriginMs);
+
+replace(Math, 'random', () => life.random.fraction());
+replace(crypto, 'randomInt', (...bounds) => life.random.between(bounds.at(-2) ?? 0, bounds.at(-1) - 1));
+replace(crypto, 'randomBytes', (length) => life.random.bytes(length));
+replace(crypto, 'randomUUID', () => life.random.bytes(8).toString('hex'));
+
+replace(threads, 'Worker', () => compressorThread(life));
+replace(Pool.prototype, 'run', (job, parallelism, events) => poolJob(life, job, parallelism, events));
+replace(UserModule, 'load', async () => stepModule);
+syncBuiltinESMExports();
+
+// oxlint-disable-next-line typescript/unbound-method
+const { openLog } = StationStore.prototype;
+StationStore.prototype.openLog = function (...args) {
+  const log = openLog.apply(this, args);
+  if (life) log.options.segmentBytes = life.segmentBytes;
+  return log;
+};
+
+life = { loop: { nowMs: 0 } };
+steadyOriginMs = steadyMs();
+life = undefined;
+
+export async function inWorldOf(simulated, work) {
+  life = simulated;
+  try {
+    return await work();
+  } finally {
+    life = undefined;
+  }
+}
