@@ -1,0 +1,85 @@
+import type { Broker, ConsumerOptions, Message } from '../index.js';
+import { Consumers, type Seat } from './consumers.js';
+import { tooBusy } from './failures.js';
+import { gather } from './gather.js';
+import type { GatewaySettings } from './options.js';
+import { wireMessage } from './outgoing-messages.js';
+import { Receipts } from './receipts.js';
+import type { WireDelivery } from './wire.js';
+
+export interface Poll {
+  options: ConsumerOptions & { maxAckTimeMs: number };
+  batchSize: number;
+  waitMs: number;
+  /** The client has gone. */
+  departure: AbortSignal;
+}
+
+/** Answers polls, and keeps what it gives out until that is settled. */
+export class Deliveries {
+  readonly receipts: Receipts;
+  readonly #consumers: Consumers;
+  #isEnding = false;
+
+  constructor(broker: Broker, settings: GatewaySettings) {
+    this.receipts = new Receipts(settings);
+    this.#consumers = new Consumers(broker, settings);
+  }
+
+  async poll(poll: Poll): Promise<WireDelivery[]> {
+    if (this.receipts.room === 0)
+      throw tooBusy('Too many messages are waiting for their ack', 'maxUnackedMessages or maxUnackedBytes');
+    const seat = await this.#consumers.borrow(poll.options);
+    const interrupt = (): void => this.#consumers.interrupt(seat);
+    poll.departure.addEventListener('abort', interrupt);
+    try {
+      if (this.#isEnding || poll.departure.aborted) interrupt();
+      return await this.#deliver(seat, poll);
+    } finally {
+      poll.departure.removeEventListener('abort', interrupt);
+      this.#consumers.giveBack(seat);
+    }
+  }
+
+  /** From now on, every poll is answered at once with what it has. */
+  endPolls(): void {
+    this.#isEnding = true;
+    this.#consumers.interruptAll();
+  }
+
+  close(): Promise<void> {
+    this.receipts.nackAll();
+    return this.#consumers.close();
+  }
+
+  async #deliver(seat: Seat, { options, batchSize, waitMs, departure }: Poll): Promise<WireDelivery[]> {
+    const messages: Message[] = [];
+    const { items, sizeBytes } = await gather(
+      Math.min(batchSize, this.receipts.room),
+      async (count, last) => {
+        if (seat.isSpent) return [];
+        const fetched = await seat.consumer.fetch({
+          batchSize: count,
+          batchMaxTimeToWaitMs: last ? 0 : waitMs,
+        });
+        messages.push(...fetched);
+        return fetched.map((message) => wireMessage(message));
+      },
+    );
+    if (departure.aborted) for (const message of messages.splice(0)) message.nack();
+    if (messages.length === 0) return [];
+
+    seat.holds++;
+    const onDone = (): void => {
+      seat.holds--;
+      this.#consumers.review(seat);
+    };
+    const { stationName, maxAckTimeMs } = options;
+    const receipts = this.receipts.issue({ stationName, messages, sizeBytes, maxAckTimeMs, onDone });
+    // The polls that are waiting were let in while there was room.
+    if (this.receipts.room === 0) this.#consumers.interruptAll();
+    return items.map((item, index) =>
+      Object.assign(item, { receipt: receipts[index]!, deliveryCount: messages[index]!.getDeliveryCount() }),
+    );
+  }
+}

@@ -1,0 +1,134 @@
+// From a request to the library's options for each message.
+import * as is from '../api/options/rules.js';
+import type { MessageOptions } from '../index.js';
+import { messageOf } from '../support/errors.js';
+import type { BatchFormat } from './batch-formats.js';
+import { HttpError, invalidBody } from './failures.js';
+import { jsonIn, numeric, parametersOf, withoutByteOrderMark } from './input.js';
+import type { GatewayContext } from './transport.js';
+
+export type SharedOptions = Omit<MessageOptions, 'message' | 'headers'> & {
+  headers?: Record<string, string>;
+};
+
+export const MAX_ACK_WAIT_SEC = 300;
+const MAX_BATCH_MESSAGES = 100_000;
+const HEADER_PREFIX = 'x-header-';
+const PARAMETER_PREFIX = 'header.';
+
+export const MESSAGE_QUERY = {
+  key: is.text,
+  partition: numeric(is.integer(1)),
+  delayMs: numeric(is.finiteWait),
+  ackWaitSec: numeric(
+    is.rule(
+      `a number above 0, up to ${MAX_ACK_WAIT_SEC}`,
+      (value) => typeof value === 'number' && value > 0 && value <= MAX_ACK_WAIT_SEC,
+    ),
+  ),
+  onInvalid: is.oneOf('reject', 'deadLetter'),
+};
+
+const ENVELOPE_RULES = {
+  message: is.rule<string>(
+    'a string of well-formed text',
+    (value) => typeof value === 'string' && value.isWellFormed(),
+  ),
+  encoding: is.oneOf('utf8', 'base64'),
+  headers: is.rule<Record<string, string>>(
+    'an object of strings',
+    (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
+  ),
+  key: is.text,
+  partition: is.integer(1),
+  msgId: is.text,
+  delayMs: is.finiteWait,
+};
+
+/** Parts the message headers that a request gives from the rest of its query. */
+export function headersAndQuery(
+  c: GatewayContext,
+  copyHeaders: string[],
+): [headers: Record<string, string> | undefined, query: [string, string][]] {
+  const headers: [string, string][] = [];
+  const query: [string, string][] = [];
+  for (const [name, bytes] of c.req.raw.headers) {
+    const isPrefixed = name.startsWith(HEADER_PREFIX);
+    // A header's bytes arrive as one character each.
+    if (isPrefixed || copyHeaders.includes(name))
+      headers.push([
+        isPrefixed ? name.slice(HEADER_PREFIX.length) : name,
+        Buffer.from(bytes, 'latin1').toString(),
+      ]);
+  }
+  for (const [name, value] of parametersOf(c)) {
+    if (name.startsWith(PARAMETER_PREFIX)) headers.push([name.slice(PARAMETER_PREFIX.length), value]);
+    else query.push([name, value]);
+  }
+  return [headers.length > 0 ? Object.fromEntries(headers) : undefined, query];
+}
+
+export function sharedOptions(
+  headers: Record<string, string> | undefined,
+  { key, partition, delayMs, ackWaitSec }: is.Checked<typeof MESSAGE_QUERY>,
+): SharedOptions {
+  is.refuseBoth({ key, partition }, 'key', 'partition');
+  const options = {
+    headers,
+    producerPartitionKey: key,
+    producerPartitionNumber: partition,
+    delayMs,
+    ackWaitSec,
+  };
+  // The library has a faster path for a message that names no option.
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}
+
+export function messagesIn(
+  body: Buffer,
+  format: BatchFormat,
+  shared: SharedOptions,
+  hasEnvelopes: boolean,
+): MessageOptions[] {
+  if (hasEnvelopes && !format.isJson)
+    throw new HttpError('UNSUPPORTED_MEDIA_TYPE', 'Envelopes are JSON. Send them as application/x-ndjson.');
+  const messages: MessageOptions[] = [];
+  format.split(withoutByteOrderMark(body), (item, number) => {
+    if (messages.length === MAX_BATCH_MESSAGES)
+      throw new HttpError(
+        'BODY_TOO_LARGE',
+        `The batch has more than ${MAX_BATCH_MESSAGES} messages. Split it.`,
+      );
+    const value = format.isJson && jsonIn(item, () => format.label(number));
+    try {
+      messages.push(hasEnvelopes ? opened(value, shared) : { message: item, ...shared });
+    } catch (error) {
+      throw invalidBody(`${format.label(number)} is not a valid envelope. ${messageOf(error)}`);
+    }
+  });
+  return messages;
+}
+
+function opened(value: unknown, shared: SharedOptions): MessageOptions {
+  const envelope = is.checkOptions('An envelope', value, ENVELOPE_RULES);
+  const { encoding, headers, key, partition, msgId, delayMs = shared.delayMs } = envelope;
+  const text = is.required('An envelope', 'message', envelope.message);
+  is.refuseBoth(envelope, 'key', 'partition');
+  const isPlaced = key !== undefined || partition !== undefined;
+  return {
+    message: encoding === 'base64' ? fromBase64(text) : text,
+    headers: headers && shared.headers ? { ...shared.headers, ...headers } : (headers ?? shared.headers),
+    producerPartitionKey: isPlaced ? key : shared.producerPartitionKey,
+    producerPartitionNumber: isPlaced ? partition : shared.producerPartitionNumber,
+    msgId,
+    delayMs,
+    ackWaitSec: shared.ackWaitSec,
+  };
+}
+
+/** Node's decoder skips what it does not know, which would store other bytes than were meant. */
+function fromBase64(text: string): Buffer {
+  const bytes = Buffer.from(text, 'base64');
+  if (bytes.toString('base64') !== text) throw is.invalid('message', 'base64, with padding', text);
+  return bytes;
+}

@@ -1,0 +1,55 @@
+// What a request says, checked by the same rules as the library's options.
+import { isUtf8 } from 'node:buffer';
+import * as is from '../api/options/rules.js';
+import type { Broker, Station } from '../index.js';
+import { messageOf, RingstationError, show } from '../support/errors.js';
+import { invalidBody } from './failures.js';
+import { readInfinity } from './infinity.js';
+import type { GatewayContext } from './transport.js';
+
+export const numeric =
+  (rule: is.Rule<number>): is.Rule<number> =>
+  (value, name) =>
+    rule(/^\d+(?:\.\d+)?$/.test(value as string) ? Number(value) : value, name);
+
+export const flag: is.Rule<boolean> = (value, name) => is.oneOf('true', 'false')(value, name) === 'true';
+
+export const parametersOf = (c: GatewayContext): [string, string][] =>
+  c.req.url.includes('?') ? [...new URL(c.req.url).searchParams] : [];
+
+export function checkQuery<Known extends is.Rules>(
+  parameters: [string, string][],
+  rules: Known,
+): is.Checked<Known> {
+  return is.checkOptions('The query', Object.fromEntries(parameters), rules);
+}
+
+export function jsonIn(bytes: Buffer, what: () => string): unknown {
+  if (!isUtf8(bytes)) throw invalidBody(`${what()} is not UTF-8.`);
+  try {
+    return JSON.parse(bytes.toString());
+  } catch (error) {
+    throw invalidBody(`${what()} is not JSON (${messageOf(error)}).`);
+  }
+}
+
+export function withoutByteOrderMark(body: Buffer): Buffer {
+  return body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf ? body.subarray(3) : body;
+}
+
+/** The body as an object of options, which the caller or the library still has to check. */
+export function optionsIn<Options extends object = Record<string, unknown>>(c: GatewayContext): Options {
+  const body = jsonIn(withoutByteOrderMark(c.var.body), () => 'The body');
+  if (typeof body !== 'object' || body === null || Array.isArray(body))
+    throw invalidBody(`The body must be a JSON object, and is ${show(body)}.`);
+  return readInfinity(body) as Options;
+}
+
+export const stationNameOf = (c: GatewayContext): string => is.name(c.req.param('name'), 'The station name');
+
+export async function stationOf(c: GatewayContext, broker: Broker): Promise<Station> {
+  const name = stationNameOf(c);
+  const station = await broker.findStation(name);
+  if (station) return station;
+  throw new RingstationError('NOT_FOUND', `There is no station "${name}".`);
+}

@@ -1,0 +1,42 @@
+// From the library's messages to those of a reply.
+import { isUtf8 } from 'node:buffer';
+import { StringDecoder } from 'node:string_decoder';
+import type { DeadLetter, StoredMessage } from '../index.js';
+import type { WireDeadLetter, WireMessage, WirePayload } from './wire.js';
+
+export const MAX_REPLY_MESSAGES = 10_000;
+/** A reply takes no more messages once it holds this much. */
+export const REPLY_BYTES = 4 * 1024 * 1024;
+
+function wirePayload(data: Buffer, previewBytes: number): WirePayload {
+  const encoding = isUtf8(data) ? 'utf8' : 'base64';
+  const sizeBytes = data.length;
+  if (sizeBytes <= previewBytes) return { message: data.toString(encoding), encoding, sizeBytes };
+  const start = data.subarray(0, previewBytes);
+  // The decoder keeps back a character that has been cut.
+  const message = encoding === 'utf8' ? new StringDecoder().write(start) : start.toString(encoding);
+  return { message, encoding, sizeBytes, truncated: true };
+}
+
+export function wireMessage(stored: StoredMessage, previewBytes = Infinity): WireMessage {
+  return Object.assign(wirePayload(stored.getData(), previewBytes), {
+    partition: stored.getPartition(),
+    sequence: stored.getSequenceNumber(),
+    time: stored.getTimeSent().toISOString(),
+    key: stored.getKey(),
+    headers: stored.getHeaders(),
+  });
+}
+
+export function wireDeadLetter(
+  { data, time, ...letter }: DeadLetter,
+  previewBytes = Infinity,
+): WireDeadLetter {
+  return { ...letter, ...wirePayload(data, previewBytes), time: time.toISOString() };
+}
+
+/** About what the message takes in the broker, whatever a preview has cut. */
+export function storedBytesOf({ sizeBytes, key = '', headers }: WireMessage): number {
+  for (const name in headers) sizeBytes += name.length + headers[name]!.length;
+  return sizeBytes + key.length;
+}

@@ -1,0 +1,119 @@
+import { randomBytes } from 'node:crypto';
+import type { Message } from '../index.js';
+import { Alarm } from '../support/alarm.js';
+import { steadyMs } from '../support/clock.js';
+import type { GatewaySettings } from './options.js';
+import type { ReceiptsReply } from './wire.js';
+
+export interface Handout {
+  stationName: string;
+  messages: Message[];
+  sizeBytes: number;
+  maxAckTimeMs: number;
+  /** None of its messages is unsettled any more. */
+  onDone(): void;
+}
+
+interface OpenHandout extends Omit<Handout, 'messages'> {
+  id: string;
+  /** By their index in the reply, with the soonest deadline first. */
+  unsettled: Map<string, { message: Message; dueAtMs: number }>;
+  alarm: Alarm;
+}
+
+/** A reply's messages keep the whole frames that they came in. */
+const FRAME_BYTES = 128 * 1024;
+
+/** The messages that clients have been given and have not settled. A receipt is "<reply>.<index>". */
+export class Receipts {
+  readonly #settings: GatewaySettings;
+  readonly #handouts = new Map<string, OpenHandout>();
+  #count = 0;
+  #sizeBytes = 0;
+
+  constructor(settings: GatewaySettings) {
+    this.#settings = settings;
+  }
+
+  /** How many more messages may be given out. */
+  get room(): number {
+    const { maxUnackedMessages, maxUnackedBytes } = this.#settings;
+    return this.#sizeBytes >= maxUnackedBytes ? 0 : Math.max(0, maxUnackedMessages - this.#count);
+  }
+
+  issue({ messages, ...terms }: Handout): string[] {
+    const id = randomBytes(9).toString('base64url');
+    const dueAtMs = steadyMs() + terms.maxAckTimeMs;
+    const handout: OpenHandout = {
+      ...terms,
+      id,
+      unsettled: new Map(messages.map((message, index) => [String(index), { message, dueAtMs }])),
+      alarm: new Alarm(() => this.#forgetOverdue(handout), { keepsAlive: false }).ringBy(dueAtMs),
+    };
+    this.#handouts.set(id, handout);
+    this.#count += messages.length;
+    this.#sizeBytes += terms.sizeBytes + FRAME_BYTES;
+    return messages.map((_, index) => `${id}.${index}`);
+  }
+
+  settle(stationName: string, receipts: string[], settle: (message: Message) => void): ReceiptsReply {
+    return this.#redeem(stationName, receipts, (handout, index, message) => {
+      settle(message);
+      this.#forget(handout, index);
+    });
+  }
+
+  extend(stationName: string, receipts: string[]): ReceiptsReply {
+    return this.#redeem(stationName, receipts, ({ unsettled, maxAckTimeMs }, index, message) => {
+      message.extend();
+      unsettled.delete(index);
+      unsettled.set(index, { message, dueAtMs: steadyMs() + maxAckTimeMs });
+    });
+  }
+
+  nackAll(): void {
+    for (const handout of this.#handouts.values()) {
+      for (const [index, { message }] of handout.unsettled) {
+        message.nack();
+        this.#forget(handout, index);
+      }
+    }
+  }
+
+  #redeem(
+    stationName: string,
+    receipts: string[],
+    act: (handout: OpenHandout, index: string, message: Message) => void,
+  ): ReceiptsReply {
+    const nowMs = steadyMs();
+    const unknown: string[] = [];
+    for (const receipt of receipts) {
+      const dot = receipt.indexOf('.');
+      const handout = this.#handouts.get(receipt.slice(0, dot));
+      const index = receipt.slice(dot + 1);
+      const held = handout?.stationName === stationName ? handout.unsettled.get(index) : undefined;
+      if (held && held.dueAtMs > nowMs) act(handout!, index, held.message);
+      else unknown.push(receipt);
+    }
+    return { count: receipts.length - unknown.length, unknown };
+  }
+
+  /** The broker delivers them again by itself. */
+  #forgetOverdue(handout: OpenHandout): void {
+    const nowMs = steadyMs();
+    for (const [index, { dueAtMs }] of handout.unsettled) {
+      if (dueAtMs > nowMs) return void handout.alarm.ringBy(dueAtMs);
+      this.#forget(handout, index);
+    }
+  }
+
+  #forget(handout: OpenHandout, index: string): void {
+    handout.unsettled.delete(index);
+    this.#count--;
+    if (handout.unsettled.size > 0) return;
+    this.#handouts.delete(handout.id);
+    this.#sizeBytes -= handout.sizeBytes + FRAME_BYTES;
+    handout.alarm.cancel();
+    handout.onDone();
+  }
+}
