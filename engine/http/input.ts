@@ -42,7 +42,7 @@ export function optionsIn<Options extends object = Record<string, unknown>>(c: G
   const body = jsonIn(withoutByteOrderMark(c.var.body), () => 'The body');
   if (typeof body !== 'object' || body === null || Array.isArray(body))
     throw invalidBody(`The body must be a JSON object, and is ${show(body)}.`);
-  return readInfinity(body) as Options;
+  return readInfinity<object>(body) as Options;
 }
 
 export const stationNameOf = (c: GatewayContext): string => is.name(c.req.param('name'), 'The station name');
