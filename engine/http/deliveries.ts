@@ -1,9 +1,9 @@
-import type { Broker, ConsumerOptions, Message } from '../index.js';
+import type { Broker, ConsumerOptions } from '../index.js';
+import { sumOf } from '../support/collections.js';
 import { Consumers, type Seat } from './consumers.js';
 import { tooBusy } from './failures.js';
-import { gather } from './gather.js';
 import type { GatewaySettings } from './options.js';
-import { wireMessage } from './outgoing-messages.js';
+import { REPLY_BYTES, replyBytesOf, wireMessage } from './outgoing-messages.js';
 import { Receipts } from './receipts.js';
 import type { WireDelivery } from './wire.js';
 
@@ -33,8 +33,8 @@ export class Deliveries {
     const interrupt = (): void => this.#consumers.interrupt(seat);
     poll.departure.addEventListener('abort', interrupt);
     try {
-      if (this.#isEnding || poll.departure.aborted) interrupt();
-      return await this.#deliver(seat, poll);
+      const isWanted = !this.#isEnding && !poll.departure.aborted && this.receipts.room > 0;
+      return isWanted ? await this.#deliver(seat, poll) : [];
     } finally {
       poll.departure.removeEventListener('abort', interrupt);
       this.#consumers.giveBack(seat);
@@ -53,22 +53,16 @@ export class Deliveries {
   }
 
   async #deliver(seat: Seat, { options, batchSize, waitMs, departure }: Poll): Promise<WireDelivery[]> {
-    const messages: Message[] = [];
-    const { items, sizeBytes } = await gather(
-      Math.min(batchSize, this.receipts.room),
-      async (count, last) => {
-        if (seat.isSpent) return [];
-        const fetched = await seat.consumer.fetch({
-          batchSize: count,
-          batchMaxTimeToWaitMs: last ? 0 : waitMs,
-        });
-        messages.push(...fetched);
-        return fetched.map((message) => wireMessage(message));
-      },
-    );
+    const messages = await seat.consumer.fetch({
+      batchSize: Math.min(batchSize, this.receipts.room),
+      batchMaxTimeToWaitMs: waitMs,
+      maxBytes: REPLY_BYTES,
+    });
     if (departure.aborted) for (const message of messages.splice(0)) message.nack();
     if (messages.length === 0) return [];
 
+    const items = messages.map((message) => wireMessage(message));
+    const sizeBytes = sumOf(items, replyBytesOf);
     seat.holds++;
     const onDone = (): void => {
       seat.holds--;

@@ -40,6 +40,9 @@ const stepsIn = ({ stations }: BrokerStats) =>
     ...labelled(sinks, ({ name }) => ({ station, kind: 'sink', step: name })),
   ]);
 
+const unavailableIn = ({ unavailable }: BrokerStats) =>
+  labelled(unavailable, ({ name, code }) => ({ station: name, code }));
+
 const poolIn = ({ pool }: BrokerStats) => labelled([pool], () => ({}));
 
 const threadsIn = ({ pool }: BrokerStats) => labelled(pool.threads, ({ id }) => ({ thread: id }));
@@ -57,6 +60,9 @@ export class Metrics {
       ['station_dead_letters', 'Dead letters that are waiting.', (row) => row.deadLetters],
       ['station_produced_total', 'Messages ever stored.', (row) => row.produced],
       ['station_dropped_total', 'Messages dropped at a cap.', (row) => row.dropped],
+    ]),
+    family(this.#registry, ['station', 'code'], unavailableIn, [
+      ['station_unavailable', '1 for a station that cannot be opened or read.', () => 1],
     ]),
     family(this.#registry, ['station', 'group'], groupsIn, [
       ['group_lag', 'Messages that the group has not settled.', (row) => row.lag],

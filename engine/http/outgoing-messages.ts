@@ -35,8 +35,14 @@ export function wireDeadLetter(
   return { ...letter, ...wirePayload(data, previewBytes), time: time.toISOString() };
 }
 
-/** About what the message takes in the broker, whatever a preview has cut. */
-export function storedBytesOf({ sizeBytes, key = '', headers }: WireMessage): number {
+/** About what the parts of a message that have no fixed size take in a reply. */
+export function replyBytesOf({
+  message,
+  key = '',
+  headers,
+  reason = '',
+}: WireMessage & { reason?: string }): number {
+  let sizeBytes = message.length + key.length + reason.length;
   for (const name in headers) sizeBytes += name.length + headers[name]!.length;
-  return sizeBytes + key.length;
+  return sizeBytes;
 }

@@ -126,17 +126,20 @@ export async function guarding(t, broker) {
       [{ token: 'two secrets' }, /^token must(?!.*secrets)/],
       [{ tls: { key: 'secret' } }, /^tls must(?!.*secret)/],
       [{ tls: { key: 'key.pem', cert: 'cert.pem' } }, /not their paths/],
-      ...['Authorization', 'cookie', 'proxy-authorization', 'connection'].map((name) => [
-        { copyHeaders: [name] },
-        /credentials/,
-      ]),
+      [{ copyHeaders: ['Authorization'] }, /credentials/],
+      [{ copyHeaders: ['cookie'] }, /credentials/],
+      [{ copyHeaders: ['proxy-authorization'] }, /credentials/],
+      [{ copyHeaders: ['connection'] }, /one hop/],
       [{ allowedHosts: ['https://queue.example'] }, /without a scheme/],
       [{ basePath: '/queue/' }, /basePath/],
       [{ maxBodyBytes: 10, maxBufferedBytes: 9 }, /at least 10/],
       [{ port: Number(new URL(server.url).port) }, /EADDRINUSE/],
       [{ prot: 1 }, /no option 'prot'/],
     ])
-      await assert.rejects(serve(broker, { port: 0, ...wrong }), { code: 'INVALID_OPTION', message });
+      await assert.rejects(serve(broker, Object.assign({ port: 0 }, wrong)), {
+        code: 'INVALID_OPTION',
+        message,
+      });
     await assert.rejects(serve(Promise.resolve(broker), { port: 0 }), /The broker must be/);
   });
 }

@@ -100,6 +100,8 @@ export async function operating(t, broker) {
     const { messages, next } = await call('GET /stations/large/messages');
     assert.deepEqual([messages.length, next], [17, 18]);
     assert.equal((await call('GET /stations/large/messages?previewBytes=10')).messages.length, 25);
+    const consumed = await call('POST /stations/large/consume/batch', { consumerName: 'c', batchSize: 100 });
+    assert.ok(consumed.length > 9 && consumed.length <= 17, `${consumed.length} messages`);
   });
 
   await t.test('a group is moved by sequence or time, and deleted', async () => {

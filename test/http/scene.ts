@@ -32,7 +32,7 @@ export function clientOf(url) {
   };
   return {
     send,
-    async call(...args) {
+    call: async (...args) => {
       const { status, body } = await send(...args);
       assert.ok(status < 300, `${args[0]} gave ${status}: ${body.message}`);
       return body;

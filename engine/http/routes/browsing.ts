@@ -2,13 +2,19 @@ import { Hono } from 'hono';
 import * as is from '../../api/options/rules.js';
 import type { Broker } from '../../index.js';
 import { invalidBody } from '../failures.js';
-import { gather } from '../gather.js';
 import { checkQuery, flag, numeric, optionsIn, parametersOf, stationOf } from '../input.js';
-import { MAX_REPLY_MESSAGES, wireDeadLetter, wireMessage } from '../outgoing-messages.js';
+import {
+  MAX_REPLY_MESSAGES,
+  REPLY_BYTES,
+  replyBytesOf,
+  wireDeadLetter,
+  wireMessage,
+} from '../outgoing-messages.js';
 import type { GatewayContext, GatewayEnv } from '../transport.js';
 import type { CountReply, DeadLettersReply, MessagesReply, WireDeadLetter, WireMessage } from '../wire.js';
 
 const DEFAULT_LIMIT = 100;
+const MAX_READS_PER_PAGE = 64;
 const PAGE_QUERY = {
   limit: numeric(is.integer(1, MAX_REPLY_MESSAGES)),
   previewBytes: numeric(is.integer(0)),
@@ -34,8 +40,8 @@ export function browsingRoutes(broker: Broker): Hono<GatewayEnv> {
       const { partition, from = 1, archived, limit = DEFAULT_LIMIT, previewBytes } = query;
       const station = await stationOf(c, broker);
       const after = (last: WireMessage | undefined): number => (last ? last.sequence + 1 : from);
-      const { items } = await gather<WireMessage>(limit, async (count, last) => {
-        const found = await station.read({ partition, archived, from: after(last), limit: count });
+      const items = await pageOf<WireMessage>(limit, async (bounds, last) => {
+        const found = await station.read({ partition, archived, from: after(last), ...bounds });
         return found.map((message) => wireMessage(message, previewBytes));
       });
       return c.json({ messages: items, next: after(items.at(-1)) } satisfies MessagesReply);
@@ -43,14 +49,32 @@ export function browsingRoutes(broker: Broker): Hono<GatewayEnv> {
     .get('/stations/:name/dead-letters', async (c) => {
       const { after = 0, limit = DEFAULT_LIMIT, previewBytes } = checkQuery(parametersOf(c), LETTERS_QUERY);
       const station = await stationOf(c, broker);
-      const { items } = await gather<WireDeadLetter>(limit, async (count, last) => {
-        const found = await station.deadLetters({ after: last?.id ?? after, limit: count });
+      const items = await pageOf<WireDeadLetter>(limit, async (bounds, last) => {
+        const found = await station.deadLetters({ after: last?.id ?? after, ...bounds });
         return found.map((letter) => wireDeadLetter(letter, previewBytes));
       });
       return c.json({ deadLetters: items, next: items.at(-1)?.id ?? after } satisfies DeadLettersReply);
     })
     .post('/stations/:name/dead-letters/resend', settling('resendDeadLetters'))
     .post('/stations/:name/dead-letters/drop', settling('dropDeadLetters'));
+}
+
+/** Previews take less room than their messages, so a page of them can take several bounded reads. */
+async function pageOf<Item extends WireMessage>(
+  limit: number,
+  read: (bounds: { limit: number; maxBytes: number }, last: Item | undefined) => Promise<Item[]>,
+): Promise<Item[]> {
+  const page: Item[] = [];
+  let sizeBytes = 0;
+  for (let reads = 0; reads < MAX_READS_PER_PAGE; reads++) {
+    const found = await read({ limit: limit - page.length, maxBytes: REPLY_BYTES }, page.at(-1));
+    if (found.length === 0) break;
+    for (const item of found) {
+      sizeBytes += replyBytesOf(item);
+      if (page.push(item) === limit || sizeBytes >= REPLY_BYTES) return page;
+    }
+  }
+  return page;
 }
 
 /** "All" must be said, so that a list which a client forgot to send drops nothing. */
