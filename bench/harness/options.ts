@@ -44,7 +44,7 @@ export function usage(scenarios: Scenario[]): string {
       --threads <n>       Pool size and consumer parallelism (default: the library's defaults)
       --rounds <n>        Measured rounds for each contender (default: ${USUAL.rounds}, or the scenario's own)
       --round-ms <ms>     Length of a round, where its volume is not fixed (default: ${USUAL.roundMs}, or the scenario's own)
-      --volume <percent>  Scales the volumes of backlog, compression, stations, open, observed and cli (default: ${flags.volume.default})
+      --volume <percent>  Scales the large fixed volumes: backlog, compression, stations, open, observed, cli, matrix (default: ${flags.volume.default})
       --only <texts>      Only contenders whose name contains one of these
       --dir <path>        Where data is written; must be on a real disk (default: bench/data)
       --format <format>   table or json (default: ${flags.format.default}); for clean JSON, use npm run --silent

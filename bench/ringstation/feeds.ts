@@ -16,6 +16,15 @@ export function inBatches(envelope: Envelope = (message) => ({ message })): Feed
     );
 }
 
+/** The envelope must set `asyncProduce`. */
+export function oneAtATime(envelope: Envelope): Feed {
+  return async ({ producer, payloads, count }) => {
+    for (let index = 0; index < count; index++)
+      await producer.produce(envelope(payloads.bytes(index), index));
+    await producer.flush();
+  };
+}
+
 export const withAsyncProduce = async ({
   producer,
   payloads,

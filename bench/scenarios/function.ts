@@ -1,36 +1,17 @@
 import { rateRatio } from '../harness/figures.js';
 import type { Scenario } from '../harness/scenario.js';
 import { bareFunction } from '../peers/bare-function.js';
-import { ringstation, type RoundBuilder } from '../ringstation/contender.js';
-import { inBatches } from '../ringstation/feeds.js';
-import { poolHandler } from '../ringstation/pool.js';
-import { assertAllPassed, messagesThroughStep } from '../ringstation/steps.js';
+import { ringstation } from '../ringstation/contender.js';
+import { messagesThroughStep, throughFunction } from '../ringstation/steps.js';
 
 const MOST_HEAVY_MESSAGES = 25_000;
-
-/** Times producing, the function and a pool handler that reads its output, up to the last ack. */
-function through(file: string, exportName?: string): RoundBuilder {
-  return async (rig) => {
-    const { broker, station, consumer, count } = rig;
-    const module = new URL(`../workload/${file}`, import.meta.url);
-    await broker.attachFunction({ stationName: station.name, name: 'step', module, export: exportName });
-    await consumer.consume(poolHandler(rig, 'readMarked'));
-    return {
-      async run() {
-        await inBatches()(rig);
-        await broker.idle();
-      },
-      finish: async () => assertAllPassed((await station.stats()).functions, count),
-    };
-  };
-}
 
 const heavy = (threads: number, messages: number) =>
   ringstation({
     name: `CPU-heavy function ×${threads}`,
     threads,
     messages: Math.min(messages, MOST_HEAVY_MESSAGES),
-    round: through('functions.js', 'compute'),
+    round: throughFunction({ exportName: 'compute' }),
   });
 
 export const functions: Scenario = {
@@ -44,13 +25,13 @@ export const functions: Scenario = {
       name: 'function',
       note: 'Input and output are each synced to disk, exactly once. A pool handler reads the output.',
       messages,
-      round: through('functions.js', 'mark'),
+      round: throughFunction({ exportName: 'mark' }),
     });
     const sdk = ringstation({
       name: 'SDK function',
       note: 'The same function, in a module written for the memphis-functions SDK.',
       messages,
-      round: through('sdk-function.js'),
+      round: throughFunction({ file: 'sdk-function.js' }),
     });
     const [one, two] = [heavy(1, messages), heavy(2, messages)];
     return {

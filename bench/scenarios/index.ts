@@ -12,6 +12,7 @@ import { functions } from './function.js';
 import { idle } from './idle.js';
 import { keyed } from './keyed.js';
 import { latency } from './latency.js';
+import { matrix } from './matrix.js';
 import { memory } from './memory.js';
 import { open } from './open.js';
 import { pool } from './pool.js';
@@ -43,4 +44,5 @@ export const scenarios: Scenario[] = [
   stations,
   start,
   open,
+  matrix,
 ];

@@ -14,6 +14,10 @@ export function mark(payload: Buffer, headers: Headers) {
   return { processedMessage: Buffer.from(JSON.stringify(event)), processedHeaders: headers };
 }
 
+export function passOn(payload: Buffer, headers: Headers) {
+  return { processedMessage: payload, processedHeaders: headers };
+}
+
 export function compute(payload: Buffer, headers: Headers) {
   doCpuWork(payload);
   return mark(payload, headers);
