@@ -1,7 +1,30 @@
+import { systemCodeOf } from '../support/errors.js';
+
 export const EXIT = { ok: 0, failure: 1, usage: 2, damage: 3 };
+
+const EXIT_BY_CODE: Record<string, number> = {
+  INVALID_OPTION: EXIT.usage,
+  INVALID_NAME: EXIT.usage,
+  CORRUPT_DATA: EXIT.damage,
+};
 
 /** A failure that the user can act on, so it is shown without a stack. */
 export class CommandError extends Error {}
 
 /** The command line is wrong, whatever the state of the broker. */
 export class UsageError extends CommandError {}
+
+export function exitCodeOf(error: unknown): number {
+  if (error instanceof UsageError) return EXIT.usage;
+  // The library blames an option also when the system refuses its value, such as a port that is taken.
+  if (error instanceof Error && error.cause instanceof Error && 'syscall' in error.cause) return EXIT.failure;
+  return EXIT_BY_CODE[systemCodeOf(error) ?? ''] ?? EXIT.failure;
+}
+
+/** Replaces the library's advice for a locked directory, which is meant for programs. */
+export function adviseIfLocked(dataDir: string, advice: string): (error: unknown) => never {
+  return (error) => {
+    if (systemCodeOf(error) !== 'DIRECTORY_LOCKED') throw error;
+    throw new CommandError(`${dataDir} is in use by another process. ${advice}`);
+  };
+}

@@ -1,11 +1,12 @@
 import { constants } from 'node:os';
 
+export const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
 /** Aborts on Ctrl-C, SIGTERM or a hang-up, with the name of the signal as the reason. */
 export function interruptOnSignals(): AbortController {
   const interruption = new AbortController();
   // The listeners stay: under npm one Ctrl-C arrives twice, and the second must not cut the clean-up short.
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
-    process.on(name, () => interruption.abort(name));
+  for (const name of ENDING_SIGNALS) process.on(name, () => interruption.abort(name));
   return interruption;
 }
 

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ignore } from '../../support/deferred.js';
+import { renderMessages } from '../messages.js';
+import type { Output } from '../output.js';
+import { PageSize } from '../paging.js';
+import type { Session } from '../session.js';
+import { requireReach, withStation } from '../targets/open.js';
+import type { Receiver } from '../targets/target.js';
+
+export interface ConsumeFlags {
+  group: string;
+  limit?: number;
+  partition?: number;
+  follow?: boolean;
+}
+
+const MAX_ACK_TIME_MS = 30_000;
+/** Also how long an interruption may go unnoticed. */
+const FOLLOW_WAIT_MS = 500;
+const END_WAIT_MS = 100;
+/** How long the reader of a pipe gets to close it. */
+const READER_PAUSE_MS = 100;
+const MAX_ROUND = { count: 50_000, sizeBytes: 32 * 1024 * 1024, durationMs: 1000 };
+
+export async function consume(session: Session, name: string, flags: ConsumeFlags): Promise<void> {
+  await withStation(session, name, 'write', async (station, target) => {
+    requireReach(session, station);
+    const { group, partition } = flags;
+    const receiver = await target.receiver(name, { group, partition, maxAckTimeMs: MAX_ACK_TIME_MS });
+    // A slow reader must not make messages miss their deadline. If it fails, so does the next call.
+    const extender = setInterval(() => void receiver.extend().catch(ignore), MAX_ACK_TIME_MS / 3);
+    try {
+      await drain(session, receiver, flags);
+    } finally {
+      clearInterval(extender);
+    }
+    session.io.signal.throwIfAborted();
+  });
+}
+
+async function drain(session: Session, receiver: Receiver, flags: ConsumeFlags): Promise<void> {
+  const pageSize = new PageSize();
+  const round = new Round(session.out, receiver);
+  for (let left = flags.limit ?? Infinity; left > 0 && !session.io.signal.aborted;) {
+    const idleWaitMs = flags.follow ? FOLLOW_WAIT_MS : END_WAIT_MS;
+    const entries = await receiver.fetch(Math.min(pageSize.count, left), round.isOpen ? 0 : idleWaitMs);
+    if (entries.length === 0) {
+      if (!round.isOpen && !flags.follow) return;
+      await round.finish();
+      continue;
+    }
+    pageSize.learn(entries, (entry) => entry.getData());
+    left -= entries.length;
+    await round.add(renderMessages(session, entries), entries.length);
+  }
+  await round.finish();
+}
+
+/**
+ * The messages that are written and not yet acked. A pipe takes bytes that a reader such as `head` never uses,
+ * and only a later write shows that it has left. So on a pipe, a round's last line feed is written after a
+ * pause, and the round is acked only if that works.
+ */
+class Round {
+  readonly #out: Output;
+  readonly #receiver: Receiver;
+  #count = 0;
+  #sizeBytes = 0;
+  #startMs = 0;
+
+  constructor(out: Output, receiver: Receiver) {
+    this.#out = out;
+    this.#receiver = receiver;
+  }
+
+  get isOpen(): boolean {
+    return this.#count > 0;
+  }
+
+  async add(lines: Buffer, count: number): Promise<void> {
+    if (!this.#out.isPipe) {
+      await this.#out.raw(lines);
+      return this.#receiver.ack();
+    }
+    if (this.isOpen) await this.#out.raw('\n');
+    else this.#startMs = performance.now();
+    await this.#out.raw(lines.subarray(0, -1));
+    this.#count += count;
+    this.#sizeBytes += lines.length;
+    if (
+      this.#count >= MAX_ROUND.count ||
+      this.#sizeBytes >= MAX_ROUND.sizeBytes ||
+      performance.now() - this.#startMs >= MAX_ROUND.durationMs
+    )
+      await this.finish();
+  }
+
+  async finish(): Promise<void> {
+    if (!this.isOpen) return;
+    await sleep(READER_PAUSE_MS);
+    await this.#out.raw('\n');
+    await this.#receiver.ack();
+    this.#count = this.#sizeBytes = 0;
+  }
+}

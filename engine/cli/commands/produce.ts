@@ -1,0 +1,152 @@
+import { ignore } from '../../support/deferred.js';
+import { CommandError, EXIT } from '../failure.js';
+import { Ledger } from '../produce/ledger.js';
+import { type Input, type LineFormat, type LineSource, openFile, openLines } from '../lines/source.js';
+import type { BadLine, LineBatch } from '../lines/split.js';
+import type { Session } from '../session.js';
+import { requireReach, targetKindOf, withTarget } from '../targets/open.js';
+import type { Target } from '../targets/target.js';
+import { formatCount, formatRate } from '../text.js';
+import { hasCap, type Lines, Upload } from '../produce/upload.js';
+
+export interface ProduceFlags {
+  format?: LineFormat;
+  skipBad?: boolean;
+  fromLine?: number;
+  header?: Record<string, string>;
+  key?: string;
+  partition?: number;
+  wait?: number;
+}
+
+export async function produce(
+  session: Session,
+  name: string,
+  file: string,
+  flags: ProduceFlags,
+): Promise<void> {
+  targetKindOf(session.flags);
+  const input = file === '-' ? { name: 'stdin', stream: session.io.stdin } : await openFile(file);
+  try {
+    await new Production(session, input, flags).run(name);
+  } finally {
+    input.stream.destroy();
+  }
+}
+
+class Production {
+  readonly #session: Session;
+  readonly #input: Input;
+  readonly #flags: ProduceFlags;
+  readonly #ledger: Ledger;
+  /** Its reason is the first thing that went wrong. It also ends a wait for input. */
+  readonly #halt = new AbortController();
+  #readBytes = 0;
+
+  constructor(session: Session, input: Input, flags: ProduceFlags) {
+    this.#session = session;
+    this.#input = input;
+    this.#flags = flags;
+    this.#ledger = new Ledger(flags.fromLine ?? 1);
+    const { signal } = session.io;
+    if (signal.aborted) this.#halt.abort(signal.reason);
+    signal.addEventListener('abort', () => this.#halt.abort(signal.reason));
+  }
+
+  async run(name: string): Promise<void> {
+    const session = this.#session;
+    const ledger = this.#ledger;
+    const { signal } = this.#halt;
+    // Before the target, so that a file in another format creates nothing.
+    const source = await openLines(this.#input, this.#flags.format, signal);
+    await withTarget(session, 'write', async (target) => {
+      await this.#store(source, target, name);
+      const { stored, bad, stretches, nextLine } = ledger;
+      const complete = !signal.aborted;
+      if (!ledger.isAllStored || (bad > 0 && !this.#flags.skipBad)) session.exitCode = EXIT.failure;
+      const reported = session.report(
+        { station: name, complete, stored, bad, lines: stretches, nextLine },
+        ledger.describe(name, complete),
+      );
+      await (complete ? reported : reported.catch(ignore));
+      signal.throwIfAborted();
+    });
+  }
+
+  async #store(source: LineSource, target: Target, name: string): Promise<void> {
+    const { header: headers, key, partition, wait: ackWaitSec } = this.#flags;
+    const station = (await target.findStation(name)) ?? (await target.createStation({ name }));
+    requireReach(this.#session, station);
+    const { options } = station;
+    const needsResults = hasCap(options) || options.schemaName !== '';
+    const sender = await target.sender(name, { headers, key, partition, ackWaitSec, needsResults });
+    const upload = new Upload(station, sender, this.#ledger, {
+      invalid: (line) => this.#skip(line),
+      failed: (error) => this.#halt.abort(error),
+    });
+    const batches = source.batches({
+      maxLineBytes: options.maxMessageBytes,
+      mustBeJson: source.format === 'ndjson',
+    });
+    const work = async (): Promise<void> => {
+      await this.#send(batches, upload).catch((error: unknown) => this.#halt.abort(error));
+      await upload.finish();
+    };
+    // Progress would overwrite what the user is typing.
+    await ('isTTY' in this.#input.stream ? work() : this.#withProgress(work));
+  }
+
+  async #send(batches: AsyncIterable<LineBatch>, upload: Upload): Promise<void> {
+    const { fromLine = 1, skipBad } = this.#flags;
+    for await (const batch of batches) {
+      this.#readBytes = batch.readBytes;
+      const bad = batch.unreadable.filter(({ number }) => number >= fromLine);
+      const stop = skipBad ? undefined : bad[0];
+      if (skipBad) for (const line of bad) this.#skip(line);
+      await upload.add(linesOf(batch, fromLine, stop?.number ?? Infinity), this.#halt.signal);
+      if (!stop) continue;
+      await upload.finish();
+      this.#halt.signal.throwIfAborted();
+      this.#ledger.passTo(stop.number);
+      const ways = stop.reason.startsWith('not JSON')
+        ? ' --format text stores lines that are not JSON, and'
+        : '';
+      throw new CommandError(`${this.#describe(stop)}.${ways} --skip-bad passes over bad lines.`);
+    }
+  }
+
+  #skip(line: BadLine): void {
+    this.#ledger.bad++;
+    this.#session.warn(this.#describe(line));
+  }
+
+  #describe({ number, reason }: BadLine): string {
+    return `${this.#input.name}, line ${number}: ${reason}`;
+  }
+
+  #withProgress(work: () => Promise<void>): Promise<void> {
+    const { sizeBytes } = this.#input;
+    const startMs = performance.now();
+    return this.#session.withProgress(() => {
+      const { stored } = this.#ledger;
+      return {
+        fraction: sizeBytes ? this.#readBytes / sizeBytes : undefined,
+        text: `${formatCount(stored, 'message')}, ${formatRate(stored, performance.now() - startMs)} a second`,
+      };
+    }, work);
+  }
+}
+
+/** The lines from number `from` and before number `to` that are neither blank nor bad. */
+function linesOf({ firstNumber, lines }: LineBatch, from: number, to: number): Lines {
+  const payloads: Buffer[] = [];
+  const numbers: number[] = [];
+  const end = Math.min(to, firstNumber + lines.length);
+  for (let number = Math.max(from, firstNumber); number < end; number++) {
+    const line = lines[number - firstNumber]!;
+    if (line.length === 0) continue;
+    payloads.push(line);
+    numbers.push(number);
+  }
+  return { payloads, numbers };
+}

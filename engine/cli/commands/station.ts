@@ -1,0 +1,66 @@
+import type { StationOptions, StationSettings } from '../../index.js';
+import { show } from '../../support/errors.js';
+import { CommandError, UsageError } from '../failure.js';
+import type { Session } from '../session.js';
+import type { StationFlags } from '../station-flags.js';
+import { withStation, withTarget } from '../targets/open.js';
+import { formatCount } from '../text.js';
+
+export async function create(session: Session, name: string, flags: StationFlags): Promise<void> {
+  const given = optionsOf(flags);
+  await withTarget(session, 'write', async (target) => {
+    const existing = await target.findStation(name);
+    const { options } = existing ?? (await target.createStation({ name, ...given }));
+    const differences = (Object.keys(given) as (keyof StationSettings)[])
+      .filter((option) => given[option] !== undefined && (given[option] ?? '') !== options[option])
+      .map((option) => `${option} is ${show(options[option])}`);
+    if (existing && differences.length > 0) {
+      throw new CommandError(
+        `Station "${name}" exists with other options: ${differences.join(', ')}. Change them with "ringstation station update".`,
+      );
+    }
+    await session.report({ name, created: !existing, options }, [
+      existing ? `Station "${name}" exists already.` : `Created station "${name}".`,
+    ]);
+  });
+}
+
+export async function update(session: Session, name: string, flags: StationFlags): Promise<void> {
+  if (Object.keys(flags).length === 0) throw new UsageError('Name an option to change. --help lists them.');
+  await withStation(session, name, 'write', async (station, target) => {
+    await station.update(optionsOf(flags));
+    const { options } = (await target.findStation(name)) ?? station;
+    await session.report({ name, options }, [`Updated station "${name}".`]);
+  });
+}
+
+export async function purge(session: Session, name: string, flags: { yes?: boolean }): Promise<void> {
+  await withStation(session, name, 'write', async (station) => {
+    const { messages, delayed } = await station.stats();
+    await session.confirm(
+      `delete the ${formatCount(messages + delayed, 'message')} of station "${name}"`,
+      flags,
+    );
+    await station.purge();
+    await session.report({ name, purged: true }, [`Purged station "${name}".`]);
+  });
+}
+
+export async function destroy(session: Session, name: string, flags: { yes?: boolean }): Promise<void> {
+  await withStation(session, name, 'write', async (station) => {
+    const { messages, delayed, groups, deadLetters } = await station.stats();
+    await session.confirm(
+      `delete station "${name}", with ${formatCount(messages + delayed, 'message')}, ` +
+        `${formatCount(groups.length, 'group')} and ${formatCount(deadLetters, 'dead letter')}`,
+      flags,
+    );
+    await station.destroy();
+    await session.report({ name, destroyed: true }, [`Destroyed station "${name}".`]);
+  });
+}
+
+function optionsOf({ partitions, ...flags }: StationFlags): Omit<StationOptions, 'name'> {
+  const options = { ...flags, partitionsNumber: partitions };
+  for (const name of ['schemaName', 'dlsStation'] as const) if (options[name] === '') options[name] = null;
+  return options;
+}

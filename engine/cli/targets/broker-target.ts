@@ -1,0 +1,75 @@
+import type { Broker, Message, StationOptions } from '../../index.js';
+import {
+  consumerOptionsOf,
+  type Overview,
+  type ReceiveOptions,
+  type Receiver,
+  type Sender,
+  type SendOptions,
+  type StationHandle,
+  type Target,
+} from './target.js';
+
+/** A data directory or a cluster, through the library. */
+export class BrokerTarget implements Target {
+  readonly label: string;
+  readonly #broker: Broker;
+
+  constructor(broker: Broker, label: string) {
+    this.#broker = broker;
+    this.label = label;
+  }
+
+  async overview(): Promise<Overview> {
+    const options = new Map(
+      (await this.#broker.stations()).map((station) => [station.name, station.options]),
+    );
+    const stats = await this.#broker.stats();
+    const known = stats.stations.filter(({ name }) => options.has(name));
+    return {
+      ...stats,
+      stations: known.map((station) => ({ ...station, options: options.get(station.name)! })),
+    };
+  }
+
+  findStation(name: string): Promise<StationHandle | undefined> {
+    return this.#broker.findStation(name);
+  }
+
+  createStation(options: StationOptions): Promise<StationHandle> {
+    return this.#broker.station(options);
+  }
+
+  async sender(stationName: string, { headers, key, partition, ackWaitSec }: SendOptions): Promise<Sender> {
+    const producer = await this.#broker.producer<Buffer>({ stationName, onInvalid: 'deadLetter' });
+    // The library has a faster path for a message with no other option.
+    const isPlain = [headers, key, partition, ackWaitSec].every((option) => option === undefined);
+    const optionsOf = (message: Buffer) =>
+      isPlain
+        ? { message }
+        : { message, headers, producerPartitionKey: key, producerPartitionNumber: partition, ackWaitSec };
+    return { canOverlap: true, send: (lines) => producer.produceBatch(lines.map(optionsOf)) };
+  }
+
+  async receiver(stationName: string, options: ReceiveOptions): Promise<Receiver> {
+    const consumer = await this.#broker.consumer({ stationName, ...consumerOptionsOf(options) });
+    const held: Message[][] = [];
+    return {
+      async fetch(batchSize, batchMaxTimeToWaitMs) {
+        const messages = await consumer.fetch({ batchSize, batchMaxTimeToWaitMs });
+        if (messages.length > 0) held.push(messages);
+        return messages;
+      },
+      async ack() {
+        for (const messages of held.splice(0)) for (const message of messages) message.ack();
+      },
+      async extend() {
+        for (const messages of held) for (const message of messages) message.extend();
+      },
+    };
+  }
+
+  close(): Promise<void> {
+    return this.#broker.close();
+  }
+}

@@ -1,0 +1,55 @@
+import { readInfinity, spellInfinity } from '../../http/infinity.js';
+import type {
+  CountReply,
+  DeadLettersReply,
+  MessagesReply,
+  StationReply,
+  StationStatsReply,
+  WireMessage,
+} from '../../http/wire.js';
+import type { StationSettings } from '../../index.js';
+import type { GatewayClient } from './gateway-client.js';
+import type { Entry, StationHandle } from './target.js';
+
+export function gatewayStation(client: GatewayClient, { name, options }: StationReply): StationHandle {
+  const path = `/stations/${name}`;
+  const settleLetters = (verb: string) => async (ids?: number[]) => {
+    const body = ids ? { ids } : { all: true };
+    return (await client.call<CountReply>('POST', `${path}/dead-letters/${verb}`, { body })).count;
+  };
+  return {
+    name,
+    options: readInfinity<StationSettings>(options),
+    stats: () => client.call<StationStatsReply>('GET', `${path}/stats`),
+    read: async (query) =>
+      (await client.call<MessagesReply>('GET', `${path}/messages`, { query })).messages.map(entryOf),
+    update: (changes) => client.call('PATCH', path, { body: spellInfinity(changes) }),
+    purge: () => client.call('POST', `${path}/purge`),
+    destroy: () => client.call('DELETE', path),
+    seekGroup: (group, body) => client.call('POST', `${path}/groups/${group}/seek`, { body }),
+    deleteGroup: (group) => client.call('DELETE', `${path}/groups/${group}`),
+    async deadLetters(query) {
+      const { deadLetters } = await client.call<DeadLettersReply>('GET', `${path}/dead-letters`, { query });
+      return deadLetters.map(({ message, encoding, ...letter }) => ({
+        ...letter,
+        key: letter.key,
+        time: new Date(letter.time),
+        data: Buffer.from(message, encoding),
+      }));
+    },
+    resendDeadLetters: settleLetters('resend'),
+    dropDeadLetters: settleLetters('drop'),
+  };
+}
+
+export function entryOf({ message, encoding, headers, key, partition, sequence, time }: WireMessage): Entry {
+  const data = Buffer.from(message, encoding);
+  return {
+    getData: () => data,
+    getHeaders: () => headers,
+    getKey: () => key,
+    getPartition: () => partition,
+    getSequenceNumber: () => sequence,
+    getTimeSent: () => new Date(time),
+  };
+}

@@ -1,0 +1,91 @@
+import { CommandError, UsageError } from '../failure.js';
+import type { GlobalFlags, Session } from '../session.js';
+import type { StationHandle, Target } from './target.js';
+
+export type Access = 'read' | 'write';
+export type TargetKind = 'directory' | 'gateway' | 'cluster';
+
+const FLAG_OF: Record<TargetKind, string> = {
+  directory: '--data-dir',
+  gateway: '--url',
+  cluster: '--servers',
+};
+const USE_THE_GATEWAY =
+  'Commands that write go through its HTTP gateway: add --url, with --token. Or stop that process first.';
+
+/** Throws if the flags name several targets, or one that is not `allowed`. */
+export function targetKindOf(
+  flags: GlobalFlags,
+  allowed: TargetKind[] = ['directory', 'gateway', 'cluster'],
+): TargetKind {
+  const places = { directory: flags.dataDir, gateway: flags.url, cluster: flags.servers };
+  const given = (Object.keys(places) as TargetKind[]).filter((kind) => places[kind] !== undefined);
+  const [kind = 'directory', other] = given;
+  if (other) throw new UsageError(`Give ${FLAG_OF[kind]} or ${FLAG_OF[other]}, not both.`);
+  if (!allowed.includes(kind)) {
+    const ways = allowed.map((way) => FLAG_OF[way]).join(' or ');
+    throw new UsageError(`This command works with ${ways}, and not with ${FLAG_OF[kind]}.`);
+  }
+  // Without its address, a command that is meant for a server would act on the default directory.
+  if (kind !== 'cluster' && (flags.user ?? flags.password ?? flags.natsToken) !== undefined)
+    throw new UsageError('--user, --password and --nats-token are for a cluster. Name it with --servers.');
+  if (kind === 'directory' && (flags.caFile ?? flags.certFile ?? flags.keyFile) !== undefined)
+    throw new UsageError('--ca-file, --cert-file and --key-file go with --servers or --url.');
+  return kind;
+}
+
+export async function withTarget<Result>(
+  session: Session,
+  access: Access,
+  use: (target: Target) => Promise<Result>,
+): Promise<Result> {
+  const target = await openTarget(session, access);
+  try {
+    return await use(target);
+  } finally {
+    await target.close();
+  }
+}
+
+/** For a station that must exist. If it does not, nothing is created, not even the directory. */
+export async function withStation(
+  session: Session,
+  name: string,
+  access: Access,
+  use: (station: StationHandle, target: Target) => Promise<void>,
+): Promise<void> {
+  if (access === 'write' && targetKindOf(session.flags) === 'directory')
+    await withTarget(session, 'read', (target) => requireStation(target, name));
+  await withTarget(session, access, async (target) => use(await requireStation(target, name), target));
+}
+
+/** A memory station's messages are in the process that owns the directory, and go when that ends. */
+export function isOutOfReach({ flags }: Session, { options }: Pick<StationHandle, 'options'>): boolean {
+  return options.storageType === 'memory' && targetKindOf(flags) === 'directory';
+}
+
+export function requireReach(session: Session, station: StationHandle): void {
+  if (!isOutOfReach(session, station)) return;
+  throw new CommandError(
+    `Station "${station.name}" keeps its messages in the memory of a running app. Reach that with --url.`,
+  );
+}
+
+async function requireStation(target: Target, name: string): Promise<StationHandle> {
+  const station = await target.findStation(name);
+  if (station) return station;
+  throw new CommandError(`There is no station "${name}" in ${target.label}. "ringstation ls" lists them.`);
+}
+
+async function openTarget(session: Session, access: Access): Promise<Target> {
+  const kind = targetKindOf(session.flags);
+  if (kind === 'gateway') return new (await import('./gateway-target.js')).GatewayTarget(session);
+  if (session.flags.token !== undefined)
+    throw new UsageError('--token is for a gateway: name it with --url. A cluster takes --nats-token.');
+  const [{ openBroker }, { BrokerTarget }] = await Promise.all([
+    import('./open-broker.js'),
+    import('./broker-target.js'),
+  ]);
+  const broker = await openBroker(session, access === 'read' && kind === 'directory', USE_THE_GATEWAY);
+  return new BrokerTarget(broker, kind === 'cluster' ? 'the cluster' : session.dataDir);
+}

@@ -1,0 +1,87 @@
+// What commands see of a broker, be it in this process or behind a gateway.
+import type {
+  BrokerStats,
+  ProduceResult,
+  Station,
+  StationOptions,
+  StationSettings,
+  StationStats,
+  StoredMessage,
+} from '../../index.js';
+
+export type Entry = Omit<StoredMessage, 'getDataAsJson' | 'getDataDeserialized'>;
+
+export type StationReport = StationStats & { options: StationSettings };
+
+export interface Overview extends Omit<BrokerStats, 'stations'> {
+  stations: StationReport[];
+}
+
+type SharedMembers =
+  | 'name'
+  | 'options'
+  | 'stats'
+  | 'update'
+  | 'purge'
+  | 'destroy'
+  | 'seekGroup'
+  | 'deleteGroup'
+  | 'deadLetters'
+  | 'resendDeadLetters'
+  | 'dropDeadLetters';
+
+/** A page of messages or dead letters may be short. Only an empty one means the end. */
+export interface StationHandle extends Pick<Station, SharedMembers> {
+  read(options: { partition: number; from: number; limit: number }): Promise<Entry[]>;
+}
+
+export interface SendOptions {
+  headers?: Record<string, string>;
+  key?: string;
+  partition?: number;
+  ackWaitSec?: number;
+  /** Without it, `send` may resolve to no results. */
+  needsResults: boolean;
+}
+
+export interface Sender {
+  /** Whether batches keep their order when one is sent before the last is confirmed. */
+  readonly canOverlap: boolean;
+  /** A line that fails the schema becomes a dead letter, and its result says so. */
+  send(lines: Buffer[]): Promise<ProduceResult[]>;
+}
+
+export interface ReceiveOptions {
+  group: string;
+  partition?: number;
+  maxAckTimeMs: number;
+}
+
+/** `ack` and `extend` apply to all that was fetched since the last `ack`. */
+export interface Receiver {
+  fetch(limit: number, waitMs: number): Promise<Entry[]>;
+  ack(): Promise<void>;
+  extend(): Promise<void>;
+}
+
+export interface Target {
+  /** Its name in messages, which holds no secret. */
+  readonly label: string;
+  overview(): Promise<Overview>;
+  findStation(name: string): Promise<StationHandle | undefined>;
+  createStation(options: StationOptions): Promise<StationHandle>;
+  sender(station: string, options: SendOptions): Promise<Sender>;
+  receiver(station: string, options: ReceiveOptions): Promise<Receiver>;
+  /** Hands back what was fetched and not acked. */
+  close(): Promise<void>;
+}
+
+/** A reader that goes away is not the fault of a message, so it never makes a dead letter. */
+export function consumerOptionsOf({ group, partition, maxAckTimeMs }: ReceiveOptions) {
+  return {
+    consumerName: group,
+    consumerPartitionNumber: partition,
+    maxAckTimeMs,
+    maxMsgDeliveries: Infinity,
+  };
+}

@@ -1,0 +1,57 @@
+// Parsers for the values of flags and arguments. The library checks their ranges.
+import { InvalidArgumentError } from 'commander';
+import { NAME_RULE, nameFrom } from '../support/names.js';
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/;
+
+function expected(what: string): never {
+  throw new InvalidArgumentError(`It must be ${what}.`);
+}
+
+export const name = (text: string): string => nameFrom(text) ?? expected(NAME_RULE);
+
+export const nameOrNone = (text: string): string => (text === '' ? '' : name(text));
+
+export const path = (text: string): string => text || expected('a path');
+
+export const list = (text: string): string[] => text.split(',').map((item) => item.trim());
+
+export function integer(min: number, max = Infinity): (text: string) => number {
+  const range = max === Infinity ? `of ${min} or more` : `from ${min} to ${max}`;
+  return (text) => {
+    const value = /^\d{1,15}$/.test(text) ? Number(text) : NaN;
+    return value >= min && value <= max ? value : expected(`a whole number ${range}`);
+  };
+}
+
+export function amount(text: string): number {
+  return /^(?:\d+(?:\.\d+)?|Infinity)$/.test(text) ? Number(text) : expected('a plain number, or Infinity');
+}
+
+export function boolean(text: string): boolean {
+  return text === 'true' || (text === 'false' ? false : expected('true or false'));
+}
+
+export function time(text: string): Date {
+  const day = ISO_TIME.exec(text)?.[1];
+  const date = new Date(text);
+  // Date takes February 31 for a day in March.
+  const isReal = day && !Number.isNaN(date.getTime()) && new Date(day).toISOString().startsWith(day);
+  return isReal
+    ? date
+    : expected('a day such as 2026-01-31 (in UTC), or a time such as 2026-01-31T09:30+01:00');
+}
+
+export function headers(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const at = text.indexOf('=');
+  return at > 0 ? { ...earlier, [text.slice(0, at)]: text.slice(at + 1) } : expected('name=value');
+}
+
+export function repeated<Value>(
+  parse: (text: string) => Value,
+): (text: string, earlier?: Value[]) => Value[] {
+  return (text, earlier = []) => {
+    earlier.push(parse(text));
+    return earlier;
+  };
+}
