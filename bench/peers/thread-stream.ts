@@ -19,9 +19,7 @@ export function openWithBuffers(stage: Stage): Promise<Session> {
 
 export function openWithJoinedStrings(stage: Stage): Promise<Session> {
   const { payloads } = stage;
-  const joined = (from: number, to: number) =>
-    `${range(from, to, (index) => payloads.text(index)).join('\n')}\n`;
-  return open(stage, batchLength(payloads), joined);
+  return open(stage, batchLength(payloads), (from, to) => payloads.lines(from, to));
 }
 
 async function open(

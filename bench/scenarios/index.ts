@@ -2,6 +2,7 @@ import type { Scenario } from '../harness/scenario.js';
 import { awaited } from './awaited.js';
 import { backlog } from './backlog.js';
 import { batch } from './batch.js';
+import { cli } from './cli.js';
 import { compression } from './compression.js';
 import { concurrent } from './concurrent.js';
 import { cpu } from './cpu.js';
@@ -9,11 +10,13 @@ import { delayed } from './delayed.js';
 import { disk } from './disk.js';
 import { features } from './features.js';
 import { functions } from './function.js';
+import { http } from './http.js';
 import { idle } from './idle.js';
 import { keyed } from './keyed.js';
 import { latency } from './latency.js';
 import { matrix } from './matrix.js';
 import { memory } from './memory.js';
+import { observed } from './observed.js';
 import { open } from './open.js';
 import { pool } from './pool.js';
 import { receive } from './receive.js';
@@ -45,4 +48,7 @@ export const scenarios: Scenario[] = [
   start,
   open,
   matrix,
+  http,
+  observed,
+  cli,
 ];

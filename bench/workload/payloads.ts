@@ -1,3 +1,4 @@
+import { range } from './batches.js';
 import { orderEvent } from './order-event.js';
 import { Random } from './random.js';
 import { checksumOfBytes, type Totals } from './tally.js';
@@ -30,6 +31,11 @@ export class Payloads {
 
   text(index: number): string {
     return this.#texts[index % this.distinct]!;
+  }
+
+  /** As NDJSON. */
+  lines(from: number, to: number): string {
+    return `${range(from, to, (index) => this.text(index)).join('\n')}\n`;
   }
 
   totalsOfFirst(count: number, copies: number): Totals {

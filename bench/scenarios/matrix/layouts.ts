@@ -91,6 +91,6 @@ export function layoutCells(messages: number): Contender[] {
       round: throughFunction({ exportName: 'passOn', feed: withAsyncProduce, handler: 'read' }),
     }),
     cell('a sink', { round: bySink }),
-    cell('context.produce', { round: byHandler }),
+    cell('context.produce', { messages: Math.ceil(messages / 5), round: byHandler }),
   ];
 }
