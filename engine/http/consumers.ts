@@ -23,10 +23,13 @@ export interface Seat {
 export class Consumers {
   readonly #broker: Broker;
   readonly #settings: GatewaySettings;
+  readonly #onEnded: (seat: Seat) => void;
   readonly #seats = new Set<Seat>();
   #openingCount = 0;
 
-  constructor(broker: Broker, settings: GatewaySettings) {
+  /** `onEnded` tells of a consumer whose group, station or broker has gone. */
+  constructor(broker: Broker, settings: GatewaySettings, onEnded: (seat: Seat) => void) {
+    this.#onEnded = onEnded;
     this.#broker = broker;
     this.#settings = settings;
   }
@@ -87,7 +90,9 @@ export class Consumers {
       const idleAlarm = new Alarm(() => void this.#release(seat), { keepsAlive: false });
       const seat: Seat = { consumer, key, group, idleAlarm, isPolling: true, holds: 0, isSpent: false };
       const spend = (): void => {
+        if (seat.isSpent) return;
         seat.isSpent = true;
+        this.#onEnded(seat);
         this.review(seat);
       };
       consumer.done.then(spend, spend);
@@ -104,6 +109,7 @@ export class Consumers {
 
   async #release(seat: Seat): Promise<void> {
     this.#seats.delete(seat);
+    seat.isSpent = true;
     seat.idleAlarm.cancel();
     await seat.consumer.destroy();
     await seat.consumer.stop();

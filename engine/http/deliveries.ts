@@ -23,7 +23,7 @@ export class Deliveries {
 
   constructor(broker: Broker, settings: GatewaySettings) {
     this.receipts = new Receipts(settings);
-    this.#consumers = new Consumers(broker, settings);
+    this.#consumers = new Consumers(broker, settings, ({ consumer }) => this.receipts.revoke(consumer));
   }
 
   async poll(poll: Poll): Promise<WireDelivery[]> {
@@ -48,7 +48,7 @@ export class Deliveries {
   }
 
   close(): Promise<void> {
-    this.receipts.nackAll();
+    this.receipts.revoke();
     return this.#consumers.close();
   }
 
@@ -69,7 +69,14 @@ export class Deliveries {
       this.#consumers.review(seat);
     };
     const { stationName, maxAckTimeMs } = options;
-    const receipts = this.receipts.issue({ stationName, messages, sizeBytes, maxAckTimeMs, onDone });
+    const receipts = this.receipts.issue({
+      consumer: seat.consumer,
+      stationName,
+      messages,
+      sizeBytes,
+      maxAckTimeMs,
+      onDone,
+    });
     // The polls that are waiting were let in while there was room.
     if (this.receipts.room === 0) this.#consumers.interruptAll();
     return items.map((item, index) =>

@@ -24,6 +24,13 @@ export function checkQuery<Known extends is.Rules>(
   return is.checkOptions('The query', Object.fromEntries(parameters), rules);
 }
 
+/** An ignored `?partition=2` would make a request do more than was meant. */
+export function refuseQuery(c: GatewayContext): void {
+  const [name] = parametersOf(c)[0] ?? [];
+  if (name !== undefined)
+    throw new RingstationError('INVALID_OPTION', `This route takes no query, and got ${show(name)}.`);
+}
+
 export function jsonIn(bytes: Buffer, what: () => string): unknown {
   if (!isUtf8(bytes)) throw invalidBody(`${what()} is not UTF-8.`);
   try {
@@ -39,6 +46,7 @@ export function withoutByteOrderMark(body: Buffer): Buffer {
 
 /** The body as an object of options, which the caller or the library still has to check. */
 export function optionsIn<Options extends object = Record<string, unknown>>(c: GatewayContext): Options {
+  refuseQuery(c);
   const body = jsonIn(withoutByteOrderMark(c.var.body), () => 'The body');
   if (typeof body !== 'object' || body === null || Array.isArray(body))
     throw invalidBody(`The body must be a JSON object, and is ${show(body)}.`);

@@ -18,11 +18,19 @@ function wirePayload(data: Buffer, previewBytes: number): WirePayload {
   return { message, encoding, sizeBytes, truncated: true };
 }
 
+let lastTime = { ms: NaN, text: '' };
+
+/** Neighbours mostly have the same time, and formatting it costs as much as all the rest of a message. */
+function wireTime(time: Date): string {
+  if (time.getTime() !== lastTime.ms) lastTime = { ms: time.getTime(), text: time.toISOString() };
+  return lastTime.text;
+}
+
 export function wireMessage(stored: StoredMessage, previewBytes = Infinity): WireMessage {
   return Object.assign(wirePayload(stored.getData(), previewBytes), {
     partition: stored.getPartition(),
     sequence: stored.getSequenceNumber(),
-    time: stored.getTimeSent().toISOString(),
+    time: wireTime(stored.getTimeSent()),
     key: stored.getKey(),
     headers: stored.getHeaders(),
   });
@@ -32,7 +40,7 @@ export function wireDeadLetter(
   { data, time, ...letter }: DeadLetter,
   previewBytes = Infinity,
 ): WireDeadLetter {
-  return { ...letter, ...wirePayload(data, previewBytes), time: time.toISOString() };
+  return { ...letter, ...wirePayload(data, previewBytes), time: wireTime(time) };
 }
 
 /** About what the parts of a message that have no fixed size take in a reply. */

@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import type { Message } from '../index.js';
+import type { Consumer, Message } from '../index.js';
 import { Alarm } from '../support/alarm.js';
 import { steadyMs } from '../support/clock.js';
 import type { GatewaySettings } from './options.js';
 import type { ReceiptsReply } from './wire.js';
 
 export interface Handout {
+  consumer: Consumer;
   stationName: string;
   messages: Message[];
   sizeBytes: number;
@@ -71,8 +72,10 @@ export class Receipts {
     });
   }
 
-  nackAll(): void {
+  /** Nacks the messages of one consumer, or of all. */
+  revoke(consumer?: Consumer): void {
     for (const handout of this.#handouts.values()) {
+      if (consumer && handout.consumer !== consumer) continue;
       for (const [index, { message }] of handout.unsettled) {
         message.nack();
         this.#forget(handout, index);

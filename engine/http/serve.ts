@@ -87,23 +87,29 @@ async function listen(server: Server, port: number, host: string): Promise<void>
 /** Node's own close waits for connections that carry no request, such as those a browser opens ahead of time. */
 function closerOf(server: Server, gateway: Gateway): () => Promise<void> {
   const sockets = new Set<Socket>();
-  const replies = new Set<ServerResponse>();
+  /** By connection, because a reply that waits behind another hears nothing when their connection ends. */
+  const lastReplies = new Map<Socket, ServerResponse>();
   const conditions = new Conditions();
   server.on('connection', (socket) => {
     sockets.add(socket.once('close', () => sockets.delete(socket)));
   });
-  server.on('request', (_, reply) => {
-    replies.add(reply);
-    reply.once('close', () => {
-      replies.delete(reply);
-      conditions.check();
-    });
+  server.on('request', ({ socket }, reply) => {
+    if (!lastReplies.has(socket)) {
+      socket.once('close', () => {
+        lastReplies.delete(socket);
+        conditions.check();
+      });
+    }
+    lastReplies.set(socket, reply);
+    reply.once('finish', () => conditions.check());
   });
 
   let closed: Promise<void> | undefined;
   const close = async (): Promise<void> => {
     const stopped = once(server.close(), 'close');
-    const answered = conditions.until(() => replies.size === 0);
+    const answered = conditions.until(() =>
+      [...lastReplies.values()].every((reply) => reply.writableFinished),
+    );
     await Promise.all([gateway.close(), within(CLOSE_TIMEOUT_MS, answered)]);
     for (const socket of sockets) socket.destroy();
     await stopped;

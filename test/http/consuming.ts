@@ -120,14 +120,15 @@ export async function consuming(t, broker) {
     assert.deepEqual(countsOf(await workerOf(client, station).poll()), ['a1']);
   });
 
-  await t.test('deleting a group ends its polls, and the next poll starts it anew', async () => {
+  await t.test('deleting a group ends its polls and receipts, and the next poll starts it anew', async () => {
     const station = await fill(broker, 'regrouped', ['a']);
-    const { poll, tryPoll } = workerOf(client, station);
-    await poll();
+    const { poll, tryPoll, settle } = workerOf(client, station);
+    const held = await poll();
     const waiting = tryPoll({ ...LONG, consumerName: 'second', consumerGroup: 'worker' });
     await untilConsumers(station, 2);
     await station.deleteGroup('worker');
     await assertRefused(waiting, 410, 'GROUP_DELETED');
+    assert.equal((await settle('ack', held)).count, 0);
     assert.deepEqual(countsOf(await poll()), ['a1']);
   });
 

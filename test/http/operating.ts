@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { RingstationError } from 'ringstation';
 import { until } from '../support/until.js';
 import { assertRefused, fill, openServer } from './scene.js';
 
@@ -70,9 +72,25 @@ export async function operating(t, broker) {
     await assertRefused(send('GET /stations/..%2Fx'), 400, 'INVALID_NAME');
     await assertRefused(send('GET /stations/endless/messages?limit=ten'), 400, 'INVALID_OPTION', /'ten'/);
     await assertRefused(send('GET /stations/endless/messages?form=1'), 400, 'INVALID_OPTION', /'form'/);
+    await assertRefused(send('POST /stations/endless/purge?partition=2'), 400, 'INVALID_OPTION', /no query/);
     await assertRefused(send('POST /stations', '{'), 400, 'INVALID_BODY', /not JSON/);
     await assertRefused(send('POST /stations', 'null'), 400, 'INVALID_BODY', /object/);
     await assertRefused(send('POST /stations', { name: 'a', colour: 1 }), 400, 'INVALID_OPTION', /'colour'/);
+  });
+
+  await t.test('every error code of the library has the status that the manual gives it', async (t) => {
+    const page = (name) => readFileSync(new URL(`../../docs/${name}.md`, import.meta.url), 'utf8');
+    const codes = Array.from(page('errors').matchAll(/^\| `([A-Z_]+)`/gm), ([, code]) => code);
+    const rows = [...page('http').matchAll(/^\| (\d{3}) .*/gm)];
+    const { mock } = t.mock.method(broker, 'schemas');
+    assert.ok(codes.includes('DISK_FULL'));
+    for (const code of codes) {
+      mock.mockImplementation(() =>
+        Promise.reject(new RingstationError(code, 'Failed.', { mayBeStored: true })),
+      );
+      const status = Number(rows.find(([row]) => row.includes(`\`${code}\``))?.[1] ?? 500);
+      assert.equal((await assertRefused(send('GET /schemas'), status, code)).body.mayBeStored, true);
+    }
   });
 
   await t.test('browsing goes page by page, and a preview ends at a whole character', async () => {

@@ -193,6 +193,18 @@ export async function producing(t, broker) {
     assert.deepEqual(await textsIn(broker, 'reborn'), ['new']);
   });
 
+  await t.test('closing lets a request in progress finish', async (t) => {
+    const station = await fill(broker, 'slow', ['a'], { maxBacklog: 1 });
+    const closing = await openServer(t, broker);
+    const opened = t.mock.method(broker, 'producer');
+    const waiting = closing.call('POST /stations/slow/produce/single', 'b');
+    await until(() => opened.mock.callCount() === 1);
+    const closed = closing.server.close();
+    await station.update({ maxBacklog: 2 });
+    assert.equal((await waiting).sequence, 2);
+    await closed;
+  });
+
   await t.test('requests share a producer, which is released when it is idle', async (t) => {
     const opened = t.mock.method(broker, 'producer');
     for (const body of ['a', 'b']) await call('POST /stations/shared/produce/single', body);

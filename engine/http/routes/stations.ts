@@ -5,7 +5,7 @@ import type { Broker, Station, StationSettings } from '../../index.js';
 import { show } from '../../support/errors.js';
 import { HttpError } from '../failures.js';
 import { spellInfinity } from '../infinity.js';
-import { optionsIn, stationOf } from '../input.js';
+import { optionsIn, refuseQuery, stationOf } from '../input.js';
 import type { GatewayContext, GatewayEnv } from '../transport.js';
 import type { StationReply, StationsReply } from '../wire.js';
 
@@ -27,6 +27,7 @@ export function stationRoutes(broker: Broker): Hono<GatewayEnv> {
   const acting =
     (act: (station: Station, c: GatewayContext) => Promise<void>) =>
     async (c: GatewayContext): Promise<Response> => {
+      refuseQuery(c);
       await act(await stationOf(c, broker), c);
       return c.body(null, 204);
     };
