@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+// The engine's own copy of the client, from the folder above, so that the versions cannot differ.
 import {
   AckPolicy,
   jetstream,
@@ -9,20 +10,15 @@ import {
 import { connect } from '@nats-io/transport-node';
 import type { Session, Stage } from '../harness/contender.js';
 import { batchLength, sendInBatches } from '../workload/batches.js';
-import { startServer } from './server.js';
+import { startNats } from './nats-server.js';
 
 const STREAM = 'events';
 const CONSUMER = 'readers';
 const BATCHES_PREFETCHED = 4;
 
 export async function open({ payloads, tally, dir }: Stage): Promise<Session> {
-  const { host, port } = await startServer(
-    'nats-server',
-    (address) => ['--jetstream', '--store_dir', dir, '--addr', address.host, '--port', `${address.port}`],
-    'Server is ready',
-  );
   // Async traces capture a stack for every publish.
-  const connection = await connect({ servers: `${host}:${port}`, noAsyncTraces: true });
+  const connection = await connect({ servers: await startNats(dir), noAsyncTraces: true });
   const manager = await jetstreamManager(connection);
   const client = jetstream(connection);
   const length = batchLength(payloads);
