@@ -15,6 +15,7 @@
 import { crc32 } from 'node:zlib';
 
 export const ENVELOPE_BYTES = 48;
+export const LOG_ID_OFFSET = 20;
 
 export const HAS_IDS = 1;
 export const HAS_STAMPS = 2;
@@ -27,7 +28,7 @@ export const sizeOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at +
 export const countOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at + 8);
 export const flagsOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at + 12);
 export const messageBytesOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at + 16);
-export const logIdOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at + 20);
+export const logIdOf = (bytes: Buffer, at = 0): number => bytes.readUInt32LE(at + LOG_ID_OFFSET);
 export const sequenceOf = (bytes: Buffer, at = 0): number => bytes.readDoubleLE(at + 24);
 export const timeOf = (bytes: Buffer, at = 0): number => bytes.readDoubleLE(at + 32);
 export const syncedBytesOf = (bytes: Buffer, at = 0): number => bytes.readDoubleLE(at + 40);

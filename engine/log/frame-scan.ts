@@ -1,4 +1,4 @@
-import { countOf, ENVELOPE_BYTES, isIntact, sequenceOf, sizeOf, syncedBytesOf } from '../frame/envelope.js';
+import { countOf, isIntact, LOG_ID_OFFSET, sequenceOf, sizeOf, syncedBytesOf } from '../frame/envelope.js';
 
 /** Visits intact frames for as long as their sequences follow on. Returns the offset at which they stop. */
 export function scanFrames(
@@ -16,6 +16,19 @@ export function scanFrames(
   return at;
 }
 
+/** The offset of each intact frame, whatever lies between them and however far damage has moved them. */
+export function* intactFramesIn(bytes: Buffer, from: number, logId: number): Generator<number> {
+  const id = Buffer.alloc(4);
+  id.writeUInt32LE(logId);
+  for (let at = from; (at = bytes.indexOf(id, at + LOG_ID_OFFSET) - LOG_ID_OFFSET) >= 0;) {
+    if (!isIntact(bytes, at, logId)) at++;
+    else {
+      yield at;
+      at += sizeOf(bytes, at);
+    }
+  }
+}
+
 export type Tail =
   | { kind: 'clean' }
   /** Never known to be synced, so a crash explains it. */
@@ -28,14 +41,9 @@ export function judgeTail(bytes: Buffer, from: number, logId: number): Tail {
   const tail = bytes.subarray(from);
   if (tail.equals(Buffer.alloc(tail.length))) return { kind: 'clean' };
   let resumesAt: number | undefined;
-  for (let at = from; at + ENVELOPE_BYTES <= bytes.length;) {
-    if (!isIntact(bytes, at, logId)) {
-      at += 8;
-      continue;
-    }
+  for (const at of intactFramesIn(bytes, from, logId)) {
     resumesAt ??= sequenceOf(bytes, at);
     if (syncedBytesOf(bytes, at) > from) return { kind: 'corrupt', resumesAt };
-    at += sizeOf(bytes, at);
   }
   return { kind: 'torn' };
 }

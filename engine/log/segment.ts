@@ -70,7 +70,8 @@ export class Segment {
   get extents(): Extent[] {
     const name = { base: this.summary.base, compressed: this.compressed };
     return (this.#extents ??=
-      readExtents(this.#volume, this.path) ?? rebuildIndex(this.#volume, this.path, name).extents);
+      readExtents(this.#volume, this.path) ??
+      rebuildIndex(this.#volume, this.path, name, this.summary.end).extents);
   }
 
   saveIndex(): void {
@@ -121,7 +122,8 @@ export function removeSegmentFiles(volume: Volume, path: string): void {
   volume.remove(path);
 }
 
-function rebuildIndex(volume: Volume, path: string, name: SegmentName): SegmentIndex {
+/** A file that is cut short between two frames looks whole, unless its `knownEnd` is given. */
+function rebuildIndex(volume: Volume, path: string, name: SegmentName, knownEnd?: number): SegmentIndex {
   const bytes = readWhole(volume, path);
   const index = indexFromHeader(bytes, path, name);
   const { summary } = index;
@@ -133,8 +135,8 @@ function rebuildIndex(volume: Volume, path: string, name: SegmentName): SegmentI
       index.addBlock(frames, blockSizeOf(bytes, summary.fileBytes));
     }
   }
-  if (summary.fileBytes < bytes.length) {
-    throw damageError(path, `is damaged at byte ${summary.fileBytes}`, summary.end, Infinity);
+  if (summary.fileBytes < bytes.length || summary.end < (knownEnd ?? 0)) {
+    throw damageError(path, `is damaged at byte ${summary.fileBytes}`, summary.end, knownEnd ?? Infinity);
   }
   writeIndex(volume, path, summary, index.extents);
   return index;

@@ -1,4 +1,4 @@
-import { isIntact, sequenceOf, sizeOf } from '../frame/envelope.js';
+import { countOf, isIntact, sequenceOf, sizeOf } from '../frame/envelope.js';
 import type { RingstationError } from '../support/errors.js';
 import { unpackBlock } from './block.js';
 import { damageError } from './damage.js';
@@ -35,10 +35,13 @@ export function readSource(source: Source, offset: number, sizeBytes: number): B
 export function verifySpan(span: Span, stored: Buffer): Buffer {
   const frames = span.compressed ? unpackBlock(stored, 0) : stored;
   if (!frames || stored.length < span.sizeBytes) throw damageIn(span);
+  let end = span.from;
   for (let at = 0; typeof span.source === 'string' && at < frames.length; at += sizeOf(frames, at)) {
-    if (!isIntact(frames, at, span.logId)) throw damageIn(span);
+    // A write that lands in the wrong place leaves intact frames out of order. Gaps are a memory station's drops.
+    if (!isIntact(frames, at, span.logId) || sequenceOf(frames, at) < end) throw damageIn(span);
+    end = sequenceOf(frames, at) + countOf(frames, at);
   }
-  if (sequenceOf(frames) !== span.from) throw damageIn(span);
+  if (sequenceOf(frames) !== span.from || end > span.to) throw damageIn(span);
   return frames;
 }
 
