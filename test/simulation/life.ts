@@ -20,8 +20,10 @@ export class Life {
   hasClosedCleanly = false;
   #failure;
   #port;
+  #expectsDamage;
 
   constructor({ root, random, trace, nowMs, segmentBytes }, plan) {
+    this.#expectsDamage = plan.expectsDamage;
     this.random = random;
     this.trace = trace;
     this.segmentBytes = segmentBytes;
@@ -51,7 +53,7 @@ export class Life {
         if (!hazards.isCut) this.#failure ??= error;
       }
       hazards.isCut = true;
-      this.#port.emit('close');
+      this.#port?.emit('close');
       void this.backend?.close(0).catch(ignore);
       await loop.abandon();
       if (this.#failure) throw this.#failure;
@@ -98,7 +100,7 @@ export class Life {
   }
 
   #hear(warning) {
-    if (this.hazards.isCut) return;
+    if (this.hazards.isCut || this.#expectsDamage) return;
     this.trace.note(`warning: ${warning}`);
     if (warning.includes('unfinished write')) this.trace.count('torn tails');
     if (/damaged|is missing|Unexpected failure/.test(warning)) this.#failure ??= new Error(warning);

@@ -59,7 +59,7 @@ export function fileSystem(root, hazards, loop) {
       hazards.look('read', path);
       return node.cached.view.subarray(position, position + length).copy(buffer, offset);
     },
-    readFileSync: (fd) => Buffer.from(descriptors.get(fd).node.cached.view),
+    readFileSync: (file) => Buffer.from((descriptors.get(file)?.node ?? existing(file, 'open')).cached.view),
     writeSync(fd, bytes, offset = 0, length = bytes.length, position = 0) {
       const { path, node } = descriptors.get(fd);
       const count = hazards.write(path, position, length, node.cached.size);
@@ -80,6 +80,7 @@ export function fileSystem(root, hazards, loop) {
     },
     statSync: (path, options) =>
       options?.throwIfNoEntry === false && !find(path) ? undefined : statOf(existing(path, 'stat')),
+    existsSync: (path) => find(path) !== undefined,
     fstatSync: (fd) => statOf(descriptors.get(fd).node),
     readdirSync: (path) => [...existing(path, 'scandir').cached.keys()],
     mkdirSync(path) {
