@@ -33,8 +33,8 @@ export class Deliveries {
     const interrupt = (): void => this.#consumers.interrupt(seat);
     poll.departure.addEventListener('abort', interrupt);
     try {
-      const isWanted = !this.#isEnding && !poll.departure.aborted && this.receipts.room > 0;
-      return isWanted ? await this.#deliver(seat, poll) : [];
+      if (this.#isEnding || poll.departure.aborted || this.receipts.room === 0) interrupt();
+      return seat.isSpent ? [] : await this.#deliver(seat, poll);
     } finally {
       poll.departure.removeEventListener('abort', interrupt);
       this.#consumers.giveBack(seat);

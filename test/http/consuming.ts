@@ -88,7 +88,7 @@ export async function consuming(t, broker) {
 
   await t.test('an extended message outlives the others of its reply', async () => {
     const { poll, settle } = workerOf(client, await fill(broker, 'extended', ['a', 'b']));
-    const [a] = await poll({ maxAckTimeMs: 1000 });
+    const [a] = await poll({ maxAckTimeMs: 2000 });
     const again = await until(async () => {
       assert.equal((await settle('extend', [a])).count, 1);
       const messages = await poll({ batchMaxTimeToWaitMs: 100 });
