@@ -11,7 +11,14 @@ testEverywhere('guarantee 4: consume gets stored and later messages once, in ord
   await scene.send(range(201, 400));
   await consumer.idle();
   assert.deepEqual(scene.started(), range(1, 400));
-  assert.deepEqual(await scene.group(), { name: 'workers', lag: 0, inFlight: 0, retrying: 0, missed: 0 });
+  assert.deepEqual(await scene.group(), {
+    name: 'workers',
+    consumers: 1,
+    lag: 0,
+    inFlight: 0,
+    retrying: 0,
+    missed: 0,
+  });
 });
 
 testEverywhere('parallelism is reached and not exceeded', async (scene) => {

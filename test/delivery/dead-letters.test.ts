@@ -12,37 +12,41 @@ async function bury(scene, count) {
   return (await scene.station.deadLetters()).map(({ id }) => id);
 }
 
-testEverywhere('the last failure makes a dead letter, an event and a warning', async (scene) => {
-  const consumer = await scene.start({ maxMsgDeliveries: 3 });
-  const announced = new Promise((resolve) => consumer.on('deadLetter', resolve));
-  const message = { id: 1, steps: ['nack', 'delay', 'throw'] };
-  await scene.broker.produce({
-    stationName: 'jobs',
-    message,
-    headers: { a: 'b' },
-    producerPartitionKey: 'k',
-  });
-  const letter = await announced;
-  assert.deepEqual(await scene.station.deadLetters(), [letter]);
-  assert.ok(letter.time instanceof Date);
-  assert.deepEqual(
-    { ...letter, time: undefined, headers: { ...letter.headers } },
-    {
-      id: 1,
-      kind: 'poison',
-      group: 'workers',
-      reason: 'It went wrong.',
-      deliveries: 3,
-      partition: 1,
-      sequence: 1,
-      time: undefined,
-      key: 'k',
-      data: Buffer.from(JSON.stringify(message)),
+testEverywhere(
+  'the last failure makes a dead letter, an event and a warning',
+  async (scene) => {
+    const consumer = await scene.start({ maxMsgDeliveries: 3 });
+    const announced = new Promise((resolve) => consumer.on('deadLetter', resolve));
+    const message = { id: 1, steps: ['nack', 'delay', 'throw'] };
+    await scene.broker.produce({
+      stationName: 'jobs',
+      message,
       headers: { a: 'b' },
-    },
-  );
-  await until(() => scene.warnings.some(({ event }) => event === 'deadLetter'));
-});
+      producerPartitionKey: 'k',
+    });
+    const letter = await announced;
+    assert.deepEqual(await scene.station.deadLetters(), [letter]);
+    assert.ok(letter.time instanceof Date);
+    assert.deepEqual(
+      { ...letter, time: undefined, headers: { ...letter.headers } },
+      {
+        id: 1,
+        kind: 'poison',
+        group: 'workers',
+        reason: 'It went wrong.',
+        deliveries: 3,
+        partition: 1,
+        sequence: 1,
+        time: undefined,
+        key: 'k',
+        data: Buffer.from(JSON.stringify(message)),
+        headers: { a: 'b' },
+      },
+    );
+    await until(() => scene.warnings.some(({ event }) => event === 'deadLetter'));
+  },
+  { threads: 1 },
+);
 
 testInBothPlaces('deadLetter() uses up no further deliveries', async (scene) => {
   await scene.send([{ id: 1, steps: ['deadLetter'] }]);
@@ -126,7 +130,7 @@ testOnBothStorages(
     assert.deepEqual(await bury(scene, 2), []);
     await until(() => scene.warnings.some(({ event }) => event === 'discarded'));
   },
-  { sendPoisonMsgToDls: false },
+  { sendPoisonMsgToDls: false, threads: 1 },
 );
 
 testOnBothStorages('letters expire after dlsRetentionSeconds', async (scene) => {

@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { borrowBroker } from '../support/borrowed-broker.js';
 import { defer, openBroker, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
 import { runScript } from './fixtures/scripted.js';
@@ -26,21 +27,27 @@ export class Scene {
   gate = new Int32Array(new SharedArrayBuffer(4));
   #stationOptions;
   #threads;
+  #consumers = [];
 
-  static async open(t, { place = 'calling thread', threads = 2, ...stationOptions } = {}) {
+  /** A scene that states its `threads` has a new broker, and its `warnings`. Any other borrows one. */
+  static async open(t, { place = 'calling thread', threads = undefined, ...stationOptions } = {}) {
     const scene = new Scene();
     scene.t = t;
     scene.place = place;
     scene.journal = join(tempDir(t), 'journal');
-    scene.#threads = threads;
+    scene.#threads = threads ?? 2;
     scene.#stationOptions = stationOptions;
     writeFileSync(scene.journal, '');
-    await scene.connect();
+    await (threads ? scene.connect() : scene.#use(await borrowBroker(t, scene.#consumers)));
     return scene;
   }
 
   async connect() {
-    Object.assign(this, await openBroker(this.t, { dataDir: this.dataDir, threads: this.#threads }));
+    await this.#use(await openBroker(this.t, { dataDir: this.dataDir, threads: this.#threads }));
+  }
+
+  async #use(opened) {
+    Object.assign(this, opened);
     defer(this.t, () => this.openGate());
     this.station = await this.broker.station({ name: 'jobs', ...this.#stationOptions });
   }
@@ -61,9 +68,16 @@ export class Scene {
     );
   }
 
-  consumer(options = {}) {
+  async consumer(options = {}) {
     const retry = { intervalMs: 1 };
-    return this.broker.consumer({ stationName: 'jobs', consumerName: 'workers', retry, ...options });
+    const consumer = await this.broker.consumer({
+      stationName: 'jobs',
+      consumerName: 'workers',
+      retry,
+      ...options,
+    });
+    this.#consumers.push(consumer);
+    return consumer;
   }
 
   run(consumer, isBatch = false) {

@@ -2,6 +2,8 @@ import assert from 'node:assert/strict';
 import { rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { batchOf, openStation, range, sequencesOf } from '../station/helpers.js';
 import { ENTRIES, segmentedStation } from './segmented-station.js';
 import { entriesIn, entryOf, flipBit, segmentIn, snapshotOf } from './stored.js';
 
@@ -41,6 +43,23 @@ for (const [what, [suffix, damage]] of Object.entries({
     assert.deepEqual((await station.read({ from: 7 })).map(entryOf), ENTRIES.slice(6));
   });
 }
+
+test('a consumer that reads ahead into damage still handles every intact message before it', async (t) => {
+  const { station, producer, broker, dataDir, restart } = await openStation(t, { compression: false });
+  for (const first of [1, 101]) {
+    await producer.produceBatch(batchOf(range(first, first + 99).map((number) => `message-${number}`)));
+    await station.compact();
+  }
+  await broker.close();
+  flipBit(segmentIn(join(dataDir, 'stations/orders/1'), 101), 'message-101');
+
+  const received = [];
+  const consumer = await (await restart()).join();
+  // A quick start makes the consumer claim far ahead of the slow calls that follow.
+  await consumer.consume((message) => (received.push(message) > 60 ? sleep(2) : undefined));
+  await assert.rejects(consumer.done, { code: 'CORRUPT_DATA' });
+  assert.deepEqual(sequencesOf(received), range(1, 100));
+});
 
 const remove = (path) => rmSync(path);
 

@@ -16,6 +16,7 @@ for (const step of ['exit', 'throwFromTimer', 'spin']) {
       assert.equal(scene.events('setup').length, 2);
       assert.ok(scene.warnings.some(({ event }) => event === 'pool'));
     },
+    { threads: 2 },
   );
 
   testOnPool(

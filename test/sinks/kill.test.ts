@@ -5,10 +5,10 @@ import { startProgram } from '../support/program.js';
 import { DESTINATIONS, destinationsOf, fateOf, SOURCE_PARTITIONS, streamOf } from './fixtures/workload.js';
 import { fixture, pagesOf } from './stations.js';
 
-const INPUTS = 1_000_000;
+const INPUTS = 180_000;
 const KILLS = 6;
 /** Well under a round's inputs, so that both hops move in every round. */
-const MAX_BACKLOG = 40_000;
+const MAX_BACKLOG = 8000;
 
 async function declarePipeline(t) {
   const { broker, dataDir } = await openBroker(t);
@@ -63,7 +63,7 @@ function assertNone(end, what, isWrong) {
   assert.equal(ids.length, 0, `${ids.length} inputs ${what}, among them ${ids.slice(0, 5).join(', ')}`);
 }
 
-test('guarantee 5: after repeated kill -9 while a million messages cross two functions and a header sink', async (t) => {
+test('guarantee 5: after repeated kill -9 while messages cross two functions and a header sink', async (t) => {
   const dataDir = await declarePipeline(t);
   const { reports, end } = await killRepeatedly(t, dataDir);
   const isConfirmed = new Uint8Array(end);

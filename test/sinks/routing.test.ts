@@ -230,7 +230,8 @@ test('a sink', async (t) => {
       { name: 'skiptens', processed: 90, skipped: 10, failed: 0, ...rest },
       { name: 'refusesevens', processed: 77, skipped: 0, failed: 13, ...rest },
     ]);
-    assert.deepEqual(sinks, [{ name: 'out', processed: 74, skipped: 0, failed: 3, ...rest }]);
+    const route = { toStation: undefined, headerName: 'to', destinations: ['count-a', 'count-b'] };
+    assert.deepEqual(sinks, [{ name: 'out', processed: 74, skipped: 0, failed: 3, ...route, ...rest }]);
     assert.deepEqual({ groups, deadLetters }, { groups: [], deadLetters: 16 });
   });
 

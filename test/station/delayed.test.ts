@@ -29,7 +29,7 @@ testOnBoth(
     await assertStats(station, {
       messages: 1,
       delayed: 1,
-      groups: [{ name: 'billing', lag: 1, inFlight: 1, retrying: 0, missed: 0 }],
+      groups: [{ name: 'billing', consumers: 1, lag: 1, inFlight: 1, retrying: 0, missed: 0 }],
     });
   },
 );

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { RingstationError } from 'ringstation';
+import { borrowBroker } from '../support/borrowed-broker.js';
 import { openBroker } from '../support/broker.js';
 import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
@@ -26,7 +27,10 @@ export const padded = (number, sizeBytes) => String(number).padEnd(sizeBytes);
 
 /** A broker with the station "orders" and a producer for it. `restart` closes it and opens the same again. */
 export async function openStation(t, options = {}, connectOptions = {}) {
-  const { broker, dataDir, warnings } = await openBroker(t, connectOptions);
+  return stationIn(await openBroker(t, connectOptions), t, options, connectOptions);
+}
+
+async function stationIn({ broker, dataDir, warnings }, t, options, connectOptions) {
   const station = await broker.station({ name: 'orders', ...options });
   const producer = await broker.producer({ stationName: 'orders' });
   return {
@@ -49,11 +53,11 @@ export const runProgram = async (t, url, args, options = {}) => startProgram(t, 
 
 export const untilCount = (station, count) => until(async () => (await station.stats()).messages === count);
 
-/** Runs the test on a disk station and on a memory station. */
+/** Runs the test on a disk station and on a memory station, of a borrowed broker. */
 export function testOnBoth(name, options, body) {
   for (const storageType of ['disk', 'memory']) {
     void test(`${name} (${storageType})`, async (t) =>
-      body(await openStation(t, { storageType, ...options }), t));
+      body(await stationIn(await borrowBroker(t), t, { storageType, ...options }, {}), t));
   }
 }
 

@@ -80,14 +80,15 @@ testOnBoth(
     delayed.delay(3_600_000);
     await assertStats(station, {
       messages: 10,
+      produced: 10,
       bytes: 20,
       partitions: [{ partition: 1, firstSequence: 1, lastSequence: 10, messages: 10 }],
       groups: [
-        { name: 'busy', lag: 9, inFlight: 3, retrying: 1, missed: 0 },
-        { name: 'done', lag: 0, inFlight: 0, retrying: 0, missed: 0 },
+        { name: 'busy', consumers: 1, lag: 9, inFlight: 3, retrying: 1, missed: 0 },
+        { name: 'done', consumers: 1, lag: 0, inFlight: 0, retrying: 0, missed: 0 },
       ],
     });
-    assert.deepEqual(await broker.stats(), { stations: [await station.stats()] });
+    assert.deepEqual((await broker.stats()).stations, [await station.stats()]);
   },
 );
 

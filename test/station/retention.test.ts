@@ -41,7 +41,9 @@ for (const [options, first] of [
         messages: kept.length,
         bytes: 100 * kept.length,
         dropped: 0,
-        groups: [{ name: 'early', lag: kept.length, inFlight: 0, retrying: 0, missed: first - 1 }],
+        groups: [
+          { name: 'early', consumers: 1, lag: kept.length, inFlight: 0, retrying: 0, missed: first - 1 },
+        ],
       });
       assert.deepEqual(valuesOf(await drain(early)), kept);
       assert.deepEqual(valuesOf(await drain(await join('late'))), kept);
@@ -103,7 +105,7 @@ test('what has expired stays gone when retention is widened, and after a restart
   const after = await restart();
   assert.deepEqual(await readValues(after.station), range(7, 10));
   await assertStats(after.station, {
-    groups: [{ name: 'billing', lag: 4, inFlight: 0, retrying: 0, missed: 6 }],
+    groups: [{ name: 'billing', consumers: 0, lag: 4, inFlight: 0, retrying: 0, missed: 6 }],
   });
 });
 
