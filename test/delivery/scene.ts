@@ -30,12 +30,12 @@ export class Scene {
   #consumers = [];
 
   /** A scene that states its `threads` has a new broker, and its `warnings`. Any other borrows one. */
-  static async open(t, { place = 'calling thread', threads = undefined, ...stationOptions } = {}) {
+  static async open(t, { place = 'calling thread', threads = 0, ...stationOptions } = {}) {
     const scene = new Scene();
     scene.t = t;
     scene.place = place;
     scene.journal = join(tempDir(t), 'journal');
-    scene.#threads = threads ?? 2;
+    scene.#threads = threads || 2;
     scene.#stationOptions = stationOptions;
     writeFileSync(scene.journal, '');
     await (threads ? scene.connect() : scene.#use(await borrowBroker(t, scene.#consumers)));
