@@ -46,3 +46,5 @@ await build({
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
 });
+
+await import('./build-dashboard.js');

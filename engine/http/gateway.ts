@@ -6,6 +6,7 @@ import { within } from '../support/alarm.js';
 import { Conditions } from '../support/conditions.js';
 import { RingstationError, show } from '../support/errors.js';
 import { bodyReader } from './body.js';
+import { dashboard } from './dashboard.js';
 import { Deliveries } from './deliveries.js';
 import { HttpError, replyWithFailure } from './failures.js';
 import { siteGuard, tokenGuard } from './guards.js';
@@ -77,6 +78,7 @@ export function openGateway(broker: Broker, settings: GatewaySettings, ownName?:
     return c.json({ ok }, ok ? 200 : 503);
   });
   app.use(siteGuard(settings.allowedHosts, ownName));
+  app.route('/', dashboard());
   app.use(tokenGuard(settings.token), admit);
   app.on(['POST', 'PATCH'], '*', bodyReader(settings));
   app.route(

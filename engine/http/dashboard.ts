@@ -1,0 +1,40 @@
+import { createRequire } from 'node:module';
+import { Hono } from 'hono';
+import { basePath } from 'hono/route';
+
+/** What scripts/build-dashboard.js makes: one page that holds its script and styles, and their digests. */
+interface BuiltPage {
+  html: string;
+  scriptDigest: string;
+  styleDigest: string;
+}
+
+/** Serves the page at its mount point. The page holds no data, and asks the routes beside it for that. */
+export function dashboard(): Hono {
+  // A route for '/' would match a prefix only without its closing slash.
+  return new Hono().get('*', (c, next) => {
+    if (c.req.path.replace(/\/$/, '') !== basePath(c).replace(/\/$/, '')) return next();
+    const page = createRequire(import.meta.url)('#dashboard') as BuiltPage;
+    return c.html(page.html, 200, {
+      'Content-Security-Policy': policyFor(page),
+      'Cache-Control': 'no-cache',
+      'Referrer-Policy': 'no-referrer',
+      'X-Content-Type-Options': 'nosniff',
+    });
+  });
+}
+
+/** Only the page's own script runs, it reaches only this server, and it cannot turn text into markup. */
+function policyFor({ scriptDigest, styleDigest }: BuiltPage): string {
+  return [
+    "default-src 'none'",
+    `script-src 'sha256-${scriptDigest}'`,
+    `style-src 'sha256-${styleDigest}'`,
+    'img-src data:',
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+  ].join('; ');
+}

@@ -1,0 +1,50 @@
+const WHOLE = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+const SHORT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const CLOCK = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
+const DAY = new Intl.DateTimeFormat('en', { dateStyle: 'medium' });
+
+const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+const TIME_UNITS = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+const UNKNOWN = '–';
+
+export const whole = (value: number | undefined): string =>
+  value === undefined ? UNKNOWN : WHOLE.format(value);
+
+export const short = (value: number): string => SHORT.format(value);
+
+/** In full, for as long as that is easy to read. */
+export const brief = (value: number | undefined): string =>
+  value !== undefined && value >= 100_000 ? short(value) : whole(value);
+
+export const perSecond = (rate: number | undefined): string =>
+  rate === undefined ? UNKNOWN : `${brief(rate)}/s`;
+
+export const percent = (share: number | undefined): string =>
+  share === undefined ? UNKNOWN : `${Math.round(share * 100)}%`;
+
+export const counted = (count: number, noun: string): string =>
+  `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+export function bytes(sizeBytes: number): string {
+  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log2(Math.max(1, sizeBytes)) / 10));
+  const value = sizeBytes / 1024 ** power;
+  return `${value < 100 ? short(value) : whole(value)} ${BYTE_UNITS[power]}`;
+}
+
+export function duration(seconds: number): string {
+  const [unit, length] = TIME_UNITS.find(([, length]) => seconds % length === 0) ?? ['second', 1];
+  return counted(seconds / length, unit);
+}
+
+export const clockTime = (timeMs: number): string => CLOCK.format(timeMs);
+
+/** With the date, unless that is today. */
+export function moment(isoTime: string): string {
+  const timeMs = Date.parse(isoTime);
+  const day = DAY.format(timeMs);
+  return day === DAY.format(Date.now()) ? clockTime(timeMs) : `${day} ${clockTime(timeMs)}`;
+}
