@@ -3,18 +3,29 @@
 //   npm start                      generated events, a few of them broken
 //   npm start -- --events 100000   that many of them
 //   npm start data.ndjson          a file of your own
+//   npm start -- --dashboard       the dashboard, under a load that goes on until Ctrl-C; --port picks its port
 import { join } from 'node:path';
-import { runCommand } from '../shared/command.js';
+import { parseArgs } from 'node:util';
+import { runCommand, wholeNumber } from '../shared/command.js';
 import { chooseInput } from '../shared/input.js';
 import { withScratchDirectory } from '../shared/scratch.js';
 import { checkTotals, printReport } from './report.js';
 import { runPipeline } from './run.js';
 
-await runCommand((signal) =>
-  withScratchDirectory(async (scratch) => {
-    const input = await chooseInput(scratch, { count: 500_000, hasFlaws: true }, signal);
-    const run = await runPipeline(input, join(scratch, 'data'), signal);
-    printReport(run);
-    checkTotals(run, input);
-  }),
-);
+async function runOnce(scratch: string, signal: AbortSignal): Promise<void> {
+  const input = await chooseInput(scratch, { count: 500_000, hasFlaws: true }, signal);
+  const run = await runPipeline(input, join(scratch, 'data'), signal);
+  printReport(run);
+  checkTotals(run, input);
+}
+
+async function runLive(scratch: string, signal: AbortSignal): Promise<void> {
+  const { values } = parseArgs({
+    options: { dashboard: { type: 'boolean' }, port: { type: 'string', default: '0' } },
+  });
+  const { showDashboard } = await import('./live/show.js');
+  await showDashboard(scratch, wholeNumber('port', values.port, 0, 65_535), signal);
+}
+
+const run = process.argv.includes('--dashboard') ? runLive : runOnce;
+await runCommand((signal) => withScratchDirectory((scratch) => run(scratch, signal)));

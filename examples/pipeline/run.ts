@@ -1,11 +1,12 @@
 import { availableParallelism } from 'node:os';
 import { basename } from 'node:path';
-import { type Broker, connect, type Logger } from 'ringstation';
+import { type Broker, connect } from 'ringstation';
 import type { Input } from '../shared/input.js';
 import { withProgress } from '../../engine/cli/progress.js';
 import { formatCount, printable } from '../shared/text.js';
 import { lineProgress } from '../shared/totals.js';
 import { readCounter } from './count.js';
+import { logger } from './logger.js';
 import { declarePipeline, type Pipeline } from './pipeline.js';
 import { Rejects } from './rejects.js';
 import { chooseRoutes, type Routes } from './routes.js';
@@ -19,13 +20,6 @@ export interface Run {
   rejects: Rejects;
   elapsedMs: number;
 }
-
-const logger: Logger = {
-  warn(_, message) {
-    // The report lists the dead letters.
-    if (!message.includes('went to the dead letters')) console.error(printable(message));
-  },
-};
 
 export async function runPipeline(input: Input, dataDir: string, signal: AbortSignal): Promise<Run> {
   const threads = availableParallelism();

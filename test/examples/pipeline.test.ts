@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
+import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 import { Rejects } from '../../examples/pipeline/rejects.js';
 import { checkTotals } from '../../examples/pipeline/report.js';
 import { chooseRoutes } from '../../examples/pipeline/routes.js';
 import { tempDir } from '../support/broker.js';
+import { until } from '../support/until.js';
 import { runOnFile, startExample } from './example.js';
 
 const routesOf = (records) => chooseRoutes(records.map((record) => Buffer.from(JSON.stringify(record))));
@@ -75,4 +77,24 @@ test('a file of which nothing gets through fails', () => {
     rejects: { count: 1, lineSum: 1 },
   };
   assert.throws(() => checkTotals(run, { path: 'a.csv' }), /No line of a\.csv got through/);
+});
+
+test('with --dashboard it serves a pipeline under load, until Ctrl-C cleans up', async (t) => {
+  const scratch = tempDir(t);
+  const program = startExample(t, 'pipeline', ['--dashboard'], { TMPDIR: scratch });
+  const [, url, token] = await until(() => /^(http:.*)#token=(.*)\n/.exec(program.stdout));
+  assert.match(await (await fetch(url)).text(), /<title>Ringstation/);
+  await until(async () => {
+    const reply = await fetch(`${url}stats`, { headers: { authorization: `Bearer ${token}` } });
+    const { stations } = await reply.json();
+    return stations.length === 4 && stations.every(({ produced }) => produced > 0);
+  });
+
+  program.child.kill('SIGINT');
+  const { code, stderr } = await program.exited;
+  assert.equal(code, 130, stderr);
+  assert.deepEqual(
+    readdirSync(scratch).filter((name) => name.startsWith('ringstation')),
+    [],
+  );
 });
