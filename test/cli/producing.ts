@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { withProgress } from '../../engine/cli/progress.js';
 import { tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
 import { assertFails, jsonOf, linesOf, numbered, outputOf, textsIn } from './scene.js';
@@ -91,6 +92,32 @@ export async function producing(t, { broker, cli, start }) {
     await consumer.consume(() => {});
     await outputOf(cli('produce paced', { stdin: linesOf(numbered(1, 100)) }));
     assert.deepEqual(await textsIn(broker, 'paced'), numbered(1, 100));
+  });
+
+  await t.test(
+    'on a terminal, progress overwrites one line that fits, and clears it at the end',
+    async () => {
+      const written = [];
+      const terminal = { isTTY: true, columns: 40, write: (text) => written.push(text) };
+      process.env.TERM = 'xterm';
+      await withProgress(
+        () => ({ fraction: 0.5, text: 'far more than there is room for' }),
+        () => until(() => written.length >= 2),
+        terminal,
+      );
+      const line = '\r\u001b[K  ████████████░░░░░░░░░░░░  50%  far mo';
+      assert.deepEqual([written[0], written[1], written.at(-1)], [line, line, '\r\u001b[K']);
+    },
+  );
+
+  await t.test('on a terminal it shows its progress through a file', async (t) => {
+    const station = await broker.station({ name: 'shown', maxBacklog: 2 });
+    const path = join(tempDir(t), 'lines.txt');
+    writeFileSync(path, 'a\nb\nc\n');
+    const command = start(['produce', 'shown', path], { isTTY: true });
+    await until(() => /% +2 messages, .* a second/.test(command.output().stderr));
+    await station.update({ maxBacklog: 3 });
+    assert.equal((await command.exited).stdout, 'Stored 3 messages in station "shown".\n');
   });
 
   await t.test('lines are stored as they come, and an interruption says how many', async () => {

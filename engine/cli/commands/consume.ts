@@ -24,7 +24,7 @@ const MAX_ROUND = { count: 50_000, sizeBytes: 32 * 1024 * 1024, durationMs: 1000
 
 export async function consume(session: Session, name: string, flags: ConsumeFlags): Promise<void> {
   await withStation(session, name, 'write', async (station, target) => {
-    requireReach(session, station);
+    requireReach(session, station, flags.partition);
     const { group, partition } = flags;
     const receiver = await target.receiver(name, { group, partition, maxAckTimeMs: MAX_ACK_TIME_MS });
     // A slow reader must not make messages miss their deadline. If it fails, so does the next call.

@@ -7,7 +7,6 @@ import { PAGE_BYTES } from '../paging.js';
 import type { Session } from '../session.js';
 import { requireReach, withStation } from '../targets/open.js';
 import type { StationHandle } from '../targets/target.js';
-import { formatCount } from '../text.js';
 
 export interface TailFlags {
   limit?: number;
@@ -24,7 +23,7 @@ export async function tail(session: Session, name: string, flags: TailFlags): Pr
   if (follow && from !== undefined && limit !== undefined)
     throw new UsageError('With --from and --follow, --limit would skip messages. Leave one of them out.');
   await withStation(session, name, 'read', async (station) => {
-    requireReach(session, station);
+    requireReach(session, station, flags.partition);
     const partitions = await partitionsOf(station, flags.partition);
     const count = limit ?? DEFAULT_COUNT;
     const shareOf = ({ messages }: PartitionStats): number => Math.min(count, messages);
@@ -41,11 +40,7 @@ export async function tail(session: Session, name: string, flags: TailFlags): Pr
 
 async function partitionsOf(station: StationHandle, only: number | undefined): Promise<PartitionStats[]> {
   const { partitions } = await station.stats();
-  if (only === undefined) return partitions;
-  if (only <= partitions.length) return partitions.slice(only - 1, only);
-  throw new UsageError(
-    `--partition is ${only}, and station "${station.name}" has ${formatCount(partitions.length, 'partition')}.`,
-  );
+  return partitions.filter(({ partition }) => partition === (only ?? partition));
 }
 
 async function print(session: Session, cursors: Cursor[], skip: number, limit = Infinity): Promise<void> {

@@ -13,15 +13,20 @@ const STRING = String.raw`"${PLAIN}(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})${PLAIN})*
 const SCALAR = String.raw`${STRING}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null`;
 
 /** The next character always decides between the alternatives, so a mismatch takes linear time. */
-function valuePattern(depth: number): string {
+function valuePattern(depth: number, gap: string): string {
   if (depth === 0) return `(?:${SCALAR})`;
-  const value = valuePattern(depth - 1) + GAP;
-  const object = String.raw`\{${GAP}(?:${STRING}${GAP}:${GAP}${value}(?:,${GAP}(?=")|(?=\})))*\}`;
-  const array = String.raw`\[${GAP}(?:${value}(?:,${GAP}(?![\] \t\r])|(?=\])))*\]`;
+  const value = valuePattern(depth - 1, gap) + gap;
+  const object = String.raw`\{${gap}(?:${STRING}${gap}:${gap}${value}(?:,${gap}(?=")|(?=\})))*\}`;
+  const array = String.raw`\[${gap}(?:${value}(?:,${gap}(?![\] \t\r])|(?=\])))*\]`;
   return `(?:${SCALAR}|${object}|${array})`;
 }
 
-const LINE = new RegExp(String.raw`${GAP}${valuePattern(PATTERN_DEPTH)}${GAP}(?![^\n])`, 'y');
+const linePattern = (gap: string): RegExp =>
+  new RegExp(String.raw`${gap}${valuePattern(PATTERN_DEPTH, gap)}${GAP}(?![^\n])`, 'y');
+
+/** Most NDJSON has no spaces between its tokens, and not looking for them is faster. */
+const COMPACT_LINE = linePattern('');
+const SPACED_LINE = linePattern(GAP);
 
 /** Says why the line from `start` to `end` is not JSON, if it is not. */
 export type JsonCheck = (start: number, end: number) => string | undefined;
@@ -31,8 +36,9 @@ export function jsonCheckOf(bytes: Buffer): JsonCheck {
   // In Latin-1, positions in the text are positions in the bytes.
   const text = bytes.length <= MAX_MATCHED_BYTES ? bytes.toString('latin1') : '';
   return (start, end) => {
-    LINE.lastIndex = start;
-    return LINE.test(text) ? undefined : jsonProblemOf(bytes.toString('utf8', start, end));
+    COMPACT_LINE.lastIndex = SPACED_LINE.lastIndex = start;
+    if (COMPACT_LINE.test(text) || SPACED_LINE.test(text)) return undefined;
+    return jsonProblemOf(bytes.toString('utf8', start, end));
   };
 }
 

@@ -6,6 +6,8 @@ const LINE_FEED = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
 /** A byte order mark and a CRLF, which do not count towards the limit. */
 const FRAMING_BYTES = 5;
+/** Checking JSON makes a string of each block, and V8 makes small strings several times faster. */
+const BLOCK_BYTES = 32 * 1024;
 const EMPTY = Buffer.alloc(0);
 const NOT_UTF8 = 'not valid UTF-8. Save the file as UTF-8';
 
@@ -46,7 +48,10 @@ export async function* splitLines(
     if (restStart > 0) {
       const secondStart = chunk.indexOf(LINE_FEED) + 1;
       if (parts) addLines(batch, Buffer.concat([...parts, chunk.subarray(0, secondStart)]), rules);
-      addLines(batch, chunk.subarray(secondStart, restStart), rules);
+      for (let start = secondStart, end; start < restStart; start = end) {
+        end = chunk.indexOf(LINE_FEED, Math.min(start + BLOCK_BYTES, restStart - 1)) + 1;
+        addLines(batch, chunk.subarray(start, end), rules);
+      }
       parts = [];
       partBytes = 0;
     }
@@ -71,6 +76,8 @@ function addLines(batch: LineBatch, bytes: Buffer, rules: LineRules): void {
   // One check of all the bytes costs far less than one for each line.
   const isAllUtf8 = isUtf8(bytes);
   const checkJson = rules.mustBeJson ? jsonCheckOf(bytes) : undefined;
+  // `subarray` would look these up again for each line.
+  const { buffer, byteOffset } = bytes;
   for (let start = 0, next; start < bytes.length; start = next) {
     let end = bytes.indexOf(LINE_FEED, start);
     next = end + 1;
@@ -81,7 +88,7 @@ function addLines(batch: LineBatch, bytes: Buffer, rules: LineRules): void {
     if (end - start > rules.maxLineBytes) refuse(batch, tooLong(rules));
     else if (isBlank(bytes, start, end)) batch.lines.push(EMPTY);
     else {
-      const line = bytes.subarray(start, end);
+      const line = Buffer.from(buffer, byteOffset + start, end - start);
       const problem = isAllUtf8 || isUtf8(line) ? checkJson?.(start, end) : NOT_UTF8;
       if (problem) refuse(batch, problem);
       else batch.lines.push(line);

@@ -1,5 +1,6 @@
 import { CommandError, UsageError } from '../failure.js';
 import type { GlobalFlags, Session } from '../session.js';
+import { formatCount } from '../text.js';
 import type { StationHandle, Target } from './target.js';
 
 export type Access = 'read' | 'write';
@@ -64,11 +65,16 @@ export function isOutOfReach({ flags }: Session, { options }: Pick<StationHandle
   return options.storageType === 'memory' && targetKindOf(flags) === 'directory';
 }
 
-export function requireReach(session: Session, station: StationHandle): void {
-  if (!isOutOfReach(session, station)) return;
-  throw new CommandError(
-    `Station "${station.name}" keeps its messages in the memory of a running app. Reach that with --url.`,
-  );
+/** Throws unless the command can get at the station's messages, or at those of the partition. */
+export function requireReach(session: Session, { name, options }: StationHandle, partition = 1): void {
+  if (isOutOfReach(session, { options }))
+    throw new CommandError(
+      `Station "${name}" keeps its messages in the memory of a running app. Reach that with --url.`,
+    );
+  if (partition > options.partitionsNumber) {
+    const partitions = formatCount(options.partitionsNumber, 'partition');
+    throw new UsageError(`--partition is ${partition}, and station "${name}" has ${partitions}.`);
+  }
 }
 
 async function requireStation(target: Target, name: string): Promise<StationHandle> {
