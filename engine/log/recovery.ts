@@ -61,6 +61,8 @@ export function recoverLog(volume: Volume, directory: string, warn: (message: st
     throw missing(Segment.openSealed(volume, directory, last).summary.end, Infinity);
   }
 
+  // A process that crashed may have left renames unsynced, and what is indexed or removed below depends on them.
+  volume.syncDirectory(directory);
   const sealed: Segment[] = [];
   let end = 1;
   for (const name of names) {
@@ -71,8 +73,6 @@ export function recoverLog(volume: Volume, directory: string, warn: (message: st
   }
   const active = recoverActive(volume, directory, last, stamps, warn);
 
-  // A process that crashed may have left renames unsynced, and what is removed below depends on them.
-  volume.syncDirectory(directory);
   for (const name of found)
     if (!names.includes(name)) removeSegmentFiles(volume, segmentPath(directory, name));
   for (const name of fileNames) if (name.endsWith(TEMPORARY_SUFFIX)) volume.remove(join(directory, name));

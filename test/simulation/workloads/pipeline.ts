@@ -63,7 +63,9 @@ export class PipelineWorkload {
     consumer.on('deadLetter', (letter) => void life.attempt(() => this.#seeLetter(letter)));
     await consumer.consume(async (message) => {
       await life.attempt(() => this.#handled.add(this.#orders.see(message)));
-      if (textOf(message).includes('poison')) throw new Error('poisoned');
+      if (!textOf(message).includes('poison')) return;
+      if (random.chance(0.3)) throw new Error('poisoned');
+      message.deadLetter('poisoned');
     });
   }
 

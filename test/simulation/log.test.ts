@@ -12,20 +12,17 @@ import { Trace } from './trace.ts';
 
 const LOG = `${MOUNT}/log`;
 
-/** A disk on which syncs fail when the test says so, and lose all that they were to write. */
-function simulatedDisk() {
-  const root = new Directory();
-  const hazards = new Hazards(new Random(1), new Trace(), {
-    faults: [],
-    cutAfterCalls: Infinity,
-    fates: ['zeroed'],
-  });
+/** One process's view of the disk `root`. Syncs fail when the test says so, and lose all that they were to write. */
+function simulatedDisk(root = new Directory(), cutAfterCalls = Infinity) {
+  const hazards = new Hazards(new Random(1), new Trace(), { faults: [], cutAfterCalls, fates: ['zeroed'] });
   const disk = {
+    hazards,
     failingSyncs: undefined,
     fs: fileSystem(root, hazards, { nowMs: 0, after: (_, run) => queueMicrotask(run) }),
     losePower: () => root.losePower(hazards.fates()),
   };
-  hazards.sync = (path) => (disk.failingSyncs?.test(path) ? systemError('EIO', 'fsync') : null);
+  const sync = hazards.sync.bind(hazards);
+  hazards.sync = (path) => (disk.failingSyncs?.test(path) ? systemError('EIO', 'fsync') : sync(path));
   return disk;
 }
 
@@ -72,4 +69,28 @@ test('fault: fsync fails: a segment is not deleted on the word of a tombstone th
 
   disk.losePower();
   assert.deepEqual(openLog(t, LOG, disk).texts(), ['kept']);
+});
+
+test('fault: Kill or power cut at any file call, in recovery too: a kill in a roll, then a power cut in its recovery', (t) => {
+  /** Returns whether `work` was cut off. */
+  const runUntilCut = (disk, work) => {
+    try {
+      work(openLog(t, LOG, disk));
+    } catch (error) {
+      if (!disk.hazards.isCut) throw error;
+    }
+    return disk.hazards.isCut;
+  };
+  const random = new Random(1);
+  let wasRollCut = true;
+  for (let killAt = 0; wasRollCut; killAt++) {
+    for (let attempt = 0; attempt < 40; attempt++) {
+      const root = new Directory();
+      openLog(t, LOG, simulatedDisk(root)).confirm('confirmed');
+      wasRollCut = runUntilCut(simulatedDisk(root, killAt), ({ log }) => log.seal());
+      runUntilCut(simulatedDisk(root, attempt % 5), () => {});
+      root.losePower(() => random.pick(['kept', 'kept', 'dropped']));
+      assert.deepEqual(openLog(t, LOG, simulatedDisk(root)).texts(), ['confirmed']);
+    }
+  }
 });
