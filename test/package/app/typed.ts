@@ -1,5 +1,6 @@
 // Compiled as ESM and as CommonJS, and never run.
 import { connect, type ErrorCode, type Message, RingstationError } from 'ringstation';
+import { serve } from 'ringstation/http';
 
 interface Order {
   id: number;
@@ -23,6 +24,8 @@ export async function useOrders(): Promise<number[]> {
   // @ts-expect-error So does `deserialize`.
   await consumer.consume((message) => message.getDataDeserialized().total);
   const messages: Message<Order>[] = await consumer.fetch();
+
+  await (await serve(broker, { port: 0 })).close();
 
   // @ts-expect-error An option takes only its own values.
   await broker.station({ name: 'orders', storageType: 'tape' });

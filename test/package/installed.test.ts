@@ -1,22 +1,33 @@
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, normalize } from 'node:path';
 import { after, before, describe, test } from 'node:test';
+import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
+import { snapshotOf } from '../log/stored.js';
 import { defer } from '../support/broker.js';
 import { copyWorkingTree, DOUBLED_ON_THE_POOL, installApp, ROOT, roundTrip, run } from './project.js';
 
-describe('the package from npm pack', () => {
+const GIT_SETTINGS = ['user.name=Test', 'user.email=test@example.com', 'commit.gpgsign=false'];
+
+describe('the package, installed from a git URL', () => {
   const directory = mkdtempSync(join(tmpdir(), 'ringstation-'));
+  let repository;
   let app;
 
   before(async () => {
-    const source = await copyWorkingTree(directory);
-    symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'), 'junction');
-    await run(source, 'npm', 'pack');
-    const tarball = readdirSync(source).find((name) => name.endsWith('.tgz'));
-    app = await installApp(directory, join(source, tarball));
+    repository = await copyWorkingTree(directory);
+    await run(repository, 'git', 'add', '.');
+    await run(
+      repository,
+      'git',
+      ...GIT_SETTINGS.flatMap((setting) => ['-c', setting]),
+      'commit',
+      '-qm',
+      'Copy',
+    );
+    app = await installApp(directory, `git+${pathToFileURL(repository).href}`);
   });
   after(() => rmSync(directory, { recursive: true, force: true }));
 
@@ -47,6 +58,27 @@ describe('the package from npm pack', () => {
       assert.ok(!existsSync(join(app, 'node_modules/ringstation', path)), path);
   });
 
+  test('has the same files as the tarball from npm pack', async () => {
+    symlinkSync(join(ROOT, 'node_modules'), join(repository, 'node_modules'), 'junction');
+    const [{ files }] = JSON.parse(
+      await run(repository, 'npm', 'pack', '--json', '--foreground-scripts=false'),
+    );
+    const installed = snapshotOf(join(app, 'node_modules/ringstation'));
+    assert.deepEqual(new Set(files.map(({ path }) => normalize(path))), new Set(installed.keys()));
+  });
+
+  test('serves HTTP, with errors of the class that the main entry exports', async () => {
+    assert.deepEqual(JSON.parse(await run(app, process.execPath, 'serve.mjs')), {
+      health: 200,
+      isOwnError: true,
+    });
+  });
+
+  test('brings the command ringstation', async () => {
+    const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+    assert.equal(await run(app, join(app, 'node_modules/.bin/ringstation'), '--version'), `${version}\n`);
+  });
+
   test('runs a pool handler from an ESM import', async () => {
     assert.deepEqual(await roundTrip(app, 'import.mjs'), DOUBLED_ON_THE_POOL);
   });
@@ -72,15 +104,14 @@ describe('the package from npm pack', () => {
     assert.deepEqual(await roundTrip(app, 'import.mjs', 'double.ts'), DOUBLED_ON_THE_POOL);
   });
 
-  for (const extension of ['mts', 'cts']) {
-    test(`gives its types to a strict .${extension} file`, async (t) => {
-      lend(t, '@types');
-      cpSync(join(app, 'typed.ts'), join(app, `typed.${extension}`));
-      const options = '--noEmit --strict --skipLibCheck false --module nodenext --target es2022 --types node';
-      const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
-      await run(app, process.execPath, tsc, ...options.split(' '), `typed.${extension}`);
-    });
-  }
+  test('gives its types to strict .mts and .cts files', async (t) => {
+    lend(t, '@types');
+    const files = ['typed.mts', 'typed.cts'];
+    for (const file of files) cpSync(join(app, 'typed.ts'), join(app, file));
+    const options = '--noEmit --strict --skipLibCheck false --module nodenext --target es2022 --types node';
+    const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+    assert.equal(await run(app, process.execPath, tsc, ...options.split(' '), ...files), '');
+  });
 
   for (const format of ['esm', 'cjs']) {
     test(`fault: The app is bundled with esbuild: the package works beside a bundle in ${format} format`, async () => {
