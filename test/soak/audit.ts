@@ -21,8 +21,8 @@ class Receipts {
  */
 export class Audit {
   counts = { confirmed: 0, handled: 0, redelivered: 0 };
-  /** The numbers before `judgedEnd` are accounted for. */
-  #streams = mapEach(STREAMS, () => ({ judgedEnd: 0, sentEnd: 0, confirmedEnd: 0, stored: new RangeSet() }));
+  /** `stored` has what was confirmed or seen since the last drain. */
+  #streams = mapEach(STREAMS, () => ({ sentEnd: 0, confirmedEnd: 0, stored: new RangeSet() }));
   #receipts = mapEach(OBSERVERS, () => mapEach(STREAMS, () => new Receipts()));
   #sequences = mapEach(OBSERVERS, () => new Map());
 
@@ -76,22 +76,22 @@ export class Audit {
 
   /** The app sends nothing, and says that every group has had all that there is. */
   drained() {
-    for (const [stream, state] of Object.entries(this.#streams)) {
+    for (const [stream, end] of Object.entries(this.nextNumbers)) {
+      const { stored } = this.#streams[stream];
       for (const observer of Object.keys(OBSERVERS)) {
         const receipts = this.#receipts[observer][stream];
-        for (const [from, to] of state.stored.within(state.judgedEnd, state.sentEnd)) {
+        for (const [from, to] of stored) {
           for (let number = from; number < to; number++) {
             if (belongsTo(observer, stream, number) && !receipts.handled.has(number))
               assert.fail(`"${observer}" never got ${stream}/${number}`);
           }
         }
-        receipts.handled.add(0, state.sentEnd);
+        receipts.handled.add(0, end);
         // An ack that a drain has seen may still be unsaved, so the recent ones stay excusable.
         receipts.recent = spanOf(receipts.recent);
         receipts.excused = new RangeSet();
       }
-      state.stored = new RangeSet();
-      state.judgedEnd = state.sentEnd;
+      stored.remove(0, Infinity);
     }
     for (const sequences of Object.values(this.#sequences))
       for (const [partition, seen] of sequences) sequences.set(partition, spanOf(seen));

@@ -16,6 +16,7 @@ export class Subject {
   dataDir;
   /** `{ residentBytes, openFiles }`, as the app last reported them. */
   usage;
+  #env;
   #child;
   /** How the process ended, once all its reports are read. */
   #end;
@@ -24,8 +25,10 @@ export class Subject {
   #stderr = '';
   #failure;
 
-  constructor(dataDir) {
+  /** `loadFactor` scales the rate of every stream. */
+  constructor(dataDir, loadFactor = 1) {
     this.dataDir = dataDir;
+    this.#env = { ...process.env, LOAD_FACTOR: String(loadFactor) };
   }
 
   /** Does not wait for the broker to open. */
@@ -35,7 +38,10 @@ export class Subject {
       this.dataDir,
       JSON.stringify(this.audit.nextNumbers),
     ];
-    this.#child = spawn(process.execPath, args, { stdio: ['pipe', 'inherit', 'pipe', 'pipe'] });
+    this.#child = spawn(process.execPath, args, {
+      env: this.#env,
+      stdio: ['pipe', 'inherit', 'pipe', 'pipe'],
+    });
     this.#end = undefined;
     this.#isExpectedToEnd = false;
     this.#unansweredCount = 1;

@@ -2,6 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { report } from './report.js';
 import { optionsOf, STREAMS } from './workload.js';
 
+const MIN_REST_MS = 20;
+
 /** Each resolves once all its messages are confirmed. */
 const WAYS = {
   async awaited(producer, messages) {
@@ -18,9 +20,14 @@ const WAYS = {
 
 /** `next[0]` is the stream's next number. It is in shared memory, so that it outlives a terminated thread. */
 export async function sendStream(broker, stream, next, isStopping) {
-  const { way, size, restMs, stationName = 'events' } = STREAMS[stream];
+  const { way, perSecond, maxAtOnce = perSecond, stationName = 'events' } = STREAMS[stream];
+  const perMs = (perSecond * Number(process.env.LOAD_FACTOR)) / 1000;
   const producer = await broker.producer({ stationName });
-  do {
+  for (let lastMs = performance.now(); !isStopping(); await sleep(Math.max(MIN_REST_MS, 1 / perMs))) {
+    // Slow confirmations make the steps larger, so that a busy machine gets the same load.
+    const nowMs = performance.now();
+    const size = Math.min(maxAtOnce, 1 + Math.floor((nowMs - lastMs) * perMs));
+    lastMs = nowMs;
     const from = Atomics.add(next, 0, size);
     report('sent', stream, from + size);
     await WAYS[way](
@@ -28,8 +35,7 @@ export async function sendStream(broker, stream, next, isStopping) {
       Array.from({ length: size }, (_, index) => optionsOf(stream, from + index)),
     );
     report('confirmed', stream, from, from + size);
-    await sleep(restMs);
-  } while (!isStopping());
+  }
   await producer.destroy();
 }
 

@@ -4,17 +4,17 @@
 //                │       └───▶ evens
 //                └─ context.produce ─▶ relayed       the stream "volatile" → memory
 
-/** Each sends `size` messages in one way, and then rests. A stream without a partition has keys. */
+/** A stream without a partition has keys. */
 export const STREAMS = {
-  awaited: { way: 'awaited', size: 2, restMs: 5, partition: 1 },
-  queued: { way: 'queued', size: 20, restMs: 20, partition: 2 },
-  batched: { way: 'batched', size: 30, restMs: 20 },
-  unique: { way: 'twice', size: 10, restMs: 20, hasIds: true },
-  delayed: { way: 'batched', size: 5, restMs: 20, partition: 3, isDelayed: true },
-  large: { way: 'awaited', size: 1, restMs: 500, partition: 3 },
-  volatile: { way: 'batched', size: 10, restMs: 20, partition: 1, stationName: 'memory' },
-  threadQueued: { way: 'queued', size: 20, restMs: 20, hasThread: true },
-  threadBatched: { way: 'batched', size: 20, restMs: 20, partition: 1, hasThread: true },
+  awaited: { way: 'awaited', perSecond: 100, maxAtOnce: 2, partition: 1 },
+  queued: { way: 'queued', perSecond: 800, partition: 2 },
+  batched: { way: 'batched', perSecond: 1000 },
+  unique: { way: 'twice', perSecond: 400, hasIds: true },
+  delayed: { way: 'batched', perSecond: 200, partition: 3, isDelayed: true },
+  large: { way: 'awaited', perSecond: 2, maxAtOnce: 1, partition: 3 },
+  volatile: { way: 'batched', perSecond: 500, partition: 1, stationName: 'memory' },
+  threadQueued: { way: 'queued', perSecond: 500, hasThread: true },
+  threadBatched: { way: 'batched', perSecond: 500, partition: 1, hasThread: true },
 };
 
 export const failsOnce = (number) => number % 100 === 3;
