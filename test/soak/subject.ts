@@ -7,6 +7,7 @@ import { until } from '../support/until.js';
 import { REPORT_FD } from './app/report.js';
 import { Audit } from './audit.js';
 
+const NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, 'app/heap-probe.cjs'))}`;
 const PATIENCE_MS = 100_000;
 const EXPECTED_WARNINGS = /^deadLetter:|^pool:|unfinished write/;
 
@@ -14,8 +15,8 @@ const EXPECTED_WARNINGS = /^deadLetter:|^pool:|unfinished write/;
 export class Subject {
   audit = new Audit();
   dataDir;
-  /** `{ residentBytes, openFiles }`, as the app last reported them. */
-  usage;
+  /** The app's last report of each measure. */
+  usage = {};
   #env;
   #child;
   /** How the process ended, once all its reports are read. */
@@ -28,12 +29,13 @@ export class Subject {
   /** `loadFactor` scales the rate of every stream. */
   constructor(dataDir, loadFactor = 1) {
     this.dataDir = dataDir;
-    this.#env = { ...process.env, LOAD_FACTOR: String(loadFactor) };
+    this.#env = { ...process.env, NODE_OPTIONS, LOAD_FACTOR: String(loadFactor) };
   }
 
   /** Does not wait for the broker to open. */
   start() {
     const args = [
+      '--expose-gc',
       join(import.meta.dirname, 'app/main.js'),
       this.dataDir,
       JSON.stringify(this.audit.nextNumbers),
@@ -99,7 +101,7 @@ export class Subject {
 
   #take(kind, ...fields) {
     if (kind === 'done') this.#unansweredCount--;
-    else if (kind === 'usage') this.usage = { residentBytes: fields[0], openFiles: fields[1] };
+    else if (kind === 'usage') Object.assign(this.usage, fields[0]);
     else if (kind === 'warning') assert.match(fields.join(': '), EXPECTED_WARNINGS);
     else this.audit[kind](...fields);
   }

@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setEnvironmentData } from 'node:worker_threads';
 import { connect } from 'ringstation';
+import { measureHeaps } from './heap-probe.cjs';
 import { Load, sharedWord } from './load.js';
 import { DEATHS } from './pool-steps.js';
 import { report } from './report.js';
@@ -22,7 +23,11 @@ await declarePipeline(broker);
 let consumers = await startConsumers(broker);
 let load = new Load(broker, nextNumbers);
 
-setInterval(() => report('usage', process.memoryUsage.rss(), readdirSync('/dev/fd').length), 1000).unref();
+setInterval(
+  () =>
+    report('usage', { residentBytes: process.memoryUsage.rss(), openFiles: readdirSync('/dev/fd').length }),
+  1000,
+).unref();
 
 async function endPoolThread(death) {
   // A paused group could fill the station, and then no message would come by.
@@ -61,6 +66,7 @@ const COMMANDS = {
     await stopLoad();
     await broker.idle();
     report('drained');
+    report('usage', await measureHeaps());
   },
   resume() {
     load = new Load(broker, nextNumbers);
