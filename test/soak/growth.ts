@@ -8,12 +8,14 @@ const MIB = 2 ** 20;
 /** A measure grows if its late median is over `limitOf` its early one. The margins are for noise. */
 export const MEASURES = {
   residentBytes: { title: 'resident MiB', unit: MIB, limitOf: (early) => early * 1.1 },
+  appHeapBytes: { title: 'app heap MiB', unit: MIB, limitOf: (early) => early * 1.25 },
+  writerHeapBytes: { title: 'writer heap MiB', unit: MIB, limitOf: (early) => early * 1.25 },
   openFiles: { title: 'open files', unit: 1, limitOf: (early) => early + 5 },
   diskBytes: { title: 'disk MiB', unit: MIB, limitOf: (early) => early * 1.5 },
 };
 
 export function medianOf(samples, measure) {
-  const values = samples.map((sample) => sample[measure]).toSorted((a, b) => a - b);
+  const values = samples.flatMap((sample) => sample[measure] ?? []).toSorted((a, b) => a - b);
   return values[values.length >> 1];
 }
 

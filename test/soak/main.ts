@@ -47,8 +47,11 @@ const startMs = performance.now();
 const elapsedMs = () => performance.now() - startMs;
 
 const count = (value) => Math.round(value).toLocaleString('en');
-const show = (measure, value) => count(value / MEASURES[measure].unit);
-const printRow = (cells) => console.log(cells.map((cell) => cell.padStart(14)).join(''));
+const show = (measure, value) =>
+  value === undefined
+    ? ''
+    : (value / MEASURES[measure].unit).toLocaleString('en', { maximumFractionDigits: 1 });
+const printRow = (cells) => console.log(cells.map((cell) => cell.padStart(17)).join(''));
 
 function bytesIn(directory) {
   return readdirSync(directory, { recursive: true }).reduce(
@@ -58,7 +61,7 @@ function bytesIn(directory) {
 }
 
 function takeSample() {
-  if (!longLived.usage) return;
+  if (!longLived.usage.residentBytes) return;
   samples.push({ atMs: elapsedMs(), ...longLived.usage, diskBytes: bytesIn(longLived.dataDir) });
   if (samples.length % SAMPLES_A_ROW !== 0) return;
   printRow([
