@@ -1,11 +1,8 @@
 import type { StationStats } from '../index.js';
 import { PairHeap } from '../support/pair-heap.js';
-import { PageSize } from './paging.js';
-import type { Entry, StationHandle } from './targets/target.js';
+import { type Entry, PAGE, type StationHandle } from './targets/target.js';
 
 export type PartitionStats = StationStats['partitions'][number];
-
-const MAX_MERGED_COUNT = 10_000;
 
 /** Reads one partition in order, a page at a time, up to `last`. */
 export class Cursor {
@@ -16,11 +13,12 @@ export class Cursor {
   /** Told of sequences that were passed over because the station does not have them. */
   onGap: ((first: number, last: number) => void) | undefined;
   readonly #station: StationHandle;
-  readonly #pageSize: PageSize;
+  readonly #pageShare: number;
 
-  constructor(station: StationHandle, stats: PartitionStats, from: number, pageBytes?: number) {
+  /** `cursorCount` cursors hold a page at once. The more they are, the smaller each page is. */
+  constructor(station: StationHandle, stats: PartitionStats, from: number, cursorCount = 1) {
     this.#station = station;
-    this.#pageSize = new PageSize(pageBytes);
+    this.#pageShare = 1 / Math.sqrt(cursorCount);
     this.partition = stats.partition;
     this.next = from;
     this.last = stats.lastSequence;
@@ -30,10 +28,10 @@ export class Cursor {
   async page(): Promise<Entry[]> {
     const { partition, next: from, last } = this;
     if (from > last) return [];
-    const limit = Math.min(this.#pageSize.count, last - from + 1);
-    const read = await this.#station.read({ partition, from, limit });
+    const limit = Math.min(Math.ceil(PAGE.count * this.#pageShare), last - from + 1);
+    const maxBytes = Math.ceil(PAGE.sizeBytes * this.#pageShare);
+    const read = await this.#station.read({ partition, from, limit, maxBytes });
     const page = read.filter((entry) => entry.getSequenceNumber() <= last);
-    this.#pageSize.learn(page, (entry) => entry.getData());
     for (const entry of page) {
       this.#skipTo(entry.getSequenceNumber());
       this.next++;
@@ -88,7 +86,7 @@ export async function* mergeByTime(cursors: Cursor[]): AsyncGenerator<Entry[]> {
     const index = order.pop();
     const page = pages[index]!;
     merged.push(page.pop()!);
-    if (page.length === 0 || merged.length === MAX_MERGED_COUNT) {
+    if (page.length === 0 || merged.length === PAGE.count) {
       yield merged;
       merged = [];
     }

@@ -14,9 +14,9 @@ export async function reading(t, { broker, cli, start }) {
   const lagOf = async (station) => (await station.stats()).groups[0].lag;
 
   await t.test('tail prints the last messages, or those from a sequence, and makes no group', async () => {
-    const station = await fill(broker, 'tailed', numbered(1, 300));
-    assert.equal(await outputOf(cli('tail tailed')), linesOf(numbered(291, 300)));
-    assert.equal(await outputOf(cli('tail tailed -n 999')), linesOf(numbered(1, 300)));
+    const station = await fill(broker, 'tailed', numbered(1, 10_300));
+    assert.equal(await outputOf(cli('tail tailed')), linesOf(numbered(10_291, 10_300)));
+    assert.equal(await outputOf(cli('tail tailed -n 99999')), linesOf(numbered(1, 10_300)));
     assert.equal(await outputOf(cli('tail tailed -n 0')), '');
     assert.equal(await outputOf(cli('tail tailed --from 20 -n 15')), linesOf(numbered(20, 34)));
     assert.deepEqual((await station.stats()).groups, []);

@@ -2,10 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ignore } from '../../support/deferred.js';
 import { renderMessages } from '../messages.js';
 import type { Output } from '../output.js';
-import { PageSize } from '../paging.js';
 import type { Session } from '../session.js';
 import { requireReach, withStation } from '../targets/open.js';
-import type { Receiver } from '../targets/target.js';
+import { PAGE, type Receiver } from '../targets/target.js';
 
 export interface ConsumeFlags {
   group: string;
@@ -39,17 +38,15 @@ export async function consume(session: Session, name: string, flags: ConsumeFlag
 }
 
 async function drain(session: Session, receiver: Receiver, flags: ConsumeFlags): Promise<void> {
-  const pageSize = new PageSize();
   const round = new Round(session.out, receiver);
   for (let left = flags.limit ?? Infinity; left > 0 && !session.io.signal.aborted;) {
     const idleWaitMs = flags.follow ? FOLLOW_WAIT_MS : END_WAIT_MS;
-    const entries = await receiver.fetch(Math.min(pageSize.count, left), round.isOpen ? 0 : idleWaitMs);
+    const entries = await receiver.fetch(Math.min(PAGE.count, left), round.isOpen ? 0 : idleWaitMs);
     if (entries.length === 0) {
       if (!round.isOpen && !flags.follow) return;
       await round.finish();
       continue;
     }
-    pageSize.learn(entries, (entry) => entry.getData());
     left -= entries.length;
     await round.add(renderMessages(session, entries), entries.length);
   }

@@ -1,11 +1,10 @@
 import { wireDeadLetter } from '../../http/outgoing-messages.js';
 import type { DeadLetter } from '../../index.js';
 import { CommandError, UsageError } from '../failure.js';
-import { PageSize } from '../paging.js';
 import type { Session } from '../session.js';
 import { type Cell, table } from '../table.js';
 import { withStation } from '../targets/open.js';
-import type { StationHandle } from '../targets/target.js';
+import { PAGE, type StationHandle } from '../targets/target.js';
 import { formatCount, formatNumber, printable } from '../text.js';
 
 const DEFAULT_ROWS = 100;
@@ -83,12 +82,14 @@ async function reportCount(
 }
 
 async function* pagesOf(station: StationHandle, after: number, limit: number): AsyncGenerator<DeadLetter[]> {
-  const pageSize = new PageSize();
   while (limit > 0) {
-    const page = await station.deadLetters({ after, limit: Math.min(limit, pageSize.count) });
+    const page = await station.deadLetters({
+      after,
+      limit: Math.min(limit, PAGE.count),
+      maxBytes: PAGE.sizeBytes,
+    });
     if (page.length === 0) return;
     yield page;
-    pageSize.learn(page, ({ data }) => data);
     after = page.at(-1)!.id;
     limit -= page.length;
   }

@@ -3,7 +3,6 @@ import { sumOf } from '../../support/collections.js';
 import { Cursor, mergeByTime, type PartitionStats, startOfLast } from '../cursor.js';
 import { UsageError } from '../failure.js';
 import { renderMessages } from '../messages.js';
-import { PAGE_BYTES } from '../paging.js';
 import type { Session } from '../session.js';
 import { requireReach, withStation } from '../targets/open.js';
 import type { StationHandle } from '../targets/target.js';
@@ -30,7 +29,7 @@ export async function tail(session: Session, name: string, flags: TailFlags): Pr
     const cursors: Cursor[] = [];
     for (const stats of partitions) {
       const start = from ?? (await startOfLast(station, stats, shareOf(stats)));
-      cursors.push(new Cursor(station, stats, start, PAGE_BYTES / Math.sqrt(partitions.length)));
+      cursors.push(new Cursor(station, stats, start, partitions.length));
     }
     if (from === undefined) await print(session, cursors, Math.max(0, sumOf(partitions, shareOf) - count));
     else await print(session, cursors, 0, limit);

@@ -2,6 +2,7 @@ import type { Broker, Message, StationOptions } from '../../index.js';
 import {
   consumerOptionsOf,
   type Overview,
+  PAGE,
   type ReceiveOptions,
   type Receiver,
   type Sender,
@@ -56,7 +57,7 @@ export class BrokerTarget implements Target {
     const held: Message[][] = [];
     return {
       async fetch(batchSize, batchMaxTimeToWaitMs) {
-        const messages = await consumer.fetch({ batchSize, batchMaxTimeToWaitMs });
+        const messages = await consumer.fetch({ batchSize, batchMaxTimeToWaitMs, maxBytes: PAGE.sizeBytes });
         if (messages.length > 0) held.push(messages);
         return messages;
       },

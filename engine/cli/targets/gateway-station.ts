@@ -11,6 +11,7 @@ import type { StationSettings } from '../../index.js';
 import type { GatewayClient } from './gateway-client.js';
 import type { Entry, StationHandle } from './target.js';
 
+/** It does not pass `maxBytes` on: the gateway bounds the size of a page by itself. */
 export function gatewayStation(client: GatewayClient, { name, options }: StationReply): StationHandle {
   const path = `/stations/${name}`;
   const settleLetters = (verb: string) => async (ids?: number[]) => {
@@ -21,14 +22,17 @@ export function gatewayStation(client: GatewayClient, { name, options }: Station
     name,
     options: readInfinity<StationSettings>(options),
     stats: () => client.call<StationStatsReply>('GET', `${path}/stats`),
-    read: async (query) =>
-      (await client.call<MessagesReply>('GET', `${path}/messages`, { query })).messages.map(entryOf),
+    read: async ({ partition, from, limit }) =>
+      (
+        await client.call<MessagesReply>('GET', `${path}/messages`, { query: { partition, from, limit } })
+      ).messages.map(entryOf),
     update: (changes) => client.call('PATCH', path, { body: spellInfinity(changes) }),
     purge: () => client.call('POST', `${path}/purge`),
     destroy: () => client.call('DELETE', path),
     seekGroup: (group, body) => client.call('POST', `${path}/groups/${group}/seek`, { body }),
     deleteGroup: (group) => client.call('DELETE', `${path}/groups/${group}`),
-    async deadLetters(query) {
+    async deadLetters({ after, limit } = {}) {
+      const query = { after, limit };
       const { deadLetters } = await client.call<DeadLettersReply>('GET', `${path}/dead-letters`, { query });
       return deadLetters.map(({ message, encoding, ...letter }) => ({
         ...letter,

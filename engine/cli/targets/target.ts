@@ -1,4 +1,5 @@
 // What commands see of a broker, be it in this process or behind a gateway.
+import { MAX_REPLY_MESSAGES, REPLY_BYTES } from '../../http/outgoing-messages.js';
 import type {
   BrokerStats,
   ProduceResult,
@@ -8,6 +9,9 @@ import type {
   StationStats,
   StoredMessage,
 } from '../../index.js';
+
+/** The most that is asked for at once, from any target. */
+export const PAGE = { count: MAX_REPLY_MESSAGES, sizeBytes: REPLY_BYTES };
 
 export type Entry = Omit<StoredMessage, 'getDataAsJson' | 'getDataDeserialized'>;
 
@@ -32,7 +36,7 @@ type SharedMembers =
 
 /** A page of messages or dead letters may be short. Only an empty one means the end. */
 export interface StationHandle extends Pick<Station, SharedMembers> {
-  read(options: { partition: number; from: number; limit: number }): Promise<Entry[]>;
+  read(options: { partition: number; from: number; limit: number; maxBytes: number }): Promise<Entry[]>;
 }
 
 export interface SendOptions {
