@@ -72,17 +72,8 @@ export class Log {
 
     // To a reader, a reservation is no gap: its owner may be running, and using it.
     const reservedEnd = options.volume.isReadOnly ? 0 : (stamps.get(RESERVED)?.sequence ?? 0);
-    const resumeAt = Math.max(reservedEnd, gone.firstAbsent(this.end));
-    if (resumeAt > this.end) {
-      const isNewGap = gone.add(this.end, resumeAt) > 0;
-      // A range that is gone already was skipped by an earlier opening, or has been deleted since.
-      if (isNewGap) {
-        skipped.push([this.end, resumeAt]);
-        writeTombstone(options.volume, options.directory, [this.end, resumeAt], 'skipped');
-      }
-      this.#resumeAt = resumeAt;
-    }
     this.confirmedEnd = this.end;
+    this.skipTo(Math.max(reservedEnd, gone.firstAbsent(this.end)));
   }
 
   get start(): number {
@@ -100,6 +91,18 @@ export class Log {
 
   get storedBytes(): number {
     return sumOf(this.segments.all, ({ summary }) => summary.fileBytes);
+  }
+
+  /** Leaves the sequences before `resumeAt` unused, and returns whether there were any. Only for use at opening. */
+  skipTo(resumeAt: number): boolean {
+    if (!this.#active || resumeAt <= this.end) return false;
+    // A range that is gone already was skipped by an earlier opening, or has been deleted since.
+    if (this.gone.add(this.end, resumeAt) > 0) {
+      this.skipped.push([this.end, resumeAt]);
+      writeTombstone(this.options.volume, this.options.directory, [this.end, resumeAt], 'skipped');
+    }
+    this.confirmedEnd = this.#resumeAt = resumeAt;
+    return true;
   }
 
   /** Stamps the frame in place, writes it and returns its first sequence. If this throws, nothing was appended. */

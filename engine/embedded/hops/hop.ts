@@ -11,6 +11,7 @@ import { messages } from '../../support/reporter.js';
 import type { Group } from '../dispatch/group.js';
 import type { Seat } from '../dispatch/holder.js';
 import { type HopResult, RESENT } from '../protocol.js';
+import type { StationStore } from '../station/station-store.js';
 import { Piece } from './piece.js';
 import { Sequencer } from './sequencer.js';
 
@@ -30,6 +31,10 @@ const POLICY = {
   batchMaxTimeToWaitMs: 0,
   pullIntervalMs: 0,
 } satisfies Partial<ConsumerPolicy>;
+
+export function stampSourceOf({ id, settings }: StationStore, group: string, partition: number): string {
+  return `${settings.storageType === 'memory' ? VOLATILE_PREFIX : ''}${id}/${group}/${partition}`;
+}
 
 /** Makes a group a hop: the pool runs it, and an ack stands for outputs that are still to be stored. */
 export class Hop {
@@ -93,8 +98,7 @@ export class Hop {
 
   /** Names this hop in the stamps of its outputs. */
   stampSource(partition: number): string {
-    const { id, settings } = this.group.station;
-    return `${settings.storageType === 'memory' ? VOLATILE_PREFIX : ''}${id}/${this.group.name}/${partition}`;
+    return stampSourceOf(this.group.station, this.group.name, partition);
   }
 
   /** Threads that run the former work get no more messages. */

@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
 import type { LetterNote, SinkStats, StepStats } from '../../backend/records.js';
+import { Progress } from '../../group/progress.js';
 import { RingstationError } from '../../support/errors.js';
 import { Group } from '../dispatch/group.js';
 import { RESENT } from '../protocol.js';
 import type { Partition } from '../station/partition.js';
 import type { StationStore } from '../station/station-store.js';
-import { Hop } from './hop.js';
+import { Hop, stampSourceOf } from './hop.js';
 import { stampedEnd } from './piece.js';
 
 interface AttachedSink extends SinkDefinition {
@@ -57,6 +58,18 @@ export class Pipeline {
 
   get hasFunctions(): boolean {
     return this.record.functions.some(({ until }) => !until);
+  }
+
+  /** Call before any group is restored. */
+  skipCopied(): void {
+    const station = this.#station;
+    for (const { number, log, inputs } of station.partitions) {
+      const savedEnd = (group: string): number =>
+        new Progress(station.shelf, `group/${group}/${number}`).floor;
+      for (const { group } of this.record.sinks) station.skipCopied(log, savedEnd(group));
+      const outputEnd = stampedEnd(log, stampSourceOf(station, FUNCTIONS_GROUP, number), 0);
+      station.skipCopied(inputs.log, Math.max(outputEnd, savedEnd(FUNCTIONS_GROUP)));
+    }
   }
 
   restore(savedGroups: ReadonlySet<string>): void {

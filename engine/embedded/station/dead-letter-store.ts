@@ -29,6 +29,7 @@ export class DeadLetterStore {
   constructor(station: StationStore) {
     this.#station = station;
     this.log = station.openLog('dead-letters', 'small');
+    station.skipCopied(this.log, this.#saved().appliedEnd);
     this.#closed = new Progress(station.shelf, 'letters/closed');
     station.bringBack(this.#closed, this.log);
     for (const [from, to] of this.log.gone) this.#closed.settle(from, to);

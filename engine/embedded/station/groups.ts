@@ -24,6 +24,7 @@ export class Groups extends Map<string, Group> {
   restore(): void {
     const station = this.#station;
     const names = Group.savedNames(station.shelf);
+    station.pipeline.skipCopied();
     for (const name of names)
       if (!name.startsWith(HOP_PREFIX)) this.set(name, new Group(station, name, undefined));
     station.pipeline.restore(names);

@@ -155,6 +155,16 @@ export class StationStore implements StationIdentity {
     return log;
   }
 
+  /** The stamps of copies outlive a log's damaged end, and would pass over new messages that reused its sequences. */
+  skipCopied(log: Log, copiedEnd: number): void {
+    const { end, options } = log;
+    if (log.skipTo(copiedEnd))
+      this.warn(
+        'recovery',
+        `${options.directory} has lost sequences ${end} to ${copiedEnd - 1}, and goes on after them.`,
+      );
+  }
+
   /** Progress past the end of its log would skip the next messages. */
   bringBack(progress: Progress, log: Log): void {
     if (!progress.unsettle(log.end, SEQUENCE_LIMIT)) return;
