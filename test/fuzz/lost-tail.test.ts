@@ -1,10 +1,11 @@
 // Damage to the last sync before a crash passes for a torn tail, although what it takes may have been copied on.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { filesOn, machineWith, runOn } from '../simulation/machine.ts';
 import { Random } from '../simulation/random.ts';
 import { textOf } from '../simulation/workloads/ledger.ts';
 import { STEP_URL } from '../simulation/world.ts';
-import { directoryOf, filesOn, machineWith, runOn } from './specimen.ts';
+import { directoryOf } from './specimen.ts';
 
 const stationName = 'events';
 const HOPS = {

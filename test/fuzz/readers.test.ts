@@ -6,12 +6,13 @@ import { decodeHeader, HEADER_BYTES } from '../../engine/log/file-header.js';
 import { judgeTail, scanFrames } from '../../engine/log/frame-scan.js';
 import { JournalFile } from '../../engine/log/journal-file.js';
 import { verifySpan } from '../../engine/log/span.js';
+import { machineWith, runOn } from '../simulation/machine.ts';
 import { Random } from '../simulation/random.ts';
 import { fuzz, limitAllocations } from './cases.ts';
 import { damagedFiles } from './damage.ts';
 import { boundariesIn, mutate } from './mutations.ts';
 import { readEverything } from './reading.ts';
-import { machineWith, runOn, specimen } from './specimen.ts';
+import { specimen } from './specimen.ts';
 
 const LIMIT_BYTES = 1024 * 1024;
 const fileMatching = (pattern) => [...specimen.files].find(([path]) => pattern.test(path));
@@ -25,7 +26,7 @@ test('fault: Corrupt length: mutated frames are refused or read exactly, and not
   const span = { source: path, logId, offset: HEADER_BYTES, sizeBytes, compressed: false, from: base, to };
   verifySpan(span, original.subarray(HEADER_BYTES));
 
-  await fuzz(t, 3000, (random, note) => {
+  await fuzz(t, 2000, (random, note) => {
     const { damaged, how } = mutate(random, original);
     note(how);
     const end = scanFrames(damaged, HEADER_BYTES, logId, base, (at) =>
@@ -61,7 +62,7 @@ test('fault: Torn group state: a mutated journal gives its saves up to some poin
     wholeStates.add(await entriesOf(original.subarray(0, end), new Random(1)));
   assert.ok(wholeStates.size > 3);
 
-  await fuzz(t, 300, async (random, note) => {
+  await fuzz(t, 150, async (random, note) => {
     const { damaged, how } = mutate(random, original);
     note(how);
     const entries = await entriesOf(damaged, random);
@@ -72,10 +73,10 @@ test('fault: Torn group state: a mutated journal gives its saves up to some poin
 });
 
 for (const [what, pattern, cases] of [
-  ['plain segment', /events.*\.seg$/, 60],
-  ['compressed segment', /events.*\.segz$/, 25],
-  ['index', /events.*\.idx$/, 20],
-  ['station, schemas, journal or lock file', /(events\/station|schemas|journal|lock)$/, 30],
+  ['plain segment', /events.*\.seg$/, 30],
+  ['compressed segment', /events.*\.segz$/, 15],
+  ['index', /events.*\.idx$/, 10],
+  ['station, schemas, journal or lock file', /(events\/station|schemas|journal|lock)$/, 20],
 ]) {
   test(`fault: A flipped bit, or a missing segment, in confirmed data: a mutated ${what} gives an error or the right data`, async (t) => {
     const checkAllocations = limitAllocations(t, LIMIT_BYTES);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { machineWith, runOn } from '../simulation/machine.ts';
 import { unvouchedFrom } from './damage.ts';
-import { contentsOf, LOGS, machineWith, runOn, specimen } from './specimen.ts';
+import { contentsOf, LOGS, specimen } from './specimen.ts';
 
 const REFUSALS = ['CORRUPT_DATA', 'NEWER_FORMAT'];
 

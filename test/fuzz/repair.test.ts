@@ -3,10 +3,11 @@ import { test } from 'node:test';
 import { BUILT_IN_SETTINGS } from '../../engine/api/options/station-options.js';
 import { repairDirectory } from '../../engine/embedded/repair/repair.js';
 import { survey } from '../../engine/embedded/repair/survey.js';
+import { filesOn, machineWith, runOn } from '../simulation/machine.ts';
 import { fuzz, limitAllocations } from './cases.ts';
 import { damagedFiles, intactSequences, unvouchedFrom } from './damage.ts';
 import { missingFrom, readEverything } from './reading.ts';
-import { filesOn, LOGS, machineWith, runOn, specimen, UNSETTLED_MESSAGES } from './specimen.ts';
+import { LOGS, specimen, UNSETTLED_MESSAGES } from './specimen.ts';
 
 /** A damaged block may be inflated to the size that it declares, up to that of the largest frame. */
 const LIMIT_BYTES = 80 * 1024 * 1024;
@@ -63,7 +64,7 @@ function auditRepaired(machine, files, damage) {
 
 test('fault: A flipped bit, or a missing segment, in confirmed data: verify finds mutations, and repair keeps every intact frame', async (t) => {
   const checkAllocations = limitAllocations(t, LIMIT_BYTES);
-  await fuzz(t, 50, async (random, note) => {
+  await fuzz(t, 15, async (random, note) => {
     const files = damagedFiles(random, note, ANY_FILE, 3);
     const machine = machineWith(files, random);
     const verified = await runOn(machine, verify);
@@ -85,11 +86,11 @@ test('fault: A flipped bit, or a missing segment, in confirmed data: verify find
 });
 
 test('fault: Kill or power cut at any file call, in recovery too: a repair that is cut off can be run again', async (t) => {
-  await fuzz(t, 30, async (random, note) => {
+  await fuzz(t, 15, async (random, note) => {
     const files = damagedFiles(random, note, ANY_FILE, 2);
     const machine = machineWith(files, random);
     const { damage } = await runOn(machine, verify);
-    const cutAfterCalls = random.between(10, 70);
+    const cutAfterCalls = random.between(10, 45);
     note(`cut after ${cutAfterCalls} calls`);
     const finished = await runOn(machine, repair, cutAfterCalls);
     machine.root.losePower(

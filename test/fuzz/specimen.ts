@@ -1,43 +1,10 @@
-import { Directory } from '../simulation/disk/directory.ts';
-import { File } from '../simulation/disk/file.ts';
 import { MOUNT } from '../simulation/disk/file-system.ts';
-import { Life } from '../simulation/life.ts';
+import { filesOn, machineWith, runOn } from '../simulation/machine.ts';
 import { Random } from '../simulation/random.ts';
-import { Trace } from '../simulation/trace.ts';
 
 export const LOGS = ['1', '2', 'dead-letters'];
 export const SCHEMA = { schemaName: 'text', schemaType: 'avro', schemaContent: '"string"' };
 export const directoryOf = (log) => `${MOUNT}/app/data/stations/events/${log}`;
-
-/** A simulated disk that holds `files`, by path, all synced. */
-export function machineWith(files, random) {
-  const root = new Directory();
-  for (const [path, bytes] of files) {
-    const names = path.split('/').slice(2);
-    const file = names.reduce((parent, name, depth) => {
-      if (!parent.cached.has(name))
-        parent.change([name, depth < names.length - 1 ? new Directory() : new File()]);
-      parent.sync();
-      return parent.cached.get(name);
-    }, root);
-    file.change(0, bytes);
-    file.sync(file.unsynced);
-  }
-  return { root, random, trace: new Trace(), nowMs: 10_000, segmentBytes: 1024 * 1024 };
-}
-
-export function filesOn({ root }, path = MOUNT) {
-  if (root instanceof File) return new Map([[path, Buffer.from(root.cached.view)]]);
-  return new Map([...root.cached].flatMap(([name, node]) => [...filesOn({ root: node }, `${path}/${name}`)]));
-}
-
-/** Runs a program on the machine, and resolves to its result. */
-export async function runOn(machine, program, cutAfterCalls = Infinity) {
-  const life = new Life(machine, { faults: [], cutAfterCalls, expectsDamage: true });
-  let result;
-  await life.run(async () => (result = await program(life)));
-  return result;
-}
 
 /** Everything about each stored message, by sequence. */
 export async function contentsOf(station, log) {

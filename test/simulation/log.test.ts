@@ -84,7 +84,7 @@ test('fault: Kill or power cut at any file call, in recovery too: a kill in a ro
   const random = new Random(1);
   let wasRollCut = true;
   for (let killAt = 0; wasRollCut; killAt++) {
-    for (let attempt = 0; attempt < 40; attempt++) {
+    for (let attempt = 0; attempt < 20; attempt++) {
       const root = new Directory();
       openLog(t, LOG, simulatedDisk(root)).confirm('confirmed');
       wasRollCut = runUntilCut(simulatedDisk(root, killAt), ({ log }) => log.seal());

@@ -1,0 +1,35 @@
+import { Directory } from './disk/directory.ts';
+import { File } from './disk/file.ts';
+import { MOUNT } from './disk/file-system.ts';
+import { Life } from './life.ts';
+import { Trace } from './trace.ts';
+
+/** A simulated disk that holds `files`, by path, all synced. */
+export function machineWith(files, random) {
+  const root = new Directory();
+  for (const [path, bytes] of files) {
+    const names = path.split('/').slice(2);
+    const file = names.reduce((parent, name, depth) => {
+      if (!parent.cached.has(name))
+        parent.change([name, depth < names.length - 1 ? new Directory() : new File()]);
+      parent.sync();
+      return parent.cached.get(name);
+    }, root);
+    file.change(0, bytes);
+    file.sync(file.unsynced);
+  }
+  return { root, random, trace: new Trace(), nowMs: 10_000, segmentBytes: 1024 * 1024 };
+}
+
+export function filesOn({ root }, path = MOUNT) {
+  if (root instanceof File) return new Map([[path, Buffer.from(root.cached.view)]]);
+  return new Map([...root.cached].flatMap(([name, node]) => [...filesOn({ root: node }, `${path}/${name}`)]));
+}
+
+/** Runs a program on the machine, and resolves to its result. */
+export async function runOn(machine, program, cutAfterCalls = Infinity) {
+  const life = new Life(machine, { faults: [], cutAfterCalls, expectsDamage: true });
+  let result;
+  await life.run(async () => (result = await program(life)));
+  return result;
+}
