@@ -193,7 +193,7 @@ export class Broker {
   }
 
   isConnected(): boolean {
-    return !this.#closed && !this.#backend.endedBy;
+    return !this.#closed && this.#backend.isConnected;
   }
 
   /** Resolves when every accepted message has passed all functions, sinks and running consumers, and so has whatever they produced. */

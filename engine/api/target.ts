@@ -1,5 +1,5 @@
 import type { StationBackend } from '../backend/backend.js';
-import { checkSize, extrasOf, jsonOf, partitionOfHash } from '../backend/encoding.js';
+import { checkSize, extrasOf, hashKey, jsonOf, partitionOfHash } from '../backend/encoding.js';
 import type { Confirmation, Outlet, OutletOptions } from '../backend/producing.js';
 import { taggedJsonOf } from '../pipeline/schemas/binary-values.js';
 import type { Codecs } from '../pipeline/schemas/codecs.js';
@@ -71,6 +71,8 @@ export class Target {
   #partitionOf({ partition, extras }: Draft): number {
     if (partition !== 0) return partition;
     if (extras?.key) return partitionOfHash(extras.keyHash, this.#partitions);
+    if (extras?.id && this.station.idsPickPartition)
+      return partitionOfHash(hashKey(extras.id), this.#partitions);
     return (this.#lastPartition = (this.#lastPartition % this.#partitions) + 1);
   }
 }

@@ -28,6 +28,8 @@ export interface PoolThreadWatch {
 export interface Backend {
   /** Why the backend can no longer be used. */
   readonly endedBy: RingstationError | undefined;
+  /** False once it has ended, and while it is reconnecting. */
+  readonly isConnected: boolean;
   /** Creates the station with `settings` if it is missing. */
   openStation(name: string, settings: StationSettings): Promise<StationBackend>;
   /** Undefined if there is no such station. */
@@ -68,6 +70,8 @@ export interface StationBackend {
   readonly settings: StationSettings;
   /** The schema version that messages must pass now, or 0. A change is seen on every thread before it resolves. */
   readonly schemaId: number;
+  /** Set where ids are remembered by partition, so that a message with an id must always go to the same one. */
+  readonly idsPickPartition: boolean;
   /** Why the station can no longer be used. */
   readonly endedBy: RingstationError | undefined;
 

@@ -20,7 +20,7 @@ export function extrasOf(key: string, headersJson: string): Extras {
   return { key, keyHash, headersJson, id: '', delayMs: 0, schemaId: 0, trail: '', note: '' };
 }
 
-/** The key must be at most MAX_KEY_BYTES long. */
+/** Of a longer key than MAX_KEY_BYTES, only the start counts. */
 export function hashKey(key: string): number {
   let length = 0;
   // For a short ASCII key, this is much faster than the call to the encoder.

@@ -11,6 +11,7 @@ import type {
 import type { Setback } from '../backend/receiving.js';
 import type { StationStats } from '../backend/records.js';
 import type { ConsumerPolicy, Position, StationSettings } from '../backend/settings.js';
+import type { Places } from '../frame/frame.js';
 import type { Run } from '../group/run.js';
 import type { Span } from '../log/span.js';
 import type { WireError } from '../support/wire-error.js';
@@ -37,15 +38,27 @@ export interface StationInfo {
   rings: SharedArrayBuffer[];
   /** Shared: the id of the schema version in force. Written by the writer alone. */
   schemaId: Int32Array;
+  idsPickPartition?: boolean;
 }
 
 /** The partition number under which resent dead letters are leased. */
 export const RESENT = 0;
 
+/** A frame that travels with its lease, because it is stored nowhere that the holder could read. */
+export interface CarriedSpan {
+  frame: Uint8Array;
+  places: Places;
+  to: number;
+  sizeBytes: number;
+  compressed: false;
+}
+
+export type LeaseSpan = Span | CarriedSpan;
+
 export interface LeaseTerms extends Run {
   id: number;
   partition: number;
-  spans: Span[];
+  spans: LeaseSpan[];
   cardSlab: number;
   cardOffset: number;
   serial: boolean;
@@ -74,7 +87,8 @@ export interface HopResult {
 /** Stored messages for browsing: copies of frames, each with the rows wanted from it. */
 export type Page = { frame: Uint8Array; fromRow: number; toRow: number }[];
 
-export interface WriterCalls {
+/** The calls that every serving thread answers in the same way. */
+export interface ThreadCalls {
   /** Resolves to the owner number that this thread puts on its ring claims. */
   hello(): Promise<number>;
   /** Opens the same line to another thread. `poolToken` marks a pool thread, and names it in `stuck`. */
@@ -85,30 +99,6 @@ export interface WriterCalls {
   shutDown(timeoutMs: number): Promise<void>;
   /** The same while the process exits: `done[0]` is set and notified at the end. */
   shutDownNow(done: Int32Array): void;
-  idle(): Promise<void>;
-
-  openStation(name: string, settings: StationSettings): StationInfo;
-  findStation(name: string): StationInfo | undefined;
-  stationNames(): string[];
-  stats(station: number): Promise<StationStats>;
-  read(station: number, request: ReadRequest): Page;
-  update(station: number, settings: Partial<StationSettings>): Promise<void>;
-  purge(station: number): Promise<void>;
-  compact(station: number): Promise<void>;
-  destroy(station: number): void;
-  deleteGroup(station: number, name: string): Promise<void>;
-  seekGroup(station: number, name: string, position: Position, partition: number | undefined): Promise<void>;
-  deadLetters(station: number, after: number, limit: number): Page;
-  resendDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
-  dropDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
-
-  createSchema(source: SchemaSource): SchemaInfo;
-  activateSchema(name: string, version: number): SchemaInfo;
-  schemas(): SchemaInfo[];
-  attachFunction(station: number, definition: FunctionDefinition): void;
-  detachFunction(station: number, name: string): void;
-  attachSink(station: number, definition: SinkDefinition, fromBeginning: boolean): Promise<void>;
-  detachSink(station: number, name: string): Promise<void>;
   reportHop(consumerId: string, error: string | undefined): void;
 
   drain(station: number, partition: number): void;
@@ -117,7 +107,6 @@ export interface WriterCalls {
   /** Resolves when the ring is worth another try, to whether the caller may pass its gate: a closing one may. */
   room(station: number, partition: number, ignoresGate: boolean): Promise<boolean>;
 
-  join(station: number, policy: ConsumerPolicy, start: Position): Promise<void>;
   leave(consumerId: string): void;
   setPaused(consumerId: string, paused: boolean): void;
   setRunning(consumerId: string, running: boolean): void;
@@ -144,13 +133,48 @@ export interface WriterCalls {
   unreadable(lease: number, error: WireError): void;
 }
 
+export type WriterCalls = ThreadCalls & StorageCalls;
+
+type Awaitable<Value> = Value | Promise<Value>;
+
+/** The calls whose answer depends on where messages are stored. */
+export interface StorageCalls {
+  idle(): Promise<void>;
+
+  openStation(name: string, settings: StationSettings): Awaitable<StationInfo>;
+  findStation(name: string): Awaitable<StationInfo | undefined>;
+  stationNames(): Awaitable<string[]>;
+  stats(station: number): Promise<StationStats>;
+  read(station: number, request: ReadRequest): Awaitable<Page>;
+  update(station: number, settings: Partial<StationSettings>): Promise<void>;
+  purge(station: number): Promise<void>;
+  compact(station: number): Promise<void>;
+  destroy(station: number): Awaitable<void>;
+  deleteGroup(station: number, name: string): Promise<void>;
+  seekGroup(station: number, name: string, position: Position, partition: number | undefined): Promise<void>;
+  deadLetters(station: number, after: number, limit: number): Awaitable<Page>;
+  resendDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
+  dropDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
+
+  createSchema(source: SchemaSource): Awaitable<SchemaInfo>;
+  activateSchema(name: string, version: number): Awaitable<SchemaInfo>;
+  schemas(): Awaitable<SchemaInfo[]>;
+  attachFunction(station: number, definition: FunctionDefinition): Awaitable<void>;
+  detachFunction(station: number, name: string): Awaitable<void>;
+  attachSink(station: number, definition: SinkDefinition, fromBeginning: boolean): Promise<void>;
+  detachSink(station: number, name: string): Promise<void>;
+  join(station: number, policy: ConsumerPolicy, start: Position): Promise<void>;
+}
+
 export interface ClientCalls {
   warn(message: string, fields: Record<string, unknown>): void;
   ping(): void;
   /** The broker is closing: send what is still queued. */
   finish(): Promise<void>;
-  /** The port is about to close, because the broker has. */
-  closed(): void;
+  /** The broker has closed, or has lost its server for good. */
+  ended(reason: WireError): void;
+  /** The connection to the server is lost, or is back. */
+  connected(isUp: boolean): void;
   stuck(poolToken: number): void;
   stationChanged(station: number, settings: StationSettings): void;
   stationDestroyed(station: number): void;

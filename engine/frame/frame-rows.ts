@@ -33,7 +33,8 @@ export class FrameRows implements Rows {
   }
 
   sequence(row: number): number {
-    return this.frame.notes ? noteAt(this.frame, row).sequence : this.frame.sequence + row;
+    const { notes, places, sequence } = this.frame;
+    return notes ? noteAt(this.frame, row).sequence : places ? places.sequences[row]! : sequence + row;
   }
 
   keyHash(row: number): number | undefined {
@@ -62,6 +63,8 @@ export class FrameRows implements Rows {
   }
 
   timeMs(row: number): number {
-    return this.frame.notes ? noteAt(this.frame, row).sentAtMs : this.frame.timeMs;
+    return this.frame.notes
+      ? noteAt(this.frame, row).sentAtMs
+      : (this.frame.places?.timesMs[row] ?? this.frame.timeMs);
   }
 }

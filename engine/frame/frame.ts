@@ -11,6 +11,12 @@ export interface Stamp {
   sequence: number;
 }
 
+/** By row, where and when the messages were stored. */
+export interface Places {
+  sequences: number[];
+  timesMs: number[];
+}
+
 /** A source whose name starts with this ends with the process, so its stamps are not recovered. */
 export const VOLATILE_PREFIX = 'volatile/';
 
@@ -34,6 +40,8 @@ export class Frame {
   readonly notes: ColumnView | undefined;
   readonly schemaIds: Int32Array | undefined;
   readonly trails: ColumnView | undefined;
+  /** Set where the frame's own sequences and time are not those of its messages. */
+  places: Places | undefined;
   readonly #batch: Batch;
   readonly #memory: Buffer;
   readonly #at: number;

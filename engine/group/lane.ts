@@ -28,10 +28,7 @@ export class Lane {
     const unsettled = progress.settled.gaps(1, SEQUENCE_LIMIT);
     this.#queue = ordering === 'key' ? new KeyedQueue(unsettled, frameAt) : new OpenQueue(unsettled);
     for (const [from, to] of progress.failed) {
-      for (let sequence = from; sequence < to; sequence++) {
-        this.#queue.hold(sequence);
-        this.#rest(sequence, progress.failureOf(sequence)!.dueAtMs - Date.now());
-      }
+      for (let sequence = from; sequence < to; sequence++) this.awaitRetry(sequence);
     }
   }
 
@@ -80,6 +77,12 @@ export class Lane {
     this.progress.refund(sequence, sequence + 1);
     this.#rest(sequence, delayMs);
     return 0;
+  }
+
+  /** Holds back a message that has a Failure from before, and has not been taken, until its retry is due. */
+  awaitRetry(sequence: number): void {
+    this.#queue.hold(sequence);
+    this.#rest(sequence, this.progress.failureOf(sequence)!.dueAtMs - Date.now());
   }
 
   /** Queues the retries that are due. */

@@ -144,13 +144,16 @@ export class DiskVolume implements Volume {
   }
 
   makeDirectory(directory: string): void {
-    const outermostMade = this.#fs.mkdirSync(directory, { recursive: true }) ?? directory;
-    for (
-      let made = directory;
-      made.length >= outermostMade.length && made !== dirname(made);
-      made = dirname(made)
-    ) {
-      this.syncDirectory(dirname(made));
+    // A level is made only once the one above it is durable, so a crash leaves at most the deepest unsynced.
+    if (!this.#fs.statSync(directory, { throwIfNoEntry: false })) {
+      this.makeDirectory(dirname(directory));
+      this.#fs.mkdirSync(directory, { recursive: true });
+    }
+    try {
+      this.syncDirectory(dirname(directory));
+    } catch (error) {
+      // A parent that this user may only pass through, such as /home, cannot be synced and is not ours to change.
+      if (systemCodeOf(error) !== 'EACCES') throw error;
     }
   }
 

@@ -89,6 +89,10 @@ export class Log {
     return this.#active?.file;
   }
 
+  get layoutVersion(): number {
+    return this.segments.version;
+  }
+
   get storedBytes(): number {
     return sumOf(this.segments.all, ({ summary }) => summary.fileBytes);
   }

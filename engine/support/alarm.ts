@@ -27,6 +27,11 @@ export class Alarm {
     return this.ringBy(steadyMs() + delayMs);
   }
 
+  ringNow(): void {
+    this.cancel();
+    this.#ring();
+  }
+
   cancel(): void {
     clearTimeout(this.#timer);
     this.#atMs = Infinity;

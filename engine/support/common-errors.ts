@@ -24,3 +24,27 @@ export const invalid = (name: string, expected: string, value: unknown): Ringsta
 
 export const loadError = (message: string, cause?: unknown): RingstationError =>
   new RingstationError('HANDLER_LOAD_FAILED', message, cause === undefined ? {} : { cause });
+
+export const notInStation = (station: string, kind: string, name: string): RingstationError =>
+  new RingstationError('NOT_FOUND', `Station "${station}" has no ${kind} "${name}".`);
+
+export const groupDeleted = (name: string): RingstationError =>
+  new RingstationError('GROUP_DELETED', `The group "${name}" was deleted. A new consumer creates it again.`);
+
+export const tooManyStations = (name: string, maxStations: number): RingstationError =>
+  new RingstationError(
+    'TOO_MANY_STATIONS',
+    `Station "${name}" would be one more than maxStations (${maxStations}). Destroy a station, or raise the limit.`,
+  );
+
+export const readOnly = (): RingstationError =>
+  new RingstationError(
+    'READ_ONLY',
+    'This broker was opened with readOnly, so it only browses. Connect without that option to produce, consume or change anything.',
+  );
+
+export const letterWithoutStep = (id: number, step: string): RingstationError =>
+  new RingstationError(
+    'NOT_FOUND',
+    `Dead letter ${id} belongs to ${show(step)}, which was deleted or detached. Bring that back, or drop the letter.`,
+  );

@@ -1,8 +1,9 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { MessagePort } from 'node:worker_threads';
+import { refuseReplicas } from '../../backend/refusals.js';
+import { CLUSTER_DEFAULTS, type ServerSettings } from '../../backend/server-settings.js';
 import type { StationSettings } from '../../backend/settings.js';
-import { RingstationError } from '../../support/errors.js';
 import { type Logger, STDERR_LOGGER } from '../logger.js';
 import {
   BUILT_IN_CONSUMER_SETTINGS,
@@ -11,8 +12,9 @@ import {
   type ConsumerSettings,
   mergeConsumerSettings,
 } from './consumer-options.js';
-import * as is from './rules.js';
+import { SERVER_RULES, type ServerOptions, serverSettings } from './server-options.js';
 import { BUILT_IN_SETTINGS, mergeSettings, STATION_RULES, type StationDefaults } from './station-options.js';
+import * as is from './rules.js';
 
 export interface Defaults {
   station: StationSettings;
@@ -27,7 +29,7 @@ export interface SharedHandle {
 }
 
 /** docs/reference.md explains each option. */
-export interface ConnectOptions {
+export interface ConnectOptions extends ServerOptions {
   dataDir?: string | URL | false;
   readOnly?: boolean;
   threads?: number;
@@ -36,6 +38,7 @@ export interface ConnectOptions {
   archiveDir?: string | URL;
   logger?: Logger;
   shared?: SharedHandle;
+  runPipelines?: boolean;
 }
 
 export interface ConnectSettings {
@@ -47,30 +50,10 @@ export interface ConnectSettings {
   defaults: Defaults;
   logger: Logger;
   shared: SharedHandle | undefined;
+  /** Undefined for an embedded broker. */
+  server: ServerSettings | undefined;
+  runsPipelines: boolean;
 }
-
-const needsServer: is.Rule<never> = (_, name) => {
-  throw new RingstationError(
-    'UNSUPPORTED',
-    `${name} is for connecting to a server, and this version runs only embedded. Leave it out.`,
-  );
-};
-
-const SERVER_OPTIONS = [
-  'host',
-  'port',
-  'servers',
-  'username',
-  'password',
-  'connectionToken',
-  'keyFile',
-  'certFile',
-  'caFile',
-  'reconnect',
-  'maxReconnect',
-  'reconnectIntervalMs',
-  'timeoutMs',
-] as const;
 
 const DEFAULTS_RULES = {
   station: (value: unknown) => is.checkOptions('defaults.station', value, STATION_RULES),
@@ -93,20 +76,31 @@ const CONNECT_RULES = {
     (value) => (value as SharedHandle | null)?.port instanceof MessagePort,
   ),
   accountId: is.anything,
-  ...(Object.fromEntries(SERVER_OPTIONS.map((name) => [name, needsServer])) as Record<
-    (typeof SERVER_OPTIONS)[number],
-    is.Rule<never>
-  >),
+  runPipelines: is.boolean,
+  ...SERVER_RULES,
 };
 
 export function connectSettings(given: unknown): ConnectSettings {
   const options = is.checkOptions('connect()', given, CONNECT_RULES);
-  for (const name of ['dataDir', 'archiveDir', 'maxStations', 'readOnly'])
+  for (const name of ['dataDir', 'archiveDir', 'maxStations', 'readOnly', 'host', 'servers'])
     is.refuseBoth(options, 'shared', name);
+  const server = serverSettings(options);
+  for (const name of ['dataDir', 'archiveDir'])
+    is.refuseBoth(options, options.host ? 'host' : 'servers', name);
+  if (!server && options.runPipelines === false)
+    throw is.invalid(
+      'runPipelines',
+      'true for an embedded broker, whose pipelines no other process can run',
+      false,
+    );
   const { dataDir = resolve('ringstation-data'), archiveDir, shared } = options;
   if (options.readOnly && dataDir === false)
     throw is.invalid('dataDir', 'a directory when readOnly is set', dataDir);
-  const base = shared?.defaults ?? { station: BUILT_IN_SETTINGS, consumer: BUILT_IN_CONSUMER_SETTINGS };
+  if (!server && !shared) refuseReplicas(options.defaults?.station?.replicas ?? 1);
+  const base = shared?.defaults ?? {
+    station: { ...BUILT_IN_SETTINGS, ...(server && CLUSTER_DEFAULTS) },
+    consumer: BUILT_IN_CONSUMER_SETTINGS,
+  };
   return {
     dataDir: dataDir === false ? undefined : dataDir,
     archiveDir,
@@ -119,5 +113,7 @@ export function connectSettings(given: unknown): ConnectSettings {
     },
     logger: options.logger ?? STDERR_LOGGER,
     shared,
+    server,
+    runsPipelines: options.runPipelines ?? true,
   };
 }

@@ -1,5 +1,4 @@
 import type { RetentionType, StationSettings, StorageType, WhenFull } from '../../backend/settings.js';
-import { RingstationError } from '../../support/errors.js';
 import * as is from './rules.js';
 
 /** docs/reference.md explains each option. */
@@ -76,13 +75,7 @@ export const STATION_RULES = {
   dlsStation: nameOrNone,
   dlsRetentionSeconds: is.duration,
   tieredStorageEnabled: is.boolean,
-  replicas(value, name) {
-    if (is.integer(1)(value, name) === 1) return 1;
-    throw new RingstationError(
-      'UNSUPPORTED',
-      `replicas is ${String(value)}, and an embedded broker keeps one copy. Leave it at 1.`,
-    );
-  },
+  replicas: is.integer(1, 5),
 } satisfies { [Name in keyof StationSettings]: is.Rule<StationSettings[Name]> };
 
 /** Lays checked options over `base`. */

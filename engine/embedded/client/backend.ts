@@ -47,6 +47,10 @@ export class EmbeddedBackend implements Backend {
     return this.#link.endedBy;
   }
 
+  get isConnected(): boolean {
+    return !this.endedBy && this.#link.isUp;
+  }
+
   async openStation(name: string, settings: StationSettings): Promise<StationBackend> {
     return this.#stationOf(await this.#link.channel.ask('openStation', name, settings));
   }

@@ -36,6 +36,7 @@ export class Link {
   hopListener: HopListener | undefined;
   schemaPort: MessagePort | undefined;
   lastTicket = 0;
+  isUp = true;
   endedBy: RingstationError | undefined;
 
   constructor(port: MessagePort, warn: Warn) {
@@ -43,7 +44,8 @@ export class Link {
       warn,
       ping: ignore,
       finish: () => this.refuseNewMessages(),
-      closed: () => this.end(brokerClosed()),
+      ended: (reason) => this.end(fromWire(reason)),
+      connected: (isUp) => void (this.isUp = isUp),
       stuck: (token) => this.stuckListeners.get(token)?.(),
       stationChanged: (handle, settings) => {
         const station = this.stations.get(handle);

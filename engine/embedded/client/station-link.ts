@@ -9,17 +9,22 @@ export class StationLink {
   readonly handle: number;
   readonly name: string;
   readonly schemaId: Int32Array;
+  readonly idsPickPartition: boolean;
   settings: StationSettings;
   endedBy: RingstationError | undefined;
   #rings: SharedArrayBuffer[];
   #readers: RingReader[] = [];
   readonly #ownerId: number;
 
-  constructor({ handle, name, settings, rings, schemaId }: StationInfo, ownerId: number) {
+  constructor(
+    { handle, name, settings, rings, schemaId, idsPickPartition = false }: StationInfo,
+    ownerId: number,
+  ) {
     this.handle = handle;
     this.name = name;
     this.settings = settings;
     this.schemaId = schemaId;
+    this.idsPickPartition = idsPickPartition;
     this.#rings = rings;
     this.#ownerId = ownerId;
   }

@@ -43,6 +43,10 @@ export class EmbeddedStation implements StationBackend {
     return this.#station.schemaId[0]!;
   }
 
+  get idsPickPartition(): boolean {
+    return this.#station.idsPickPartition;
+  }
+
   get endedBy(): RingstationError | undefined {
     return this.#station.endedBy;
   }

@@ -5,8 +5,8 @@ import { asRingstationError, type RingstationError } from '../../support/errors.
 import { toWire } from '../../support/wire-error.js';
 import { type LeaseTerms, RESENT } from '../protocol.js';
 import { MAX_LEASE_MESSAGES } from './card-pool.js';
+import type { DispatchedGroup } from './dispatched-group.js';
 import { draftLease } from './draft-lease.js';
-import type { Group } from './group.js';
 import { HeldLease } from './held-lease.js';
 import type { Member, PendingClaim } from './holder.js';
 
@@ -18,12 +18,12 @@ const SAVE_RETRY_MS = 1000;
 /** Answers the claims of a group's members, in the order in which they came. */
 export class Dispatcher {
   readonly members = new Set<Member>();
-  readonly #group: Group;
+  readonly #group: DispatchedGroup;
   readonly #claims = new Map<Member, PendingClaim>();
   readonly #alarm = new Alarm(() => this.#group.station.changed());
   #rotation = 0;
 
-  constructor(group: Group) {
+  constructor(group: DispatchedGroup) {
     this.#group = group;
   }
 
@@ -32,6 +32,13 @@ export class Dispatcher {
     claim.shortSinceMs = this.#claims.get(member)?.shortSinceMs;
     this.#claims.set(member, claim);
     this.#group.station.changed();
+  }
+
+  /** How many messages of the partition the members are asking for. */
+  demandFor(partition: number): number {
+    return sumOf(this.#claims, ([{ seat }, { max }]) =>
+      !seat.paused && this.#group.partitionsOf(seat).includes(partition) ? max : 0,
+    );
   }
 
   /** Whether the unstarted rest of a lease would be of use to someone, if it were taken back. */
@@ -48,6 +55,7 @@ export class Dispatcher {
     this.members.delete(member);
     this.#claims.delete(member);
     for (const lease of this.#group.leases) if (lease.member === member) lease.revoke();
+    this.#group.station.changed();
   }
 
   end(member: Member, reason: RingstationError): void {

@@ -1,13 +1,13 @@
 import type { Lane } from '../../group/lane.js';
 import type { TakeLimits } from '../../group/queue.js';
 import { forEachRange, headOf, type Run, sequenceAt } from '../../group/run.js';
-import type { Log } from '../../log/log.js';
-import type { Span } from '../../log/span.js';
 import { firstIndexWhere } from '../../support/collections.js';
+import type { LeaseSpan } from '../protocol.js';
+import type { LeaseSource } from './dispatched-group.js';
 
 export interface Draft {
   run: Run;
-  spans: Span[];
+  spans: LeaseSpan[];
   sizeBytes: number;
   alone: boolean;
   charged: Map<number, number> | undefined;
@@ -22,7 +22,7 @@ const INFLATION = 4;
  */
 export function draftLease(
   lane: Lane,
-  log: Log,
+  log: LeaseSource,
   limits: TakeLimits,
   maxBytes: number,
   keep: (fitting: number) => number,
@@ -33,7 +33,7 @@ export function draftLease(
   try {
     const { charged, firstSuspect } = failuresIn(lane, taken);
     const limit = Math.min(taken.count, Math.max(1, firstSuspect));
-    const spans: Span[] = [];
+    const spans: LeaseSpan[] = [];
     let [covered, wanted, sizeBytes] = [0, limit, 0];
     while (covered < wanted) {
       const from = sequenceAt(taken, covered);

@@ -1,47 +1,29 @@
-import type { DeadLetter, GroupStats } from '../../backend/records.js';
-import type { ConsumerPolicy, Ordering, Position } from '../../backend/settings.js';
+import type { GroupStats } from '../../backend/records.js';
+import type { Position } from '../../backend/settings.js';
 import { Lane } from '../../group/lane.js';
 import { Progress, SEQUENCE_LIMIT } from '../../group/progress.js';
 import { sequenceAt } from '../../group/run.js';
 import type { Shelf } from '../../log/journal.js';
 import type { Log } from '../../log/log.js';
 import { sumOf } from '../../support/collections.js';
-import { RingstationError, show } from '../../support/errors.js';
 import { type Range, skipOver } from '../../support/range-set.js';
-import { toWire } from '../../support/wire-error.js';
-import type { Hop } from '../hops/hop.js';
+import { messages } from '../../support/reporter.js';
+import { LogPiece } from '../hops/log-piece.js';
+import type { Piece, PieceContents } from '../hops/piece.js';
+import { Round } from '../hops/round.js';
 import { RESENT } from '../protocol.js';
 import type { Partition, Removal } from '../station/partition.js';
-import { messages } from '../../support/reporter.js';
 import type { StationStore } from '../station/station-store.js';
-import { Dispatcher } from './dispatcher.js';
+import { type BurialNote, type Buried, DispatchedGroup } from './dispatched-group.js';
 import type { HeldLease } from './held-lease.js';
 import type { Seat } from './holder.js';
+import { settledFromNow } from './idleness.js';
 
-interface Cause {
-  reason: string;
-  letterKind?: DeadLetter['kind'];
-  blamed?: string;
-}
-
-/** A consumer group: a lane for each partition and one for resent dead letters, and the consumers that share them. */
-export class Group {
-  readonly station: StationStore;
-  readonly name: string;
-  /** By partition number. */
-  readonly lanes: Lane[];
-  readonly seats = new Set<Seat>();
-  readonly leases = new Set<HeldLease>();
-  readonly dispatcher = new Dispatcher(this);
-  ordering: Ordering = false;
-  endedBy: RingstationError | undefined;
-  isDiscarded = false;
-  /** Set if the engine runs the group itself, for a station's functions or a sink. */
-  hop: Hop | undefined;
+/** A group that reads its station's logs, and keeps its progress in the journal. */
+export class Group extends DispatchedGroup<StationStore> {
+  /** Set if it is a hop. */
+  round: Round | undefined;
   readonly #logs: Log[];
-  readonly #allPartitions: number[];
-  #atMostOnce = false;
-  #buryingCount = 0;
 
   static savedNames(shelf: Shelf): Set<string> {
     return new Set(shelf.keys().flatMap((key) => /^group\/(.+)\/\d+$/.exec(key)?.[1] ?? []));
@@ -54,8 +36,7 @@ export class Group {
     start: ((partition: number) => Position) | undefined,
     reads: 'log' | 'inputs' = 'log',
   ) {
-    this.station = station;
-    this.name = name;
+    super(station, name);
     this.#logs = [
       station.letters.log,
       ...station.partitions.map(({ log, inputs }) => (reads === 'log' ? log : inputs.log)),
@@ -71,47 +52,32 @@ export class Group {
       for (const { number } of station.partitions) station.bringBack(progress[number]!, this.logOf(number));
       progress[RESENT]!.settle(station.letters.log.end, SEQUENCE_LIMIT);
     }
-    this.lanes = progress.map((own, partition) => this.#lane(own, partition));
-    this.#allPartitions = this.lanes.map((_, partition) => partition);
-    for (const partition of this.#allPartitions) {
+    this.lanes.push(...progress.map((own, partition) => this.#lane(own, partition)));
+    for (const partition of this.allPartitions) {
       const { skipped, gone } = this.logOf(partition);
       for (const [from, to] of skipped) this.forget(partition, from, to, 'purged');
       for (const [from, to] of gone) this.forget(partition, from, to, 'expired');
     }
   }
 
-  get pendingCount(): number {
-    return this.#buryingCount + sumOf(this.lanes, (lane) => lane.pendingCount);
-  }
-
-  laneOf(partition: number): Lane {
-    return this.lanes[partition]!;
+  get isAwaitingCommit(): boolean {
+    return !this.station.committer.isIdle;
   }
 
   logOf(partition: number): Log {
     return this.#logs[partition]!;
   }
 
-  partitionsOf({ policy: { partition } }: Seat): number[] {
-    return partition === undefined ? this.#allPartitions : [RESENT, partition];
+  idle(seat: Seat): Promise<void> {
+    return this.station.services.conditions.until(settledFromNow(this, seat));
   }
 
-  /** Order and delivery strategy belong to the group. They change only while no consumer is at work. */
-  adopt({ ordered, atMostOnce }: ConsumerPolicy): void {
-    if (ordered === this.ordering && atMostOnce === this.#atMostOnce) return;
-    if (this.dispatcher.members.size + this.leases.size + this.#buryingCount > 0) {
-      const strategy = this.#atMostOnce ? 'atMostOnce' : 'atLeastOnce';
-      throw new RingstationError(
-        'GROUP_CONFLICT',
-        `The group "${this.name}" is at work with ordered: ${show(this.ordering)} and deliveryStrategy: '${strategy}'. ` +
-          'Give every consumer of a group the same two options, or stop the others first.',
-      );
-    }
-    this.ordering = ordered;
-    this.#atMostOnce = atMostOnce;
-    this.lanes.forEach(
-      ({ progress }, partition) => (this.lanes[partition] = this.#lane(progress, partition)),
-    );
+  pieceOf(contents: PieceContents): Piece {
+    return new LogPiece(this.station, contents.partition === RESENT ? this.round!.id : 0, contents);
+  }
+
+  openRound(): Round {
+    return (this.round = new Round(this));
   }
 
   /** Handlers that are running finish on the old lanes, where their outcome changes nothing. */
@@ -143,7 +109,7 @@ export class Group {
     return missed;
   }
 
-  countMissed(count: number, why: Removal): void {
+  countMissed(count: number, why: Removal = 'expired'): void {
     if (count === 0 || why === 'purged') return;
     const { name, services, shelf } = this.station;
     const { progress } = this.laneOf(RESENT);
@@ -156,29 +122,6 @@ export class Group {
       (total) =>
         `Station "${name}": ${messages(total)} expired before the ${this.hop ? `sink "${this.hop.label}"` : `group "${this.name}"`} had settled them.`,
     );
-  }
-
-  bury(seat: Seat, lane: Lane, partition: number, sequence: number, deliveries: number, cause: Cause): void {
-    if (this.endedBy || lane !== this.laneOf(partition)) return;
-    const { hop, name } = this;
-    const {
-      reason,
-      letterKind: kind = hop ? (hop.isSink ? 'routing' : 'function') : 'poison',
-      blamed = hop?.label ?? name,
-    } = cause;
-    this.#buryingCount++;
-    this.station.undertaker.bury({
-      log: this.logOf(partition),
-      sequence,
-      note: { kind, group: blamed, step: name, reason, deliveries, partition },
-      buried: (letter) => {
-        this.#buryingCount--;
-        lane.settle(sequence, sequence + 1);
-        if (hop) hop.countFailure(blamed);
-        else if (letter)
-          seat.home.channel.tell('deadLetter', seat.policy.consumerId, letter.frame, letter.row);
-      },
-    });
   }
 
   /** Whether the message is unsettled, and in nobody's hands. */
@@ -196,10 +139,6 @@ export class Group {
     return this.leases.size > 0 && this.lanes.some(isBehind);
   }
 
-  harvest(): void {
-    for (const lease of this.leases) lease.harvest();
-  }
-
   stats(): GroupStats {
     const running = [...this.leases].flatMap((lease) =>
       lease.runningIndexes().map((index) => lease.chargedBefore(index)),
@@ -207,7 +146,7 @@ export class Group {
     const failed = sumOf(this.lanes, ({ progress }) => progress.failed.size);
     return {
       name: this.name,
-      lag: sumOf(this.#allPartitions, (partition) =>
+      lag: sumOf(this.allPartitions, (partition) =>
         this.laneOf(partition).progress.unsettledBefore(this.logOf(partition).confirmedEnd),
       ),
       consumers: this.seats.size,
@@ -217,20 +156,21 @@ export class Group {
     };
   }
 
-  end(reason: RingstationError): void {
-    this.endedBy = reason;
-    for (const member of this.dispatcher.members) this.dispatcher.end(member, reason);
-    this.dispatcher.stop();
-    this.hop?.end();
-    for (const { home, policy } of this.seats)
-      home.channel.tell('groupEnded', policy.consumerId, toWire(reason));
-  }
-
   /** Removes what was saved. */
   discard(): void {
     this.isDiscarded = true;
     this.hop?.discard();
     for (const { progress } of this.lanes) progress.discard();
+  }
+
+  protected storeLetter(sequence: number, note: BurialNote, buried: Buried): void {
+    this.station.undertaker.bury({ log: this.logOf(note.partition), sequence, note, buried });
+  }
+
+  protected renewLanes(): void {
+    this.lanes.forEach(
+      ({ progress }, partition) => (this.lanes[partition] = this.#lane(progress, partition)),
+    );
   }
 
   #progress(partition: number, settled: Range[] | undefined): Progress {

@@ -7,7 +7,7 @@ import { CURSOR, ON_CPU, STOPPED } from '../card.js';
 import type { HopResult } from '../protocol.js';
 import type { PooledCard } from './card-pool.js';
 import { Deadlines } from './deadlines.js';
-import type { Group } from './group.js';
+import type { DispatchedGroup } from './dispatched-group.js';
 import type { Member } from './holder.js';
 
 /** The writer adds one outcome to the holder's: the thread died while this and other messages ran. */
@@ -21,7 +21,7 @@ let lastId = 0;
 export class HeldLease {
   readonly id = ++lastId;
   readonly member: Member;
-  readonly group: Group;
+  readonly group: DispatchedGroup;
   readonly partition: number;
   readonly run: Run;
   readonly card: PooledCard;
@@ -47,7 +47,7 @@ export class HeldLease {
     this.serial = serial;
     this.card = member.holder.cards.take(run.count);
     this.deadlines = new Deadlines(member.seat.policy.maxAckTimeMs);
-    this.layoutVersion = this.group.logOf(partition).segments.version;
+    this.layoutVersion = this.group.logOf(partition).layoutVersion;
     this.#lane = this.group.laneOf(partition);
     this.#resolved = new Uint8Array(run.count);
     if (member.seat.policy.atMostOnce)
@@ -110,7 +110,7 @@ export class HeldLease {
     const sequence = sequenceAt(this.run, index);
     const charged = this.chargedBefore(index);
     const postpone = (deliveries: number, delayMs: number, suspect = this.alone): void =>
-      this.group.countMissed(this.#lane.postpone(sequence, deliveries, delayMs, suspect), 'expired');
+      this.group.countMissed(this.#lane.postpone(sequence, deliveries, delayMs, suspect));
     const bury = (reason: string): void =>
       this.group.bury(
         this.member.seat,
@@ -164,7 +164,7 @@ export class HeldLease {
   }
 
   readonly #giveBack = (from: number, to: number): void => {
-    this.group.countMissed(this.#lane.giveBack(from, to), 'expired');
+    this.group.countMissed(this.#lane.giveBack(from, to));
   };
 
   /** Resolves the open messages before `end` that have a mark, or all of them. */

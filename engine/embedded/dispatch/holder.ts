@@ -2,9 +2,9 @@ import type { Claim } from '../../backend/receiving.js';
 import type { ConsumerPolicy } from '../../backend/settings.js';
 import type { Channel } from '../../support/channel.js';
 import type { ClientCalls } from '../protocol.js';
-import type { Sender } from '../station/arrival.js';
+import type { Sender } from '../station/intake.js';
 import type { CardPool } from './card-pool.js';
-import type { Group } from './group.js';
+import type { DispatchedGroup } from './dispatched-group.js';
 import type { HeldLease } from './held-lease.js';
 
 /** A thread that messages are leased to. */
@@ -18,7 +18,7 @@ export interface Holder extends Sender {
 
 /** One consumer's place in a group, whichever threads it runs on. */
 export interface Seat {
-  readonly group: Group;
+  readonly group: DispatchedGroup;
   readonly policy: ConsumerPolicy;
   /** The thread that made the consumer, and hears its events. */
   readonly home: Holder;

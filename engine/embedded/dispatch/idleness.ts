@@ -4,8 +4,7 @@ import type { Group } from './group.js';
 import type { Seat } from './holder.js';
 
 /** Gives a test for "the seat's group has settled all that is confirmed now", delayed messages and inputs included. */
-export function settledFromNow(seat: Seat): () => boolean {
-  const { group } = seat;
+export function settledFromNow(group: Group, seat: Seat): () => boolean {
   const passages = group.partitionsOf(seat).map((number) => passage(group, number));
   return () => {
     if (group.endedBy) throw group.endedBy;

@@ -8,11 +8,9 @@ import { sumOf } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
-import type { Group } from '../dispatch/group.js';
+import { DispatchedGroup, type GroupHome } from '../dispatch/dispatched-group.js';
 import type { Seat } from '../dispatch/holder.js';
-import { type HopResult, RESENT } from '../protocol.js';
-import type { StationStore } from '../station/station-store.js';
-import { Piece } from './piece.js';
+import type { HopResult } from '../protocol.js';
 import { Sequencer } from './sequencer.js';
 
 type Counts = Pick<StepStats, 'processed' | 'skipped' | 'failed'>;
@@ -32,13 +30,13 @@ const POLICY = {
   pullIntervalMs: 0,
 } satisfies Partial<ConsumerPolicy>;
 
-export function stampSourceOf({ id, settings }: StationStore, group: string, partition: number): string {
+export function stampSourceOf({ id, settings }: GroupHome, group: string, partition: number): string {
   return `${settings.storageType === 'memory' ? VOLATILE_PREFIX : ''}${id}/${group}/${partition}`;
 }
 
 /** Makes a group a hop: the pool runs it, and an ack stands for outputs that are still to be stored. */
-export class Hop {
-  readonly group: Group;
+export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
+  readonly group: Own;
   readonly sequencer: Sequencer;
   readonly isSink: boolean;
   /** Why the pool cannot run it. */
@@ -52,7 +50,7 @@ export class Hop {
   #seat: Seat | undefined;
   #isOnPool = false;
 
-  constructor(group: Group, work: HopWork) {
+  constructor(group: Own, work: HopWork) {
     this.group = group;
     this.isSink = 'sink' in work;
     this.sequencer = new Sequencer(group, this.isSink);
@@ -123,14 +121,19 @@ export class Hop {
     const done = (): void =>
       tallies.forEach(([processed, skipped], index) => this.#count(names[index]!, processed, skipped));
     for (const { station } of outputs) this.#destinationHandles.add(station);
-    const round = partition === RESENT ? this.sequencer.round.id : 0;
-    if (acked.size > 0) this.sequencer.add(new Piece(partition, round, acked, outputs, done));
+
+    if (acked.size > 0) this.sequencer.add(this.group.pieceOf({ partition, acked, outputs, done }));
     else done();
   }
 
   /** A function's former version may finish what it has begun. A sink's former route may be blocked for good. */
   accepts(seat: Seat): boolean {
     return !this.isSink || seat === this.#seat;
+  }
+
+  setError(error: string | undefined): void {
+    this.error = error;
+    if (error) this.group.hopFailed();
   }
 
   countFailure(name: string): void {
@@ -154,16 +157,8 @@ export class Hop {
     });
   }
 
-  statsOf(name: string): StepStats {
-    const { processed = 0, skipped = 0, failed = 0 } = this.#counts[name] ?? {};
-    return {
-      name,
-      processed,
-      skipped,
-      failed,
-      lag: this.group.stats().lag,
-      error: this.error ?? this.sequencer.error,
-    };
+  statsOf(name: string): Partial<StepStats> {
+    return { ...this.#counts[name], error: this.error ?? this.sequencer.error };
   }
 
   save(): void {
@@ -177,14 +172,14 @@ export class Hop {
 
   discard(): void {
     this.group.station.shelf.delete(this.#countsKey);
-    this.sequencer.round.discard();
+    this.sequencer.round?.discard();
   }
 
   /** Waiting for room in a destination, or for a fault to be mended, is not work: it must not keep the process alive. */
   #hasWork(): boolean {
     const { group, sequencer } = this;
-    if (group.leases.size + sequencer.committingCount > 0 || sequencer.round.state === 'saving') return true;
-    if (group.pendingCount > 0 && !group.station.committer.isIdle) return true;
+    if (group.leases.size + sequencer.committingCount > 0 || sequencer.round?.state === 'saving') return true;
+    if (group.pendingCount > 0 && group.isAwaitingCommit) return true;
     if (sequencer.isStalled) return false;
     return group.lanes.some((lane, partition) => {
       const end = this.isSaturated ? sequencer.waitingEnd(partition) : group.logOf(partition).confirmedEnd;

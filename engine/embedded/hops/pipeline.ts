@@ -1,58 +1,40 @@
-import { randomBytes } from 'node:crypto';
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
-import type { LetterNote, SinkStats, StepStats } from '../../backend/records.js';
+import type { LetterNote, StationStats } from '../../backend/records.js';
 import { Progress } from '../../group/progress.js';
-import { RingstationError } from '../../support/errors.js';
+import { notInStation } from '../../support/common-errors.js';
 import { Group } from '../dispatch/group.js';
 import { RESENT } from '../protocol.js';
 import type { Partition } from '../station/partition.js';
 import type { StationStore } from '../station/station-store.js';
 import { Hop, stampSourceOf } from './hop.js';
-import { stampedEnd } from './piece.js';
-
-interface AttachedSink extends SinkDefinition {
-  /** The name of its group. A sink that is detached and attached again starts afresh under another. */
-  group: string;
-  /** Where it started, by partition. */
-  from: number[];
-}
-
-/** A station's functions and sinks, as its file keeps them. */
-export interface PipelineRecord {
-  functions: AttachedFunction[];
-  sinks: AttachedSink[];
-}
-
-/** No consumer group's name starts with "~". */
-export const HOP_PREFIX = '~';
-export const FUNCTIONS_GROUP = `${HOP_PREFIX}functions`;
-export const NO_PIPELINE: PipelineRecord = { functions: [], sinks: [] };
-
-const MAX_FUNCTIONS = 30;
-
-/** The record for a station whose sequences start again at 1. */
-export function startedAfresh({ functions, sinks }: PipelineRecord): PipelineRecord {
-  const fromStart = <Step extends { from: number[] }>(step: Step): Step => ({
-    ...step,
-    from: step.from.map(() => 1),
-  });
-  return { functions: functions.filter(({ until }) => !until).map(fromStart), sinks: sinks.map(fromStart) };
-}
+import { stampedEnd } from './log-piece.js';
+import {
+  type AttachedSink,
+  FUNCTIONS_GROUP,
+  groupForResend,
+  HOP_PREFIX,
+  newSinkGroup,
+  type PipelineRecord,
+  stepStats,
+  withFunction,
+  withoutFunction,
+  withSink,
+} from './pipeline-record.js';
 
 /** Attaches and detaches a station's steps. Each change is durable before it takes effect. */
 export class Pipeline {
   record: PipelineRecord;
   /** The hop from the inputs into the station, once there has been a use for it. */
-  entry: Hop | undefined;
+  entry: Hop<Group> | undefined;
   readonly #station: StationStore;
-  readonly #sinks = new Map<string, Hop>();
+  readonly #sinks = new Map<string, Hop<Group>>();
 
   constructor(station: StationStore, record: PipelineRecord) {
     this.#station = station;
     this.record = record;
   }
 
-  get hops(): Hop[] {
+  get hops(): Hop<Group>[] {
     return this.entry ? [this.entry, ...this.#sinks.values()] : [...this.#sinks.values()];
   }
 
@@ -89,65 +71,42 @@ export class Pipeline {
     }
   }
 
-  /** The group that a resent dead letter goes to. A schema failure has no step, and goes in by the entry. */
-  groupFor({ step, group, kind }: LetterNote): Group | undefined {
-    if (kind === 'routing') return this.#sinks.get(group)?.group;
-    if (step !== '' && step !== FUNCTIONS_GROUP) return this.#station.groups.get(step);
-    return (this.entry ?? this.#openEntry(false)).group;
+  groupFor(note: LetterNote): Group | undefined {
+    const name = groupForResend(this.record, note);
+    return name === FUNCTIONS_GROUP
+      ? (this.entry ?? this.#openEntry(false)).group
+      : this.#station.groups.get(name ?? '');
   }
 
-  /** The same name replaces the function, also for the inputs that are waiting. */
   attachFunction(definition: FunctionDefinition): void {
-    const { functions } = this.record;
-    const replaced = functions.find(({ name, until }) => name === definition.name && !until);
-    if (!replaced && functions.length >= MAX_FUNCTIONS) {
-      throw new RingstationError(
-        'INVALID_OPTION',
-        `Station "${this.#station.name}" has ${MAX_FUNCTIONS} functions, which is the limit.`,
-      );
-    }
-    const attached = { ...definition, from: replaced?.from ?? this.#inputEnds(), until: undefined };
-    this.#setFunctions(
-      replaced ? functions.with(functions.indexOf(replaced), attached) : [...functions, attached],
-    );
+    this.#setFunctions(withFunction(this.#station.name, this.record, definition, this.#inputEnds()));
   }
 
   /** The function still gets the inputs that are waiting, unless the chain cannot load. */
   detachFunction(name: string): void {
-    const { functions } = this.record;
-    if (!functions.some((step) => step.name === name)) throw this.#notFound('function', name);
-    const until = this.#inputEnds();
-    const kept = functions.filter((step) => step.name !== name || !this.entry?.error);
     this.#setFunctions(
-      kept.map((step) => (step.name === name ? { ...step, until: step.until ?? until } : step)),
+      withoutFunction(
+        this.#station.name,
+        this.record,
+        name,
+        this.entry?.error ? undefined : this.#inputEnds(),
+      ),
     );
   }
 
-  /** The same name changes the sink's route, and keeps its position. */
   attachSink(definition: SinkDefinition, fromBeginning: boolean): void {
-    const { sinks } = this.record;
-    const replaced = sinks.find(({ name }) => name === definition.name);
-    if (
-      replaced &&
-      replaced.headerName === definition.headerName &&
-      replaced.toStation === definition.toStation
-    )
-      return;
-    const group = replaced?.group ?? `${HOP_PREFIX}sink.${randomBytes(4).toString('hex')}`;
-    const from =
-      replaced?.from ?? this.#station.partitions.map(({ log }) => (fromBeginning ? 1 : log.confirmedEnd));
-    const sink = { ...definition, group, from };
-    this.#save({
-      ...this.record,
-      sinks: replaced ? sinks.with(sinks.indexOf(replaced), sink) : [...sinks, sink],
-    });
-    if (replaced) this.#sinks.get(sink.name)!.setWork({ sink });
+    const from = this.#station.partitions.map(({ log }) => (fromBeginning ? 1 : log.confirmedEnd));
+    const sinks = withSink(this.record, { ...definition, group: newSinkGroup(), from });
+    if (JSON.stringify(sinks) === JSON.stringify(this.record.sinks)) return;
+    this.#save({ ...this.record, sinks });
+    const sink = sinks.find(({ name }) => name === definition.name)!;
+    if (this.#sinks.has(sink.name)) this.#sinks.get(sink.name)!.setWork({ sink });
     else this.#openSink(sink, false);
   }
 
   detachSink(name: string): void {
     const hop = this.#sinks.get(name);
-    if (!hop) throw this.#notFound('sink', name);
+    if (!hop) throw notInStation(this.#station.name, 'sink', name);
     this.#save({ ...this.record, sinks: this.record.sinks.filter((sink) => sink.name !== name) });
     this.#sinks.delete(name);
     this.#station.groups.remove(hop.group);
@@ -164,29 +123,25 @@ export class Pipeline {
     for (const hop of this.hops) hop.callPool();
   }
 
-  stats(): { functions: StepStats[]; sinks: SinkStats[] } {
-    return {
-      functions: this.record.functions
-        .filter(({ until }) => !until)
-        .map(({ name }) => this.entry!.statsOf(name)),
-      sinks: this.record.sinks.map(({ name, toStation, headerName }) => {
-        const hop = this.#sinks.get(name)!;
-        return { ...hop.statsOf(name), toStation, headerName, destinations: hop.destinations };
-      }),
-    };
+  stats(): Pick<StationStats, 'functions' | 'sinks'> {
+    return stepStats(this.record, (name) => {
+      const hop = this.hops.find(({ group }) => group.name === name)!;
+      return { hop, lag: hop.group.stats().lag };
+    });
   }
 
   readonly #isDrained = ({ until }: AttachedFunction): boolean =>
     until?.every((end, index) => this.entry!.group.laneOf(index + 1).progress.floor >= end) ?? false;
 
   /** A function that ran again on an input whose output is stored might fail this time, and give it two outcomes. */
-  #settleStored(entry: Hop, { number, log }: Partition): void {
-    const { group, sequencer } = entry;
+  #settleStored(entry: Hop<Group>, { number, log }: Partition): void {
+    const { group } = entry;
+    const round = group.round!;
     const { letters } = this.#station;
     group.laneOf(number).forget(1, stampedEnd(log, entry.stampSource(number), 0));
     const resent = group.laneOf(RESENT);
-    const end = stampedEnd(log, entry.stampSource(RESENT), sequencer.round.id);
-    for (const range of sequencer.round.letters.within(1, end)) {
+    const end = stampedEnd(log, entry.stampSource(RESENT), round.id);
+    for (const range of round.letters.within(1, end)) {
       for (const [from, to] of resent.progress.settled.gaps(...range))
         for (let id = from; id < to; id++) if (letters.partitionOf(id) === number) resent.forget(id, id + 1);
     }
@@ -212,7 +167,7 @@ export class Pipeline {
     return this.#station.partitions.map(({ inputs }) => inputs.log.end);
   }
 
-  #openEntry(isSaved: boolean): Hop {
+  #openEntry(isSaved: boolean): Hop<Group> {
     const group = new Group(
       this.#station,
       FUNCTIONS_GROUP,
@@ -230,9 +185,5 @@ export class Pipeline {
     );
     this.#station.groups.set(group.name, group);
     this.#sinks.set(sink.name, new Hop(group, { sink }));
-  }
-
-  #notFound(kind: string, name: string): RingstationError {
-    return new RingstationError('NOT_FOUND', `Station "${this.#station.name}" has no ${kind} "${name}".`);
   }
 }

@@ -4,15 +4,15 @@ import type { Backend, ReadRequest } from '../../backend/backend.js';
 import { checkDataDirectory } from '../../log/directory-lock.js';
 import { ReadOnlyVolume } from '../../log/read-only-volume.js';
 import { Channel } from '../../support/channel.js';
-import { brokerClosed } from '../../support/common-errors.js';
+import { brokerClosed, readOnly } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
-import { RingstationError } from '../../support/errors.js';
 import { EmbeddedBackend } from '../client/backend.js';
 import type { Warn } from '../client/link.js';
 import type { ClientCalls, Page, StationInfo, WriterCalls } from '../protocol.js';
 import { readDeadLetters, readMessages } from '../station/browse.js';
 import type { StationStore } from '../station/station-store.js';
 import { statsOf } from '../station/stats.js';
+import { schemasIn } from '../writer/schema-file.js';
 import { SchemaRegistry } from '../writer/schema-registry.js';
 import { readStationFile, stationNamesIn, wasNeverCreated } from '../writer/station-file.js';
 import { Snapshots } from './snapshot.js';
@@ -20,10 +20,7 @@ import { Snapshots } from './snapshot.js';
 type ObserverOptions = ConstructorParameters<typeof Snapshots>[1];
 
 function refuse(): never {
-  throw new RingstationError(
-    'READ_ONLY',
-    'This broker was opened with readOnly, so it only browses. Connect without that option to produce, consume or change anything.',
-  );
+  throw readOnly();
 }
 
 /** Stands in for the writer, on the calling thread: it answers the calls that only read, from the files. */
@@ -41,7 +38,7 @@ class Observer {
   }
 
   serve(port: MessagePort): void {
-    const schemas = (): SchemaRegistry => new SchemaRegistry(this.#volume, join(this.#dataDir, 'schemas'));
+    const schemas = (): SchemaRegistry => schemasIn(this.#volume, this.#dataDir);
     const { port1: schemaSender, port2: schemaPort } = new MessageChannel();
     let sentSchemas = 0;
     // Schemas are read after the messages, so that they include every one which those name.

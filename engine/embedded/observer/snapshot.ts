@@ -8,7 +8,7 @@ import { Conditions } from '../../support/conditions.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError, systemCodeOf } from '../../support/errors.js';
 import { Reporter } from '../../support/reporter.js';
-import { startedAfresh } from '../hops/pipeline.js';
+import { startedAfresh } from '../hops/pipeline-record.js';
 import { Compressor } from '../station/compressor.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';

@@ -10,8 +10,8 @@ import { mend } from '../../log/mending.js';
 import { ReadOnlyVolume } from '../../log/read-only-volume.js';
 import type { Volume } from '../../log/volume.js';
 import { systemCodeOf } from '../../support/errors.js';
-import { FUNCTIONS_GROUP } from '../hops/pipeline.js';
-import { SchemaRegistry } from '../writer/schema-registry.js';
+import { FUNCTIONS_GROUP } from '../hops/pipeline-record.js';
+import { schemasIn } from '../writer/schema-file.js';
 import { readStationFile, STATION_FILE, stationNamesIn, wasNeverCreated } from '../writer/station-file.js';
 import { mendJournal, mendSchemas, mendStationFile } from './own-files.js';
 
@@ -75,7 +75,7 @@ export async function survey(dataDir: string): Promise<{ report: VerifyReport; f
   const unclaimedIds = journal.state.shelfNames.filter((id) => !records.some((record) => record?.id === id));
 
   const schemasPath = join(dataDir, 'schemas');
-  const schemas = unlessDamaged(() => new SchemaRegistry(volume, schemasPath));
+  const schemas = unlessDamaged(() => schemasIn(volume, dataDir));
   let [messages, lastSchemaId] = [0, 0];
   const noteSchemas = (bytes: Buffer): void => {
     for (const id of new Frame(bytes).schemaIds ?? []) lastSchemaId = Math.max(lastSchemaId, id);

@@ -3,7 +3,8 @@ import { steadyMs } from '../../support/clock.js';
 import { firstIndexWhere } from '../../support/collections.js';
 import { produceTimedOut } from '../../support/common-errors.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
-import type { Arrival, Sender } from './arrival.js';
+import type { Arrival } from './arrival.js';
+import type { Sender } from './intake.js';
 import type { StationStore } from './station-store.js';
 import { storeRows } from './store-rows.js';
 

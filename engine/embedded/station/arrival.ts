@@ -11,16 +11,8 @@ import {
 import { Frame } from '../../frame/frame.js';
 import { NOT_IN_RING } from '../../log/span.js';
 import type { RingstationError } from '../../support/errors.js';
+import type { Sender } from './intake.js';
 import type { Partition } from './partition.js';
-
-/** Whoever sent a frame, and wants to hear what became of its rows. */
-export interface Sender {
-  /** Set while it closes: it cannot wait for room. */
-  readonly ignoresCaps: boolean;
-  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void;
-  sifted(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void;
-  refused(ticket: number, fromRow: number, toRow: number, error: RingstationError): void;
-}
 
 /** What a hop's frame brings along. */
 export interface HopPassage {

@@ -5,9 +5,9 @@ import { noteAt } from '../../frame/letter-note.js';
 import { Progress } from '../../group/progress.js';
 import type { Log } from '../../log/log.js';
 import type { Segment } from '../../log/segment.js';
-import { RingstationError, show } from '../../support/errors.js';
+import { letterWithoutStep } from '../../support/common-errors.js';
 import type { Range } from '../../support/range-set.js';
-import { messages } from '../../support/reporter.js';
+import { reportSchemaFailures } from '../dispatch/dispatched-group.js';
 import type { Group } from '../dispatch/group.js';
 import { RESENT } from '../protocol.js';
 import type { StationStore } from './station-store.js';
@@ -73,10 +73,7 @@ export class DeadLetterStore {
   }
 
   noteSchemaFailures(count: number): void {
-    const { name, services } = this.#station;
-    const describe = (total: number): string =>
-      `Station "${name}": ${messages(total)} failed its schema, and went to the dead letters.`;
-    services.reporter.count({ event: 'deadLetter', station: name }, count, describe);
+    reportSchemaFailures(this.#station, count);
     this.noteConfirmed();
   }
 
@@ -100,15 +97,11 @@ export class DeadLetterStore {
         const note = this.#noteOf(id);
         const group = this.#station.pipeline.groupFor(note);
         if (group) resends.push({ id, group });
-        else if (ids)
-          throw new RingstationError(
-            'NOT_FOUND',
-            `Dead letter ${id} belongs to ${show(note.group)}, which was deleted or detached. Bring that back, or drop the letter.`,
-          );
+        else if (ids) throw letterWithoutStep(id, note.group);
       }
     }
     for (const { id, group } of resends) {
-      if (group.hop) group.hop.sequencer.round.holdForNext(id, id + 1);
+      if (group.round) group.round.holdForNext(id, id + 1);
       else group.laneOf(RESENT).reopen(id);
       this.close(id);
     }

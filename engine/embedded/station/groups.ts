@@ -1,8 +1,8 @@
 import type { Position } from '../../backend/settings.js';
 import { SEQUENCE_LIMIT } from '../../group/progress.js';
-import { RingstationError } from '../../support/errors.js';
+import { groupDeleted, notInStation } from '../../support/common-errors.js';
 import { Group } from '../dispatch/group.js';
-import { HOP_PREFIX } from '../hops/pipeline.js';
+import { HOP_PREFIX } from '../hops/pipeline-record.js';
 import { RESENT } from '../protocol.js';
 import type { StationStore } from './station-store.js';
 
@@ -51,8 +51,7 @@ export class Groups extends Map<string, Group> {
 
   named(name: string): Group {
     const group = this.get(name);
-    if (!group)
-      throw new RingstationError('NOT_FOUND', `Station "${this.#station.name}" has no group "${name}".`);
+    if (!group) throw notInStation(this.#station.name, 'group', name);
     return group;
   }
 
@@ -63,12 +62,7 @@ export class Groups extends Map<string, Group> {
     station.retention.applyForGood();
     for (const [from, to] of group.laneOf(RESENT).progress.settled.gaps(1, SEQUENCE_LIMIT))
       station.letters.reopen(from, to);
-    group.end(
-      new RingstationError(
-        'GROUP_DELETED',
-        `The group "${name}" was deleted. A new consumer creates it again.`,
-      ),
-    );
+    group.end(groupDeleted(name));
     this.delete(name);
     group.discard();
     station.changed();

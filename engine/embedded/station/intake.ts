@@ -1,11 +1,19 @@
+import type { StationSettings } from '../../backend/settings.js';
 import { flagsOf, IS_STAND_IN, ticketOf } from '../../frame/envelope.js';
 import { NOT_IN_RING } from '../../log/span.js';
 import { RingDrainer } from '../../ring/drainer.js';
 import { RingLayout } from '../../ring/layout.js';
 import { Conditions } from '../../support/conditions.js';
-import { Arrival, type Sender } from './arrival.js';
-import type { Partition } from './partition.js';
-import type { StationStore } from './station-store.js';
+import type { RingstationError } from '../../support/errors.js';
+
+/** Whoever sent a frame, and wants to hear what became of its rows. */
+export interface Sender {
+  /** Set while it closes: it cannot wait for room. */
+  readonly ignoresCaps: boolean;
+  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void;
+  sifted(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void;
+  refused(ticket: number, fromRow: number, toRow: number, error: RingstationError): void;
+}
 
 /** A thread that writes to rings. */
 export interface RingOwner extends Sender {
@@ -21,19 +29,26 @@ export interface RingOwners {
   nextRingBytes(): number;
 }
 
+export interface IntakeStation {
+  readonly settings: StationSettings;
+  readonly endedBy: RingstationError | undefined;
+  /** A frame in the ring is valid only during the call. */
+  offer(sender: Sender, partition: number, frame: Buffer, ringPosition: number): void;
+}
+
 /** After this much from one ring, the writer turns to its other work. */
 const TURN_BYTES = 1024 * 1024;
 
 /** Drains a station's rings, which exist from the time that a thread first opens the station. */
 export class Intake {
-  readonly #station: StationStore;
+  readonly #station: IntakeStation;
   readonly #room = new Conditions();
   #owners: RingOwners | undefined;
   #rings: SharedArrayBuffer[] = [];
   #drainers: RingDrainer[] = [];
   #isGated = false;
 
-  constructor(station: StationStore) {
+  constructor(station: IntakeStation) {
     this.#station = station;
   }
 
@@ -47,7 +62,7 @@ export class Intake {
 
   rings(owners: RingOwners): SharedArrayBuffer[] {
     this.#owners = owners;
-    while (this.#rings.length < this.#station.partitions.length) {
+    while (this.#rings.length < this.#station.settings.partitionsNumber) {
       const ring = RingLayout.allocate(owners.nextRingBytes());
       this.#rings.push(ring);
       this.#drainers.push(new RingDrainer(ring));
@@ -85,21 +100,21 @@ export class Intake {
     this.#room.check();
   }
 
-  drain(partitionNumber: number, turnBytes = TURN_BYTES): void {
+  drain(partition: number, turnBytes = TURN_BYTES): void {
     if (this.#station.endedBy) return;
-    const partition = this.#station.partitions[partitionNumber - 1]!;
-    const drainer = this.#drainers[partitionNumber - 1]!;
+
+    const drainer = this.#drainers[partition - 1]!;
     const turnEnd = drainer.released + turnBytes;
     while (this.#takeRecord(drainer, partition)) {
       if (drainer.released < turnEnd) continue;
-      setImmediate(() => this.drain(partitionNumber));
+      setImmediate(() => this.drain(partition));
       break;
     }
     this.#room.check();
   }
 
   /** Returns false when something else will start the next drain. */
-  #takeRecord(drainer: RingDrainer, partition: Partition): boolean {
+  #takeRecord(drainer: RingDrainer, partition: number): boolean {
     const record = drainer.peek();
     if (!record) {
       const { blockedBy } = drainer;
@@ -115,8 +130,8 @@ export class Intake {
       const frame = owner.largeFrames.get(ticket);
       if (!frame && !owner.hasEnded) return false;
       owner.largeFrames.delete(ticket);
-      if (frame) this.#station.admission.offer(new Arrival(owner, partition, frame, NOT_IN_RING));
-    } else this.#station.admission.offer(new Arrival(owner, partition, record.bytes, record.position));
+      if (frame) this.#station.offer(owner, partition, frame, NOT_IN_RING);
+    } else this.#station.offer(owner, partition, record.bytes, record.position);
     drainer.release();
     return true;
   }

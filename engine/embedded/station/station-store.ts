@@ -6,8 +6,11 @@ import { Log } from '../../log/log.js';
 import { MemoryVolume } from '../../log/memory-volume.js';
 import type { Volume } from '../../log/volume.js';
 import { messageOf, type RingstationError } from '../../support/errors.js';
-import { Pipeline, type PipelineRecord } from '../hops/pipeline.js';
+import type { PipelineRecord } from '../hops/pipeline-record.js';
+import { Pipeline } from '../hops/pipeline.js';
+import type { ServedStation } from '../writer/authority.js';
 import { Admission } from './admission.js';
+import { Arrival } from './arrival.js';
 import { Capacity } from './capacity.js';
 import { Committer } from './committer.js';
 import { DeadLetterStore } from './dead-letter-store.js';
@@ -15,7 +18,7 @@ import { Deduplicator } from './deduplicator.js';
 import { Dropping } from './dropping.js';
 import { Groups } from './groups.js';
 import { Housekeeping } from './housekeeping.js';
-import { Intake } from './intake.js';
+import { Intake, type Sender } from './intake.js';
 import { Partition } from './partition.js';
 import { Retention } from './retention.js';
 import type { Services } from './services.js';
@@ -33,7 +36,7 @@ const KIB = 1024;
 const SEGMENT_BYTES = { usual: 32 * KIB * KIB, small: 4 * KIB * KIB };
 
 /** A station inside the writer: its parts, and what happens among them when one changes. */
-export class StationStore implements StationIdentity {
+export class StationStore implements StationIdentity, ServedStation {
   readonly handle: number;
   readonly id: string;
   readonly name: string;
@@ -49,7 +52,7 @@ export class StationStore implements StationIdentity {
   readonly deduplicator = new Deduplicator(this);
   readonly retention = new Retention(this);
   readonly admission = new Admission(this);
-  readonly intake = new Intake(this);
+  readonly intake: Intake = new Intake(this);
   readonly undertaker = new Undertaker(this);
   readonly housekeeping = new Housekeeping(this);
   readonly logs: Log[] = [];
@@ -59,7 +62,6 @@ export class StationStore implements StationIdentity {
   readonly letters: DeadLetterStore;
   readonly groups = new Groups(this);
   readonly pipeline: Pipeline;
-  /** Shared with every producer: the id of the schema version in force. */
   readonly schemaId = new Int32Array(new SharedArrayBuffer(4));
   readonly #volume: Volume;
 
@@ -107,7 +109,10 @@ export class StationStore implements StationIdentity {
     this.pipeline.react();
   }
 
-  /** Call after any change to what is stored or settled. */
+  offer(sender: Sender, partition: number, frame: Buffer, ringPosition: number): void {
+    this.admission.offer(new Arrival(sender, this.partitions[partition - 1]!, frame, ringPosition));
+  }
+
   changed(): void {
     this.services.agenda.add(this.#react);
   }

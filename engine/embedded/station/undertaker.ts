@@ -1,23 +1,20 @@
-import { type LetterNote, MAX_REASON_LENGTH } from '../../backend/records.js';
+import type { LetterNote } from '../../backend/records.js';
 import { FrameBuilder } from '../../frame/frame-builder.js';
 import { noteAt } from '../../frame/letter-note.js';
 import type { Log } from '../../log/log.js';
 import { Alarm } from '../../support/alarm.js';
-import { show } from '../../support/errors.js';
-import { messages } from '../../support/reporter.js';
+import type { BurialNote, Buried } from '../dispatch/dispatched-group.js';
 import type { StationStore } from './station-store.js';
 
 export interface Burial {
   readonly log: Log;
   readonly sequence: number;
-  readonly note: Pick<LetterNote, 'kind' | 'group' | 'step' | 'reason' | 'deliveries' | 'partition'>;
-  /** Hears of the stored letter, and settles the message. `letter` is undefined if none is kept. */
-  buried(letter: { frame: Uint8Array; row: number } | undefined): void;
+  readonly note: BurialNote;
+  readonly buried: Buried;
 }
 
 const RETRY_MS = 1000;
 const UNREADABLE = -1;
-const STEP_WORDS = { poison: 'group', function: 'function', routing: 'sink', schema: 'schema' };
 
 /** Turns messages into dead letters. One that cannot be stored stays unsettled, and is tried again. */
 export class Undertaker {
@@ -70,8 +67,8 @@ export class Undertaker {
       const origin = frame.notes
         ? { ...noteAt(frame, row), resentFrom: sequence }
         : { partition: note.partition, sequence, sentAtMs: frame.timeMs, resentFrom: 0 };
-      const reason = note.reason.slice(0, MAX_REASON_LENGTH);
-      const whole: LetterNote = { ...origin, ...note, partition: origin.partition, reason };
+
+      const whole: LetterNote = { ...origin, ...note, partition: origin.partition };
       builder.addContentOf(frame, row).note(JSON.stringify(whole));
     }
 
@@ -87,22 +84,11 @@ export class Undertaker {
       burials.forEach((burial, index) => {
         const row = rows[index];
         if (row === UNREADABLE) return;
-        this.#report(burial, row !== undefined);
+
         burial.buried(row === undefined ? undefined : { frame: frame!, row });
       });
       letters.noteConfirmed();
     });
     return rows.length;
-  }
-
-  #report({ note: { kind, group, reason } }: Burial, isKept: boolean): void {
-    const { name, services } = this.#station;
-    const outcome = isKept ? 'went to the dead letters' : 'failed for good, with no dead letter kept';
-    services.reporter.count(
-      { event: isKept ? 'deadLetter' : 'discarded', station: name, group },
-      1,
-      (count) =>
-        `Station "${name}", ${STEP_WORDS[kind]}${group && ` "${group}"`}: ${messages(count)} ${outcome}. Last reason: ${show(reason)}`,
-    );
   }
 }

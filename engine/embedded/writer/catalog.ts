@@ -1,14 +1,16 @@
 import { join } from 'node:path';
+import { refuseLetterLoop, refuseReplicas } from '../../backend/refusals.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { Journal, NO_SHELF } from '../../log/journal.js';
-import { invalid, stationDestroyed } from '../../support/common-errors.js';
+import { stationDestroyed, tooManyStations } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
 import { nameFrom } from '../../support/names.js';
-import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../hops/pipeline.js';
+import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../hops/pipeline-record.js';
 import type { WriterOptions } from '../protocol.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
+import { schemasIn } from './schema-file.js';
 import { SchemaRegistry } from './schema-registry.js';
 import {
   newStationId,
@@ -39,7 +41,7 @@ export class Catalog {
     this.#services = services;
     this.#directory = join(dataDir ?? '', 'stations');
     const warn = (message: string): void => services.reporter.warn({ event: 'journal' }, message);
-    this.schemas = new SchemaRegistry(services.disk, dataDir && join(dataDir, 'schemas'));
+    this.schemas = dataDir === undefined ? new SchemaRegistry() : schemasIn(services.disk, dataDir);
     this.journal =
       dataDir === undefined ? undefined : new Journal(services.disk, join(dataDir, 'journal'), warn);
   }
@@ -57,11 +59,14 @@ export class Catalog {
     if (!this.journal) return;
     const { disk, reporter } = this.#services;
     disk.makeDirectory(this.#directory);
+    // A process that crashed may have left renames unsynced, and nothing may be built on what a power cut takes back.
+    disk.syncDirectory(this.#directory);
     for (const name of disk.list(this.#directory).toSorted()) {
       const directory = join(this.#directory, name);
       if (name.startsWith(DESTROYED_PREFIX)) disk.remove(directory);
       if (nameFrom(name) !== name) continue;
       try {
+        disk.syncDirectory(directory);
         if (wasNeverCreated(disk, directory)) disk.remove(directory);
         else this.#open(name, readStationFile(disk, directory));
       } catch (thrown) {
@@ -93,12 +98,7 @@ export class Catalog {
     const existing = this.find(name);
     if (existing) return existing;
     const { maxStations, dataDir } = this.#options;
-    if (this.#byName.size >= maxStations) {
-      throw new RingstationError(
-        'TOO_MANY_STATIONS',
-        `Station "${name}" would be one more than maxStations (${maxStations}). Destroy a station, or raise the limit.`,
-      );
-    }
+    if (this.#byName.size >= maxStations) throw tooManyStations(name, maxStations);
     const record = {
       id: newStationId(),
       pipeline: NO_PIPELINE,
@@ -143,7 +143,7 @@ export class Catalog {
 
   #save(name: string, record: StationRecord): void {
     this.#checkNeeds(name, record.settings);
-    this.#refuseLetterLoop(name, record.settings);
+    refuseLetterLoop(name, record.settings, (other) => this.#byName.get(other)?.settings);
     if (!this.journal) return;
     const directory = join(this.#directory, name);
     this.#services.disk.makeDirectory(directory);
@@ -173,7 +173,8 @@ export class Catalog {
     return station;
   }
 
-  #checkNeeds(name: string, { tieredStorageEnabled, schemaName }: StationSettings): void {
+  #checkNeeds(name: string, { tieredStorageEnabled, schemaName, replicas }: StationSettings): void {
+    refuseReplicas(replicas);
     this.schemas.activeId(schemaName);
     // Without its archive, a tiered station would delete what it was told to keep.
     if (!tieredStorageEnabled || this.#options.archiveDir !== undefined) return;
@@ -181,22 +182,6 @@ export class Catalog {
       'INVALID_OPTION',
       `Station "${name}" has tieredStorageEnabled, so connect() needs an archiveDir.`,
     );
-  }
-
-  /** A message that fails in each of the stations would go round for ever. */
-  #refuseLetterLoop(name: string, { dlsStation }: StationSettings): void {
-    for (
-      let next: string | undefined = dlsStation;
-      next;
-      next = this.#byName.get(next)?.settings.dlsStation
-    ) {
-      if (next === name)
-        throw invalid(
-          'dlsStation',
-          `a station whose own dead letters do not lead back to "${name}"`,
-          dlsStation,
-        );
-    }
   }
 
   #clearUnusedShelves(): void {

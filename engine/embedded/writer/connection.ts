@@ -1,16 +1,18 @@
 import type { MessagePort } from 'node:worker_threads';
+import type { ConsumerPolicy } from '../../backend/settings.js';
 import { Channel } from '../../support/channel.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import type { RingstationError } from '../../support/errors.js';
 import { toWire } from '../../support/wire-error.js';
 import { CardPool } from '../dispatch/card-pool.js';
+import type { DispatchedGroup } from '../dispatch/dispatched-group.js';
 import type { HeldLease } from '../dispatch/held-lease.js';
 import type { Holder, Member, Seat } from '../dispatch/holder.js';
 import { Watchdog } from '../dispatch/watchdog.js';
 import type { ClientCalls } from '../protocol.js';
 import type { RingOwner } from '../station/intake.js';
-import { callsFrom } from './calls.js';
-import type { Writer } from './writer.js';
+import type { Authority } from './authority.js';
+import { threadCalls } from './thread-calls.js';
 
 /** The writer's end of the line to one thread, and what that thread holds. */
 export class Connection implements Holder, RingOwner {
@@ -25,24 +27,24 @@ export class Connection implements Holder, RingOwner {
   ownerId: number | undefined;
   ignoresCaps = false;
   hasEnded = false;
-  readonly #writer: Writer;
+  readonly #authority: Authority;
   readonly #watchdog: Watchdog;
 
-  constructor(writer: Writer, port: MessagePort, onStuck: (() => void) | undefined) {
-    this.#writer = writer;
+  constructor(authority: Authority, port: MessagePort, onStuck: (() => void) | undefined) {
+    this.#authority = authority;
     this.isPoolThread = onStuck !== undefined;
-    this.#watchdog = new Watchdog(this, {
-      onStuck,
-      isHeldUp: (origin) =>
-        [...writer.services.fullStations].some(({ admission }) => admission.holdsUp(this, origin)),
-    });
+    this.#watchdog = new Watchdog(this, { onStuck, isHeldUp: (origin) => authority.holdsUp(this, origin) });
     // A port closes only after its thread has stopped, and after every message sent on it has arrived.
-    this.channel = new Channel(port, callsFrom(writer, this), () => {
-      this.hasEnded = true;
-      this.release(true);
-      writer.forget(this);
-      return brokerClosed();
-    });
+    this.channel = new Channel(
+      port,
+      { ...threadCalls(authority, this), ...authority.storageCalls(this) },
+      () => {
+        this.hasEnded = true;
+        this.release(true);
+        authority.forget(this);
+        return brokerClosed();
+      },
+    );
     this.channel.hold();
   }
 
@@ -59,11 +61,19 @@ export class Connection implements Holder, RingOwner {
     for (const seat of this.seats) this.leave(seat);
   }
 
+  join(group: DispatchedGroup, policy: ConsumerPolicy): void {
+    group.adopt(policy);
+    const seat = { group, policy, home: this, paused: false, running: false, pull: { left: 0, endsAtMs: 0 } };
+    group.seats.add(seat);
+    this.seats.add(seat);
+    this.#authority.seats.set(policy.consumerId, seat);
+  }
+
   leave(seat: Seat): void {
     this.seats.delete(seat);
     seat.group.seats.delete(seat);
     seat.group.station.changed();
-    this.#writer.services.seats.delete(seat.policy.consumerId);
+    this.#authority.seats.delete(seat.policy.consumerId);
   }
 
   stored(ticket: number, fromRow: number, toRow: number, sequence: number): void {

@@ -12,5 +12,9 @@ export function writeJsonFile(volume: Volume, kind: FileKind, path: string, valu
 export function readJsonFile(volume: Volume, kind: FileKind, path: string): unknown {
   const body = volume.list(dirname(path)).includes(basename(path)) ? readBody(volume, kind, path) : undefined;
   if (!body) throw new RingstationError('CORRUPT_DATA', `${path} is damaged or missing. ${WAY_OUT}`);
-  return JSON.parse(body.toString(), (_, value: unknown) => value ?? Infinity);
+  return parseStoredJson(body.toString());
+}
+
+export function parseStoredJson(text: string): unknown {
+  return JSON.parse(text, (_, value: unknown) => value ?? Infinity);
 }

@@ -1,17 +1,16 @@
 import { MAX_OWNER } from '../../ring/layout.js';
 import { RingstationError } from '../../support/errors.js';
-import type { RingOwner, RingOwners } from '../station/intake.js';
-import type { StationStore } from '../station/station-store.js';
+import type { Intake, RingOwner, RingOwners } from '../station/intake.js';
 
 const KIB = 1024;
 
 /** Numbers the threads that write to rings. A number is reused once no ring has a record that bears it. */
 export class OwnerTable implements RingOwners {
-  readonly #stations: () => StationStore[];
+  readonly #stations: () => { intake: Intake }[];
   readonly #owners: RingOwner[] = [];
   #ringCount = 0;
 
-  constructor(stations: () => StationStore[]) {
+  constructor(stations: () => { intake: Intake }[]) {
     this.#stations = stations;
   }
 

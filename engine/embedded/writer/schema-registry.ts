@@ -1,4 +1,3 @@
-import { basename, dirname } from 'node:path';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import {
   LOST_CONTENT,
@@ -6,9 +5,8 @@ import {
   type SchemaSource,
   type SchemaVersion,
 } from '../../backend/pipeline.js';
-import type { Volume } from '../../log/volume.js';
+import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
-import { readJsonFile, writeJsonFile } from './json-file.js';
 
 export interface SavedSchemas {
   /** A version's id is its index plus 1. None is ever removed, because stored messages refer to them. */
@@ -18,16 +16,24 @@ export interface SavedSchemas {
 
 /** Every version of every schema. Each thread gets them on a port that it can read synchronously. */
 export class SchemaRegistry {
-  readonly #volume: Volume;
-  readonly #path: string | undefined;
+  readonly #store: (saved: SavedSchemas) => void;
   readonly #ports = new Set<MessagePort>();
-  #saved: SavedSchemas = { versions: [], activeIds: [] };
+  #saved: SavedSchemas;
 
-  constructor(volume: Volume, path: string | undefined) {
-    this.#volume = volume;
-    this.#path = path;
-    if (path && volume.list(dirname(path)).includes(basename(path)))
-      this.#saved = readJsonFile(volume, 'schemas', path) as SavedSchemas;
+  /** A change takes effect once `store` has returned. */
+  constructor(
+    saved: SavedSchemas = { versions: [], activeIds: [] },
+    store: (saved: SavedSchemas) => void = ignore,
+  ) {
+    this.#saved = saved;
+    this.#store = store;
+  }
+
+  /** Takes a later state. */
+  adopt(saved: SavedSchemas): void {
+    const added = saved.versions.slice(this.#saved.versions.length);
+    this.#saved = saved;
+    if (added.length > 0) for (const port of this.#ports) port.postMessage(added);
   }
 
   get versions(): SchemaVersion[] {
@@ -67,7 +73,6 @@ export class SchemaRegistry {
       const { versions } = this.#saved;
       const added = { ...source, id: versions.length + 1, version: earlier.length + 1 };
       this.#save([...versions, added], added);
-      for (const port of this.#ports) port.postMessage([added]);
     }
     return this.#info(name);
   }
@@ -87,8 +92,8 @@ export class SchemaRegistry {
   #save(versions: SchemaVersion[], active: SchemaVersion): void {
     const others = this.#saved.activeIds.filter((id) => versions[id - 1]!.name !== active.name);
     const saved = { versions, activeIds: [...others, active.id] };
-    if (this.#path) writeJsonFile(this.#volume, 'schemas', this.#path, saved);
-    this.#saved = saved;
+    this.#store(saved);
+    this.adopt(saved);
   }
 
   #versionsOf(name: string): SchemaVersion[] {

@@ -4,7 +4,7 @@ import type { StationSettings } from '../../backend/settings.js';
 import { TEMPORARY_SUFFIX } from '../../log/file-header.js';
 import type { Volume } from '../../log/volume.js';
 import { nameFrom } from '../../support/names.js';
-import type { PipelineRecord } from '../hops/pipeline.js';
+import type { PipelineRecord } from '../hops/pipeline-record.js';
 import { readJsonFile, writeJsonFile } from './json-file.js';
 
 export interface StationRecord {

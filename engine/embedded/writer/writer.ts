@@ -1,57 +1,40 @@
-import type { MessagePort } from 'node:worker_threads';
+import type { StationSettings } from '../../backend/settings.js';
 import { lockDirectory } from '../../log/directory-lock.js';
 import { DiskVolume, type FileSystem } from '../../log/disk-volume.js';
-import { within } from '../../support/alarm.js';
 import { brokerClosed } from '../../support/common-errors.js';
-import { Conditions } from '../../support/conditions.js';
 import { ignore } from '../../support/deferred.js';
-import type { ClientCalls, WriterData, WriterOptions } from '../protocol.js';
-import { Agenda } from '../station/agenda.js';
+import type { PipelineRecord } from '../hops/pipeline-record.js';
+import type { StorageCalls, WriterData, WriterOptions } from '../protocol.js';
 import { Compressor } from '../station/compressor.js';
-import { Reporter } from '../../support/reporter.js';
 import type { Services } from '../station/services.js';
+import type { StationStore } from '../station/station-store.js';
 import { Syncer } from '../station/syncer.js';
+import { Authority } from './authority.js';
+import { storageCalls } from './calls.js';
 import { Catalog } from './catalog.js';
 import { Connection } from './connection.js';
-import { OwnerTable } from './ring-owners.js';
+import type { SchemaRegistry } from './schema-registry.js';
 
-/** The one authority over a broker's stations. It runs on a thread of its own, and serves all the others. */
-export class Writer {
-  readonly services: Services;
-  readonly owners = new OwnerTable(() => this.catalog.stations);
+/** The one authority over a data directory. */
+export class Writer extends Authority<StationStore> implements Services {
+  readonly disk: DiskVolume;
+  readonly archiveDir: string | undefined;
+  readonly syncer = new Syncer();
+  readonly compressor = new Compressor();
+  readonly fullStations = new Set<StationStore>();
   catalog!: Catalog;
-  readonly #disk: DiskVolume;
-  readonly #connections = new Set<Connection>();
-  /** The thread that called `connect`. */
-  readonly #host: Connection;
-  readonly #opened: Promise<void>;
+  protected readonly opened: Promise<void>;
+  readonly #stationDefaults: StationSettings;
   #unlock: (() => void) | undefined;
-  #shutDown: Promise<void> | undefined;
   #hasStoppedStations = false;
 
   constructor({ port, ...options }: WriterData, fs?: FileSystem) {
-    this.#disk = new DiskVolume(fs);
-    this.#host = this.accept(port, undefined);
-    this.services = {
-      host: this.#host,
-      seats: new Map(),
-      disk: this.#disk,
-      archiveDir: options.archiveDir,
-      agenda: new Agenda(),
-      reporter: new Reporter((message, fields) => this.#host.channel.tell('warn', message, fields)),
-      syncer: new Syncer(),
-      compressor: new Compressor(),
-      conditions: new Conditions(),
-      fullStations: new Set(),
-      sendReceipts: () => {
-        for (const { channel } of this.#connections) channel.flush();
-      },
-      stationNamed: (name) => this.openCatalog.findOrCreate(name, options.stationDefaults),
-      saveStation: (station, pipeline) => this.catalog.savePipeline(station, pipeline),
-      stationWithHandle: (handle) => this.catalog.withHandle(handle),
-    };
-    this.#opened = this.#open(options);
-    this.#opened.catch(ignore);
+    super(port);
+    this.disk = new DiskVolume(fs);
+    this.archiveDir = options.archiveDir;
+    this.#stationDefaults = options.stationDefaults;
+    this.opened = this.#open(options);
+    this.opened.catch(ignore);
   }
 
   get openCatalog(): Catalog {
@@ -59,74 +42,50 @@ export class Writer {
     return this.catalog;
   }
 
-  accept(port: MessagePort, onStuck: (() => void) | undefined): Connection {
-    const connection = new Connection(this, port, onStuck);
-    this.#connections.add(connection);
-    return connection;
+  get stations(): StationStore[] {
+    return this.catalog.stations;
   }
 
-  async greet(connection: Connection): Promise<number> {
-    await this.#opened;
-    if (this.#shutDown || connection.hasEnded) throw brokerClosed();
-    const ownerId = (connection.ownerId = this.owners.enter(connection));
-    const schemaPort = this.catalog.schemas.openPort();
-    connection.channel.transfer(schemaPort).tell('schemaPort', schemaPort);
-    return ownerId;
+  get schemas(): SchemaRegistry {
+    return this.catalog.schemas;
   }
 
-  forget(connection: Connection): void {
-    this.#connections.delete(connection);
-    if (connection.ownerId !== undefined) for (const { intake } of this.catalog.stations) intake.drainAll();
+  stationWithHandle(handle: number): StationStore | undefined {
+    return this.catalog.withHandle(handle);
   }
 
-  broadcast<Name extends keyof ClientCalls>(name: Name, ...args: Parameters<ClientCalls[Name]>): void {
-    for (const { channel, ownerId } of this.#connections)
-      if (ownerId !== undefined) channel.tell(name, ...args);
+  stationNamed(name: string): StationStore {
+    return this.openCatalog.findOrCreate(name, this.#stationDefaults);
   }
 
-  liftCaps(connection: Connection): void {
-    for (const closing of connection === this.#host ? this.#connections : [connection])
-      closing.ignoresCaps = true;
-    for (const { admission, intake } of this.services.fullStations) {
+  saveStation(station: StationStore, pipeline: PipelineRecord): void {
+    this.catalog.savePipeline(station, pipeline);
+  }
+
+  sendReceipts(): void {
+    for (const { channel } of this.connections) channel.flush();
+  }
+
+  storageCalls(connection: Connection): StorageCalls {
+    return storageCalls(this, connection);
+  }
+
+  holdsUp(connection: Connection, origin: number): boolean {
+    return [...this.fullStations].some(({ admission }) => admission.holdsUp(connection, origin));
+  }
+
+  async saveProgress(): Promise<void> {
+    await this.catalog.journal?.save();
+  }
+
+  protected capsLifted(): void {
+    for (const { admission, intake } of this.fullStations) {
       admission.retry();
       intake.drainAll();
     }
   }
 
-  /** Stores and saves everything, and gives the directory back. Other threads get `timeoutMs` to send their last messages. */
-  shutDown(timeoutMs: number): Promise<void> {
-    return (this.#shutDown ??= this.#finish(timeoutMs).finally(async () => {
-      this.services.reporter.flush();
-      this.#host.channel.flush();
-      for (const connection of this.#connections) {
-        if (connection === this.#host) continue;
-        connection.channel.tell('closed');
-        connection.channel.close(brokerClosed());
-      }
-      await this.services.compressor.stop();
-      await this.#disk.closeAll();
-      this.#unlock?.();
-    }));
-  }
-
-  async #open(options: WriterOptions): Promise<void> {
-    if (options.dataDir !== undefined) {
-      this.#disk.makeDirectory(options.dataDir);
-      this.#unlock = lockDirectory(options.dataDir);
-    }
-    this.catalog = new Catalog(options, this.services);
-    await this.catalog.recover();
-  }
-
-  async #finish(timeoutMs: number): Promise<void> {
-    const connections = [...this.#connections].filter(({ ownerId }) => ownerId !== undefined);
-    const guests = connections.filter((connection) => connection !== this.#host && !connection.isPoolThread);
-    this.liftCaps(this.#host);
-    if (guests.length > 0 && timeoutMs > 0) {
-      await within(timeoutMs, Promise.allSettled(guests.map(({ channel }) => channel.ask('finish'))));
-    }
-    for (const connection of connections) connection.release(false);
-
+  protected async finish(): Promise<void> {
     // Two rounds: a dead letter stored in the first is copied to its dlsStation in the second.
     for (let round = 0; round < 2; round++) await this.#commitAll();
     this.#hasStoppedStations = true;
@@ -136,6 +95,21 @@ export class Writer {
       for (const log of station.logs) station.attempt('storage', () => station.committer.close(log));
     }
     await journal?.close();
+  }
+
+  protected async release(): Promise<void> {
+    await this.compressor.stop();
+    await this.disk.closeAll();
+    this.#unlock?.();
+  }
+
+  async #open(options: WriterOptions): Promise<void> {
+    if (options.dataDir !== undefined) {
+      this.disk.makeDirectory(options.dataDir);
+      this.#unlock = lockDirectory(options.dataDir);
+    }
+    this.catalog = new Catalog(options, this);
+    await this.catalog.recover();
   }
 
   async #commitAll(): Promise<void> {

@@ -1,0 +1,190 @@
+import { type DeadLetter, type LetterNote, MAX_REASON_LENGTH } from '../../backend/records.js';
+import type { ConsumerPolicy, Ordering, StationSettings } from '../../backend/settings.js';
+import type { Lane } from '../../group/lane.js';
+import type { Shelf } from '../../log/journal.js';
+import { sumOf } from '../../support/collections.js';
+import { RingstationError, show } from '../../support/errors.js';
+import { messages } from '../../support/reporter.js';
+import { toWire } from '../../support/wire-error.js';
+import type { Hop } from '../hops/hop.js';
+import type { Piece, PieceContents } from '../hops/piece.js';
+import type { Round } from '../hops/round.js';
+import { type LeaseSpan, RESENT } from '../protocol.js';
+import type { ThreadServices } from '../writer/authority.js';
+import { Dispatcher } from './dispatcher.js';
+import type { HeldLease } from './held-lease.js';
+import type { Member, PendingClaim, Seat } from './holder.js';
+
+/** Where the messages of one lane are. */
+export interface LeaseSource {
+  /** Messages may be leased up to here. */
+  readonly confirmedEnd: number;
+  /** Changes whenever a span handed out before may have become unreadable. */
+  readonly layoutVersion: number;
+  /** The message `from`, and as many of those before `to` as lie with it. */
+  spanFor(from: number, to: number): LeaseSpan;
+}
+
+/** What a group needs of its station. */
+export interface GroupHome {
+  readonly handle: number;
+  readonly id: string;
+  readonly name: string;
+  readonly settings: StationSettings;
+  readonly endedBy: RingstationError | undefined;
+  readonly shelf: Shelf;
+  readonly services: ThreadServices;
+  /** Call after any change to what is stored or settled. */
+  changed(): void;
+  warn(event: string, message: string): void;
+}
+
+/** Why a message becomes a dead letter. */
+export interface Cause {
+  reason: string;
+  letterKind?: DeadLetter['kind'];
+  blamed?: string;
+}
+
+export type BurialNote = Pick<LetterNote, 'kind' | 'group' | 'step' | 'reason' | 'deliveries' | 'partition'>;
+
+/** Hears of the stored letter, or with undefined that none is kept. */
+export type Buried = (letter: { frame: Uint8Array; row: number } | undefined) => void;
+
+/** A consumer group: a lane for each partition and one for resent dead letters, and the consumers that share them. */
+export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
+  readonly station: Home;
+  readonly name: string;
+  /** By partition number. */
+  readonly lanes: Lane[] = [];
+  readonly seats = new Set<Seat>();
+  readonly leases = new Set<HeldLease>();
+  readonly dispatcher: Dispatcher = new Dispatcher(this);
+  ordering: Ordering = false;
+  atMostOnce = false;
+  endedBy: RingstationError | undefined;
+  isDiscarded = false;
+  /** Set if the engine runs the group itself, for a station's functions or a sink. */
+  hop: Hop | undefined;
+  protected readonly allPartitions: number[];
+  protected buryingCount = 0;
+
+  constructor(station: Home, name: string) {
+    this.station = station;
+    this.name = name;
+    this.allPartitions = Array.from({ length: station.settings.partitionsNumber + 1 }, (_, number) => number);
+  }
+
+  /** Whether something that it has stored, such as a dead letter, may be about to be confirmed. */
+  abstract get isAwaitingCommit(): boolean;
+  abstract logOf(partition: number): LeaseSource;
+  /** Counts messages that left the station before the group had settled them. */
+  abstract countMissed(count: number): void;
+  /** Resolves when the seat's partitions have settled all that is confirmed now. */
+  abstract idle(seat: Seat): Promise<void>;
+  /** For a hop: takes over the outputs of one lease. */
+  abstract pieceOf(contents: PieceContents): Piece;
+  /** For a hop whose resent letters need rounds to be stored exactly once. */
+  abstract openRound(): Round | undefined;
+  protected abstract storeLetter(sequence: number, note: BurialNote, buried: Buried): void;
+  /** The order or the delivery strategy has changed. */
+  protected abstract renewLanes(): void;
+
+  get pendingCount(): number {
+    return this.buryingCount + sumOf(this.lanes, (lane) => lane.pendingCount);
+  }
+
+  get isAtWork(): boolean {
+    return this.dispatcher.members.size + this.leases.size + this.buryingCount > 0;
+  }
+
+  laneOf(partition: number): Lane {
+    return this.lanes[partition]!;
+  }
+
+  partitionsOf({ policy: { partition } }: Seat): number[] {
+    return partition === undefined ? this.allPartitions : [RESENT, partition];
+  }
+
+  claim(member: Member, claim: PendingClaim): void {
+    this.dispatcher.claim(member, claim);
+  }
+
+  /** The pool cannot run the group's hop. */
+  hopFailed(): void {}
+
+  /** Order and delivery strategy belong to the group. They change only while no consumer is at work. */
+  adopt({ ordered, atMostOnce }: ConsumerPolicy): void {
+    if (ordered === this.ordering && atMostOnce === this.atMostOnce) return;
+    if (this.isAtWork) throw groupConflict(this.name, this.ordering, this.atMostOnce);
+    this.ordering = ordered;
+    this.atMostOnce = atMostOnce;
+    this.renewLanes();
+  }
+
+  bury(seat: Seat, lane: Lane, partition: number, sequence: number, deliveries: number, cause: Cause): void {
+    if (this.endedBy || lane !== this.laneOf(partition)) return;
+    const { hop, name } = this;
+    const {
+      reason,
+      letterKind: kind = hop ? (hop.isSink ? 'routing' : 'function') : 'poison',
+      blamed = hop?.label ?? name,
+    } = cause;
+    this.buryingCount++;
+    const note = {
+      kind,
+      group: blamed,
+      step: name,
+      reason: reason.slice(0, MAX_REASON_LENGTH),
+      deliveries,
+      partition,
+    };
+    this.storeLetter(sequence, note, (letter) => {
+      this.buryingCount--;
+      lane.settle(sequence, sequence + 1);
+      this.#reportBurial(note, letter !== undefined);
+      if (hop) hop.countFailure(blamed);
+      else if (letter) seat.home.channel.tell('deadLetter', seat.policy.consumerId, letter.frame, letter.row);
+    });
+  }
+
+  harvest(): void {
+    for (const lease of this.leases) lease.harvest();
+  }
+
+  end(reason: RingstationError): void {
+    this.endedBy = reason;
+    for (const member of this.dispatcher.members) this.dispatcher.end(member, reason);
+    this.dispatcher.stop();
+    this.hop?.end();
+    for (const { home, policy } of this.seats)
+      home.channel.tell('groupEnded', policy.consumerId, toWire(reason));
+  }
+
+  #reportBurial({ kind, group, reason }: BurialNote, isKept: boolean): void {
+    const { name, services } = this.station;
+    const outcome = isKept ? 'went to the dead letters' : 'failed for good, with no dead letter kept';
+    services.reporter.count(
+      { event: isKept ? 'deadLetter' : 'discarded', station: name, group },
+      1,
+      (count) =>
+        `Station "${name}", ${STEP_WORDS[kind]}${group && ` "${group}"`}: ${messages(count)} ${outcome}. Last reason: ${show(reason)}`,
+    );
+  }
+}
+
+const STEP_WORDS = { poison: 'group', function: 'function', routing: 'sink', schema: 'schema' };
+
+export function groupConflict(name: string, ordering: Ordering, atMostOnce: boolean): RingstationError {
+  return new RingstationError(
+    'GROUP_CONFLICT',
+    `The group "${name}" is at work with ordered: ${show(ordering)} and deliveryStrategy: '${atMostOnce ? 'atMostOnce' : 'atLeastOnce'}'. ` +
+      'Give every consumer of a group the same two options, or stop the others first.',
+  );
+}
+
+export function reportSchemaFailures({ name, services }: GroupHome, count: number): void {
+  const describe = (total: number): string =>
+    `Station "${name}": ${messages(total)} failed its schema, and went to the dead letters.`;
+  services.reporter.count({ event: 'deadLetter', station: name }, count, describe);
+}

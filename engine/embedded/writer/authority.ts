@@ -1,0 +1,131 @@
+import type { MessagePort } from 'node:worker_threads';
+import { within } from '../../support/alarm.js';
+import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
+import { Conditions } from '../../support/conditions.js';
+import { Reporter } from '../../support/reporter.js';
+import { toWire } from '../../support/wire-error.js';
+import type { GroupHome } from '../dispatch/dispatched-group.js';
+import type { Holder, Seat } from '../dispatch/holder.js';
+import type { ClientCalls, StationInfo, StorageCalls } from '../protocol.js';
+import { Agenda } from '../station/agenda.js';
+import type { Intake } from '../station/intake.js';
+import { Connection } from './connection.js';
+import { OwnerTable } from './ring-owners.js';
+import type { SchemaRegistry } from './schema-registry.js';
+
+/** What the stations of one serving thread share, whatever stores their messages. */
+export interface ThreadServices {
+  /** The thread that called `connect`. */
+  readonly host: Holder;
+  /** By consumer id. */
+  readonly seats: Map<string, Seat>;
+  readonly agenda: Pick<Agenda, 'add'>;
+  readonly reporter: Reporter;
+  /** Checked whenever a station has changed. */
+  readonly conditions: Conditions;
+  stationWithHandle(handle: number): { readonly name: string } | undefined;
+}
+
+export interface ServedStation extends GroupHome {
+  readonly intake: Intake;
+  /** Shared with every producer: the id of the schema version in force. */
+  readonly schemaId: Int32Array;
+}
+
+/** The thread that serves all of a broker's others: it drains their rings, and leases messages to them. */
+export abstract class Authority<Station extends ServedStation = ServedStation> implements ThreadServices {
+  readonly owners = new OwnerTable(() => this.stations);
+  readonly seats = new Map<string, Seat>();
+  readonly agenda = new Agenda();
+  readonly conditions = new Conditions();
+  readonly reporter = new Reporter((message, fields) => this.host.channel.tell('warn', message, fields));
+  readonly host: Connection;
+  protected readonly connections = new Set<Connection>();
+  #shutDown: Promise<void> | undefined;
+
+  constructor(port: MessagePort) {
+    this.host = this.accept(port, undefined);
+  }
+
+  protected abstract readonly opened: Promise<void>;
+  abstract get stations(): Station[];
+  abstract get schemas(): SchemaRegistry;
+  abstract stationWithHandle(handle: number): Station | undefined;
+  abstract storageCalls(connection: Connection): StorageCalls;
+  /** Whether what the handlers of station `origin` produced through `connection` is waiting for room. */
+  abstract holdsUp(connection: Connection, origin: number): boolean;
+  /** Resolves when every ack so far would survive a crash. */
+  abstract saveProgress(): Promise<void>;
+  /** Some connections now ignore caps. */
+  protected abstract capsLifted(): void;
+  /** Stores what has been accepted, and ends the stations. */
+  protected abstract finish(timeoutMs: number): Promise<void>;
+  protected abstract release(): Promise<void>;
+
+  /** Throws if the station has ended. */
+  stationOf(handle: number): Station {
+    const station = this.stationWithHandle(handle);
+    if (!station || station.endedBy) throw station?.endedBy ?? stationDestroyed();
+    return station;
+  }
+
+  infoOf({ handle, name, settings, intake, schemaId }: Station): StationInfo {
+    return { handle, name, settings, schemaId, rings: intake.rings(this.owners) };
+  }
+
+  accept(port: MessagePort, onStuck: (() => void) | undefined): Connection {
+    const connection = new Connection(this, port, onStuck);
+    this.connections.add(connection);
+    return connection;
+  }
+
+  async greet(connection: Connection): Promise<number> {
+    await this.opened;
+    if (this.#shutDown || connection.hasEnded) throw brokerClosed();
+    const ownerId = (connection.ownerId = this.owners.enter(connection));
+    const schemaPort = this.schemas.openPort();
+    connection.channel.transfer(schemaPort).tell('schemaPort', schemaPort);
+    return ownerId;
+  }
+
+  forget(connection: Connection): void {
+    this.connections.delete(connection);
+    if (connection.ownerId !== undefined) for (const { intake } of this.stations) intake.drainAll();
+  }
+
+  broadcast<Name extends keyof ClientCalls>(name: Name, ...args: Parameters<ClientCalls[Name]>): void {
+    for (const { channel, ownerId } of this.connections)
+      if (ownerId !== undefined) channel.tell(name, ...args);
+  }
+
+  liftCaps(connection: Connection): void {
+    for (const closing of connection === this.host ? this.connections : [connection])
+      closing.ignoresCaps = true;
+    this.capsLifted();
+  }
+
+  /** Stores and saves everything, and lets go of the storage. Other threads get `timeoutMs` to send their last messages. */
+  shutDown(timeoutMs: number): Promise<void> {
+    return (this.#shutDown ??= this.#dismissThreads(timeoutMs)
+      .then(() => this.finish(timeoutMs))
+      .finally(() => {
+        this.reporter.flush();
+        this.host.channel.flush();
+        for (const connection of this.connections) {
+          if (connection === this.host) continue;
+          connection.channel.tell('ended', toWire(brokerClosed()));
+          connection.channel.close(brokerClosed());
+        }
+        return this.release();
+      }));
+  }
+
+  async #dismissThreads(timeoutMs: number): Promise<void> {
+    const connections = [...this.connections].filter(({ ownerId }) => ownerId !== undefined);
+    const guests = connections.filter((connection) => connection !== this.host && !connection.isPoolThread);
+    this.liftCaps(this.host);
+    if (guests.length > 0 && timeoutMs > 0)
+      await within(timeoutMs, Promise.allSettled(guests.map(({ channel }) => channel.ask('finish'))));
+    for (const connection of connections) connection.release(false);
+  }
+}

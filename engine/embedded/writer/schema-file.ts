@@ -1,0 +1,12 @@
+import { join } from 'node:path';
+import type { Volume } from '../../log/volume.js';
+import { readJsonFile, writeJsonFile } from './json-file.js';
+import { type SavedSchemas, SchemaRegistry } from './schema-registry.js';
+
+export function schemasIn(volume: Volume, dataDir: string): SchemaRegistry {
+  const path = join(dataDir, 'schemas');
+  const saved = volume.list(dataDir).includes('schemas') ? readJsonFile(volume, 'schemas', path) : undefined;
+  return new SchemaRegistry(saved as SavedSchemas | undefined, (next) =>
+    writeJsonFile(volume, 'schemas', path, next),
+  );
+}
