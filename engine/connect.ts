@@ -3,7 +3,9 @@ import { type ConnectOptions, connectSettings, type ConnectSettings } from './ap
 import type { Tidy } from './api/publishers.js';
 import type { Backend } from './backend/backend.js';
 import type { Warn } from './embedded/client/link.js';
-import { joinEmbedded, startEmbedded } from './embedded/start.js';
+import type { WriterOptions } from './embedded/protocol.js';
+import { joinEmbedded, startAuthority } from './embedded/start.js';
+import type { RelayOptions } from './jetstream/relay.js';
 
 /** Opens a broker. It keeps the process alive only while it has work, or a running consumer. */
 export function connect(options?: ConnectOptions): Promise<Broker> {
@@ -27,12 +29,26 @@ export async function openBroker(options: unknown, tidy: Tidy | undefined): Prom
 }
 
 async function openBackend(
-  { shared, readOnly, dataDir, archiveDir, maxStations, defaults }: ConnectSettings,
+  { shared, server, runsPipelines, readOnly, dataDir, archiveDir, maxStations, defaults }: ConnectSettings,
   warn: Warn,
 ): Promise<Backend> {
   if (shared) return joinEmbedded(shared, warn);
+  if (server) {
+    const options: RelayOptions = {
+      server,
+      readOnly,
+      runsPipelines,
+      maxStations,
+      stationDefaults: defaults.station,
+    };
+    return startAuthority('relay', options, warn);
+  }
   if (!readOnly)
-    return startEmbedded({ dataDir, archiveDir, maxStations, stationDefaults: defaults.station }, warn);
+    return startAuthority(
+      'log-writer',
+      { dataDir, archiveDir, maxStations, stationDefaults: defaults.station } satisfies WriterOptions,
+      warn,
+    );
   const { observeEmbedded } = await import('./embedded/observer/observer.js');
   return observeEmbedded({ dataDir: dataDir!, archiveDir }, warn);
 }

@@ -28,6 +28,7 @@ await build({
   ...bundles,
   entryPoints: [
     'workers/log-writer.ts',
+    'workers/relay.ts',
     'workers/compressor.ts',
     { in: 'workers/pool-entry.cts', out: 'workers/pool-thread' },
   ],

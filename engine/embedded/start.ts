@@ -4,16 +4,15 @@ import { RingstationError } from '../support/errors.js';
 import { startThread } from '../support/threads.js';
 import { EmbeddedBackend } from './client/backend.js';
 import type { Warn } from './client/link.js';
-import type { WriterData, WriterOptions } from './protocol.js';
 
 const usedPorts = new WeakSet<object>();
 
-/** Starts a writer thread, and resolves once it has recovered the data directory. */
-export function startEmbedded(options: WriterOptions, warn: Warn): Promise<Backend> {
+/** Starts the thread that serves all the others, and resolves once it has opened its storage. */
+export function startAuthority(name: 'log-writer' | 'relay', options: object, warn: Warn): Promise<Backend> {
   const { port1, port2 } = new MessageChannel();
-  const workerData: WriterData = { ...options, port: port1 };
-  const thread = startThread('log-writer', { workerData, transferList: [port1] });
-  thread.on('error', (error) => warn(`The log writer thread failed: ${error.stack}`, { event: 'writer' }));
+
+  const thread = startThread(name, { workerData: { ...options, port: port1 }, transferList: [port1] });
+  thread.on('error', (error) => warn(`The ${name} thread failed: ${error.stack}`, { event: 'writer' }));
   thread.unref();
   return EmbeddedBackend.connect(port2, warn, thread);
 }

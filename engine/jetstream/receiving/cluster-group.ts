@@ -1,0 +1,173 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ConsumerPolicy, Ordering } from '../../backend/settings.js';
+import {
+  type BurialNote,
+  type Buried,
+  DispatchedGroup,
+  groupConflict,
+} from '../../embedded/dispatch/dispatched-group.js';
+import type { Member, PendingClaim, Seat } from '../../embedded/dispatch/holder.js';
+import type { Piece, PieceContents } from '../../embedded/hops/piece.js';
+import { HOP_PREFIX } from '../../embedded/hops/pipeline-record.js';
+import { RESENT } from '../../embedded/protocol.js';
+import { within } from '../../support/alarm.js';
+import { messageOf, type RingstationError } from '../../support/errors.js';
+import { StreamPiece } from '../sending/stream-piece.js';
+import { tokenOf } from '../server/names.js';
+import { copyAs, frameOf, type PlainMessage } from '../server/plain-message.js';
+import type { ClusterStation } from '../station/cluster-station.js';
+import { noteOn } from '../station/letters.js';
+import type { GroupRecord } from '../station/record.js';
+import { groupIdle } from './idleness.js';
+import { Inbox } from './inbox.js';
+import { OrderedInbox } from './ordered-inbox.js';
+import { MAX_PULL } from './puller.js';
+
+/** A process that cannot run a hop leaves it to the others for this long. */
+const FAILED_HOP_REST_MS = 3000;
+const LETTER_RETRY_MS = 1000;
+
+/** The part of a group that works in this process. Its position is in the cluster. */
+export class ClusterGroup extends DispatchedGroup<ClusterStation> {
+  #inboxes: Inbox[] = [];
+  #record: GroupRecord;
+  #purgeCount: number;
+  #stopAnswering: (() => void) | undefined;
+
+  constructor(station: ClusterStation, record: GroupRecord) {
+    super(station, record.name);
+    this.#record = record;
+    this.#purgeCount = station.record.purgeCount;
+    this.renewLanes();
+  }
+
+  get isAwaitingCommit(): boolean {
+    return this.buryingCount > 0;
+  }
+
+  /** Whether it is still storing dead letters or outputs. */
+  get isStoring(): boolean {
+    return this.buryingCount + (this.hop?.sequencer.committingCount ?? 0) > 0;
+  }
+
+  get #workSubject(): string {
+    return `ringstation_work.${this.station.id}.${tokenOf(this.name)}`;
+  }
+
+  logOf(partition: number): Inbox {
+    return this.#inboxes[partition]!;
+  }
+
+  /** JetStream does not tell. */
+  countMissed(): void {}
+
+  idle(seat: Seat): Promise<void> {
+    return groupIdle(this, this.partitionsOf(seat));
+  }
+
+  pieceOf(contents: PieceContents): Piece {
+    return new StreamPiece(this, contents);
+  }
+
+  openRound(): undefined {}
+
+  wants(partition: number): boolean {
+    if (this.hop) return !this.station.relay.host.ignoresCaps || this.leases.size > 0 || this.isStoring;
+    for (const { seat } of this.dispatcher.members)
+      if (!seat.paused && this.partitionsOf(seat).includes(partition)) return true;
+    return false;
+  }
+
+  /** A hop has no member until it has messages. */
+  demandFor(partition: number): number {
+    return this.hop ? (this.hop.isSaturated ? 0 : MAX_PULL) : this.dispatcher.demandFor(partition);
+  }
+
+  /** A claim that is answered at once must first hear from the cluster. */
+  override claim(member: Member, claim: PendingClaim): void {
+    if (!claim.immediate) return super.claim(member, claim);
+    const partitions = this.partitionsOf(member.seat).filter((partition) => this.wants(partition));
+    const toppedUp = Promise.all(partitions.map((partition) => this.logOf(partition).topUp(claim.max)));
+    void within(1000, toppedUp).then(() => super.claim(member, claim));
+  }
+
+  override hopFailed(): void {
+    for (const inbox of this.#inboxes) if (inbox instanceof OrderedInbox) inbox.standBy(FAILED_HOP_REST_MS);
+  }
+
+  /** Rejects if consumers in another process are at work with another order or delivery strategy. */
+  async checkOthers({ ordered, atMostOnce }: ConsumerPolicy): Promise<void> {
+    const answer = await this.station.server.askOthers(this.#workSubject);
+    if (answer && answer !== JSON.stringify([ordered, atMostOnce]))
+      throw groupConflict(this.name, ...(JSON.parse(answer) as [Ordering, boolean]));
+  }
+
+  /** Takes in a seek, a first resend or a purge, from this process or another. */
+  follow(record: GroupRecord, purgeCount: number): void {
+    const isPurged = purgeCount !== this.#purgeCount;
+    [this.#record, this.#purgeCount] = [record, purgeCount];
+    this.#inboxes.forEach((inbox, partition) => {
+      const consumer = record.consumers[partition] || undefined;
+      if (inbox.consumer !== consumer || (isPurged && partition !== RESENT)) inbox.follow(consumer);
+    });
+  }
+
+  react(): void {
+    this.hop?.sequencer.advance();
+    this.hop?.callPool();
+    this.dispatcher.dispatch();
+    for (const inbox of this.#inboxes) inbox.tend();
+    this.#answerWhile(this.isAtWork && !this.hop);
+  }
+
+  override end(reason: RingstationError): void {
+    super.end(reason);
+    for (const inbox of this.#inboxes) inbox.clear(reason.code === 'CLOSED');
+    this.#answerWhile(false);
+  }
+
+  protected storeLetter(sequence: number, note: BurialNote, buried: Buried): void {
+    const inbox = this.logOf(note.partition);
+    const delivery = inbox.deliveryAt(sequence);
+    if (!delivery || (note.kind === 'poison' && !this.station.settings.sendPoisonMsgToDls))
+      return buried(undefined);
+    void this.#storeLetter(copyAs(delivery.message, inbox.idOf(delivery), noteOn(delivery, note)), buried);
+  }
+
+  protected renewLanes(): void {
+    for (const inbox of this.#inboxes) inbox.clear(true);
+    this.#answerWhile(false);
+    const isInOrder = this.ordering !== false || this.name.startsWith(HOP_PREFIX);
+    this.#inboxes = this.allPartitions.map((partition) =>
+      isInOrder && partition !== RESENT
+        ? new OrderedInbox(this, partition, this.ordering)
+        : new Inbox(this, partition, false),
+    );
+    this.#inboxes.forEach(({ lane }, partition) => (this.lanes[partition] = lane));
+    this.follow(this.#record, this.#purgeCount);
+  }
+
+  /** A letter that cannot be stored leaves its message unsettled, and is tried again. */
+  async #storeLetter(letter: PlainMessage, buried: Buried): Promise<void> {
+    const { station } = this;
+    while (!this.endedBy) {
+      try {
+        const [id] = await station.outlets.sendLetters([letter]);
+        buried({ frame: frameOf([letter], id!, Date.now()), row: 0 });
+        return station.changed();
+      } catch (error) {
+        if (!this.endedBy) station.warn('deadLetters', messageOf(error));
+        await sleep(LETTER_RETRY_MS);
+      }
+    }
+  }
+
+  #answerWhile(isAtWork: boolean): void {
+    if (isAtWork)
+      this.#stopAnswering ??= this.station.server.answer(
+        this.#workSubject,
+        JSON.stringify([this.ordering, this.atMostOnce]),
+      );
+    else this.#stopAnswering = void this.#stopAnswering?.();
+  }
+}

@@ -1,0 +1,113 @@
+// Other processes settle messages too, and tell nobody, so waiting means asking the cluster again and again.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RESENT } from '../../embedded/protocol.js';
+import { steadyMs } from '../../support/clock.js';
+import { systemCodeOf } from '../../support/errors.js';
+import type { Relay } from '../relay.js';
+import { inputStreamOf, partitionsOf, sourceStreamOf, streamOf } from '../server/names.js';
+import { stateOf } from '../server/stored.js';
+import type { ClusterStation } from '../station/cluster-station.js';
+import type { ClusterGroup } from './cluster-group.js';
+import { positionOf } from './position.js';
+
+const LONGEST_POLL_MS = 200;
+
+/** After this long, the server's count of undelivered messages has caught up with the stream. */
+const COUNT_LAG_MS = 300;
+
+async function poll(holds: (waitedMs: number) => Promise<boolean>): Promise<void> {
+  const startMs = steadyMs();
+  for (let waitMs = 2; !(await holds(steadyMs() - startMs)); waitMs = Math.min(1.5 * waitMs, LONGEST_POLL_MS))
+    await sleep(waitMs);
+}
+
+/** Resolves when the group has settled all that its partitions have now, delayed messages and inputs included. */
+export async function groupIdle(group: ClusterGroup, partitions: number[]): Promise<void> {
+  const { station } = group;
+  await queueTaken(station, station.record.has.includes('delayed') && streamOf(station, 'delayed'));
+  for (const partition of partitions) {
+    const hasInputs = partition !== RESENT && station.record.has.includes('inputs');
+    await queueTaken(station, hasInputs && inputStreamOf(station, partition));
+    await settled(group, partition);
+  }
+}
+
+/** Resolves when two passes over everything that runs here find nothing left, and no new message in between. */
+export async function clusterIdle(relay: Relay): Promise<void> {
+  await relay.catalog.refresh();
+  for (let last: string | undefined; ;) {
+    const ends: unknown[] = [];
+    for (const station of relay.stations) {
+      try {
+        await relay.conditions.until(
+          () => station.endedBy !== undefined || (station.intake.isEmpty && station.outlets.isIdle),
+        );
+        for (const group of station.groups.values()) ends.push(await idleWhileRunning(group));
+      } catch (error) {
+        if (!['STATION_DESTROYED', 'GROUP_DELETED'].includes(systemCodeOf(error)!)) throw error;
+      }
+    }
+    if (last === (last = JSON.stringify(ends))) return;
+  }
+}
+
+/** Resolves to where the group's streams ended. */
+async function idleWhileRunning(group: ClusterGroup): Promise<number[]> {
+  const { station } = group;
+  const partitions = (): number[] =>
+    group.hop
+      ? [RESENT, ...partitionsOf(station.settings)]
+      : [...group.seats].flatMap((seat) => (seat.running && !seat.paused ? group.partitionsOf(seat) : []));
+  const ends: number[] = [];
+  for (const partition of new Set(partitions())) {
+    const isAwaited = (): boolean => partitions().includes(partition);
+    await queueTaken(
+      station,
+      station.record.has.includes('delayed') && streamOf(station, 'delayed'),
+      isAwaited,
+    );
+    ends.push(await settled(group, partition, isAwaited));
+  }
+  return ends;
+}
+
+/** Waits until what is in a work queue now has been taken out. */
+async function queueTaken(
+  station: ClusterStation,
+  stream: string | false,
+  isAwaited = (): boolean => true,
+): Promise<void> {
+  let last: number | undefined;
+  if (!stream) return;
+  await poll(async () => {
+    const state = await station.ask(() => stateOf(station.server, stream));
+    return state.messages === 0 || state.first_seq > (last ??= state.last_seq) || !isAwaited();
+  });
+}
+
+/** Resolves to the end that it waited for. */
+async function settled(
+  group: ClusterGroup,
+  partition: number,
+  isAwaited = (): boolean => true,
+): Promise<number> {
+  const { station } = group;
+  const stream = sourceStreamOf(station, group.name, partition);
+  let end = 0;
+  await poll(async (waitedMs) => {
+    if (group.endedBy) throw group.endedBy;
+    const inbox = group.logOf(partition);
+    const { consumer } = inbox;
+    if (!consumer || !isAwaited()) return true;
+    const state = await station.ask(() => stateOf(station.server, stream));
+    end ||= state.last_seq + 1;
+    // A seek replaces the consumer, and the next try asks the new one.
+    const position = await positionOf(station.server, stream, consumer).catch((error: unknown) => {
+      if (systemCodeOf(error) !== 'NOT_FOUND') throw error;
+    });
+    if (!position || inbox.holdsBefore(end)) return false;
+    if (position.floor >= end || state.messages === 0 || state.first_seq >= end) return true;
+    return position.undelivered + position.unacked === 0 && waitedMs > COUNT_LAG_MS;
+  });
+  return end;
+}

@@ -1,0 +1,42 @@
+import type { Ordering } from '../../backend/settings.js';
+import type { Frame } from '../../frame/frame.js';
+import { Lane } from '../../group/lane.js';
+import { type Failure, Progress } from '../../group/progress.js';
+import { forEachRange, type Run } from '../../group/run.js';
+import { NO_SHELF } from '../../log/journal.js';
+
+export interface LaneEvents {
+  /** Whether a failed message waits in this process, and not in the cluster. */
+  readonly retriesHere: boolean;
+  settled(from: number, to: number): void;
+  failed(sequence: number, failure: Failure): void;
+}
+
+/** A lane whose outcomes go back to the cluster. Its sequences number the deliveries to this process. */
+export class InboxLane extends Lane {
+  readonly #events: LaneEvents;
+
+  constructor(ordering: Ordering, frameAt: (sequence: number) => Frame, events: LaneEvents) {
+    super(new Progress(NO_SHELF, ''), ordering, frameAt);
+    this.#events = events;
+  }
+
+  override settle(from: number, to: number): void {
+    super.settle(from, to);
+    this.#events.settled(from, to);
+  }
+
+  override postpone(sequence: number, deliveries: number, delayMs: number, suspect: boolean): number {
+    if (this.#events.retriesHere) super.postpone(sequence, deliveries, delayMs, suspect);
+    else super.settle(sequence, sequence + 1);
+    this.#events.failed(sequence, { deliveries, dueAtMs: Math.ceil(Date.now() + delayMs), suspect });
+    return 0;
+  }
+
+  /** Gives up the messages before `end` that nobody has a lease on, and returns them. */
+  release(end: number): Run {
+    const run = this.take({ max: Infinity, maxFresh: Infinity, end, serial: false });
+    forEachRange(run, 0, run.count, (from, to) => super.settle(from, to));
+    return run;
+  }
+}

@@ -1,0 +1,277 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { extrasOf } from '../../backend/encoding.js';
+import type { Ordering } from '../../backend/settings.js';
+import type { BurialNote, LeaseSource } from '../../embedded/dispatch/dispatched-group.js';
+import { type CarriedSpan, RESENT } from '../../embedded/protocol.js';
+import { Frame } from '../../frame/frame.js';
+import type { Failure } from '../../group/progress.js';
+import { sequenceAt } from '../../group/run.js';
+import { Alarm } from '../../support/alarm.js';
+import { ignore } from '../../support/deferred.js';
+import { nextTurn } from '../../support/turn.js';
+import { FAILURES, sourceStreamOf } from '../server/names.js';
+import { copyAs, frameOf } from '../server/plain-message.js';
+import { deleteOne } from '../server/stored.js';
+import { noteOn, resendTo } from '../station/letters.js';
+import type { ClusterGroup } from './cluster-group.js';
+import { loadFailure, saveFailure } from './failures.js';
+import { InboxLane, type LaneEvents } from './inbox-lane.js';
+import { type Delivery, MAX_PULL, Puller } from './puller.js';
+
+const MAX_HELD_BYTES = 32 * 1024 * 1024;
+const SPAN_BYTES = 256 * 1024;
+
+/** Messages that nobody here has started for this long go back, for another process to take. */
+const HOARD_MS = 1000;
+
+/** This process's share of one partition of a group. Any number of processes take from the same consumer. */
+export class Inbox implements LeaseSource, LaneEvents {
+  readonly layoutVersion = 0;
+  readonly lane: InboxLane;
+  readonly retriesHere: boolean = false;
+  confirmedEnd = 1;
+  protected readonly group: ClusterGroup;
+  protected readonly partition: number;
+  protected puller: Puller | undefined;
+  /** Resolves when all that has arrived so far has been admitted. */
+  protected admitted: Promise<void> = Promise.resolve();
+  /** By sequence in the lane. */
+  protected readonly inLane = new Map<number, Delivery>();
+  readonly #alarm = new Alarm(() => this.#stopHoarding());
+  #arrivals: Delivery[] = [];
+  #endAtLastCheck = 1;
+
+  constructor(group: ClusterGroup, partition: number, ordering: Ordering) {
+    this.group = group;
+    this.partition = partition;
+    this.lane = new InboxLane(ordering, (sequence) => this.#keysFrom(sequence), this);
+  }
+
+  get consumer(): string | undefined {
+    return this.puller?.consumer;
+  }
+
+  /** Whether it has an unsettled message from before this sequence of the stream. */
+  holdsBefore(end: number): boolean {
+    for (const sequence of this.puller?.held.keys() ?? []) if (sequence < end) return true;
+    return false;
+  }
+
+  deliveryAt(sequence: number): Delivery | undefined {
+    return this.inLane.get(sequence);
+  }
+
+  /** The same for this message in every process, and for no other. */
+  idOf({ sequence }: Delivery): string {
+    return `${this.group.station.id}/${this.consumer}/${sequence}`;
+  }
+
+  /** Goes on with another consumer, or with none. Handlers that are running finish, and settle nothing. */
+  follow(consumer: string | undefined): void {
+    const { group, partition } = this;
+    this.clear(false);
+    const stream = sourceStreamOf(group.station, group.name, partition);
+    const puller: Puller | undefined = consumer
+      ? new Puller(group.station.server, stream, consumer, (delivery) => this.#arrive(puller!, delivery))
+      : undefined;
+    this.puller = puller;
+  }
+
+  /** Pulls, or lets go, as the group's members need. */
+  tend(): void {
+    if (!this.group.wants(this.partition)) return this.rest();
+    const { puller } = this;
+    if (!puller || puller.isPulling || puller.heldBytes > MAX_HELD_BYTES) return;
+    const count = this.shortfall(this.group.demandFor(this.partition));
+    if (count > 0) void puller.pull(count, true).then(() => this.group.station.changed());
+  }
+
+  /** Resolves once it has `count` messages, or all that the cluster has now. */
+  async topUp(count: number): Promise<void> {
+    const shortfall = this.shortfall(count);
+    if (shortfall > 0 && this.puller && this.puller.heldBytes <= MAX_HELD_BYTES)
+      await this.puller.pull(shortfall, false);
+    await this.admitted;
+  }
+
+  spanFor(from: number, to: number): CarriedSpan {
+    const deliveries = this.#run(from, to, SPAN_BYTES);
+    const frame = frameOf(
+      deliveries.map(({ message }) => message),
+      from,
+      0,
+    );
+    const places = {
+      sequences: deliveries.map(({ sequence }) => sequence),
+      timesMs: deliveries.map(({ timeMs }) => timeMs),
+    };
+    return { frame, places, to: from + deliveries.length, sizeBytes: frame.length, compressed: false };
+  }
+
+  settled(from: number, to: number): void {
+    const { server } = this.group.station;
+    for (let sequence = from; sequence < to; sequence++) {
+      const delivery = this.#leaveLane(sequence);
+      if (delivery) this.puller!.ack(delivery);
+      delivery?.failureId?.then((id) => id !== undefined && deleteOne(server, FAILURES, id)).catch(ignore);
+    }
+  }
+
+  failed(sequence: number, failure: Failure): void {
+    const { puller, group } = this;
+    const delivery = this.retriesHere ? this.inLane.get(sequence) : this.#leaveLane(sequence);
+    if (!delivery) return;
+    // Saved first, so that whichever process gets the message next finds its count.
+    delivery.failureId = saveFailure(group.station, puller!.consumer, delivery.sequence, failure).catch(
+      () => undefined,
+    );
+    if (!this.retriesHere)
+      group.station.relay.finishBeforeClosing(
+        delivery.failureId.then(() => puller!.handBack(delivery, failure.dueAtMs - Date.now())),
+      );
+  }
+
+  /** Lets go of everything. Unless `isOwed`, the messages no longer count: the group has moved, or they are purged. */
+  clear(isOwed: boolean): void {
+    const { puller } = this;
+    this.#alarm.cancel();
+    if (!puller) return;
+    this.#revokeLeases(Infinity);
+    this.lane.forget(1, this.confirmedEnd);
+    this.inLane.clear();
+    this.#stopPulling(puller);
+    this.#handBack(puller, [...puller.held.values()], isOwed);
+  }
+
+  protected shortfall(demand: number): number {
+    return demand - this.#arrivals.length - (this.inLane.size - this.lane.leasedCount);
+  }
+
+  /** No member wants the partition now. */
+  protected rest(): void {
+    if (this.puller?.isPulling) this.#stopPulling(this.puller);
+    if (this.inLane.size > this.lane.leasedCount) this.#handBackUnleased(this.confirmedEnd);
+  }
+
+  protected admit(deliveries: Delivery[], failures: Map<Delivery, Failure>): void {
+    for (const delivery of deliveries) {
+      const sequence = this.confirmedEnd++;
+      const failure = failures.get(delivery);
+      this.inLane.set(sequence, delivery);
+      if (failure) this.lane.progress.setFailure(sequence, failure);
+      if (failure && this.retriesHere) this.lane.awaitRetry(sequence);
+    }
+    if (!this.retriesHere) this.#alarm.ringWithin(HOARD_MS);
+    this.group.station.changed();
+  }
+
+  #arrive(puller: Puller, delivery: Delivery): void {
+    if (puller !== this.puller || this.group.endedBy) return puller.handBack(delivery);
+    // Only the resent stream's letters show another place than their own.
+    if (this.partition !== RESENT) delivery.message.note = '';
+    if (this.#arrivals.push(delivery) === 1)
+      this.admitted = this.admitted.then(nextTurn).then(() => this.#prepare());
+  }
+
+  /** Learns from the cluster whatever is needed to deliver the messages that have arrived. */
+  async #prepare(): Promise<void> {
+    const { puller, group } = this;
+    const { station } = group;
+    const isHeld = (delivery: Delivery): boolean =>
+      puller === this.puller && puller?.held.get(delivery.sequence) === delivery;
+    const deliveries = this.#arrivals.splice(0).filter(isHeld);
+    const failures = new Map<Delivery, Failure>();
+    const recall = async (delivery: Delivery): Promise<void> => {
+      const saved = await loadFailure(station, puller!.consumer, delivery.sequence);
+      if (!saved) return;
+      delivery.failureId = Promise.resolve(saved.id);
+      failures.set(delivery, saved.failure);
+    };
+    try {
+      // A hop must not pass on a message by definitions that were replaced before it was produced.
+      const knownSchemas = station.relay.schemas.versions.length;
+      if (group.hop || deliveries.some(({ message }) => message.schemaId > knownSchemas))
+        await station.relay.catalog.refresh();
+      await Promise.all(deliveries.filter(({ isRepeat }) => isRepeat).map(recall));
+      if (group.atMostOnce && group.wants(this.partition))
+        await Promise.all(deliveries.filter(isHeld).map((delivery) => puller!.ackAhead(delivery)));
+      else if (group.atMostOnce) return this.#handBack(puller!, deliveries, true);
+      this.admit(deliveries.filter(isHeld), failures);
+    } catch {
+      if (puller) this.#handBack(puller, deliveries.filter(isHeld), true);
+      await sleep(HOARD_MS);
+    }
+  }
+
+  #stopHoarding(): void {
+    if (this.group.demandFor(this.partition) === 0) {
+      this.#revokeLeases(this.#endAtLastCheck);
+      if (!this.group.atMostOnce) this.#handBackUnleased(this.#endAtLastCheck);
+    }
+    this.#endAtLastCheck = this.confirmedEnd;
+    if (this.inLane.size > 0) this.#alarm.ringWithin(HOARD_MS);
+  }
+
+  #revokeLeases(end: number): void {
+    for (const lease of this.group.leases)
+      if (lease.partition === this.partition && lease.run.first < end && (end === Infinity || !lease.alone))
+        lease.revoke();
+  }
+
+  #handBackUnleased(end: number): void {
+    const run = this.lane.release(end);
+    const deliveries = Array.from({ length: run.count }, (_, index) =>
+      this.#leaveLane(sequenceAt(run, index))!,
+    );
+    this.#handBack(this.puller!, deliveries, true);
+  }
+
+  /** An at-most-once group has acked its messages ahead, so those that it has not started go back as resent ones. */
+  #handBack(puller: Puller, deliveries: Delivery[], isOwed: boolean): void {
+    const { group, partition } = this;
+    const acked = deliveries.filter(({ isAcked }) => isAcked && isOwed);
+    const again = acked.map((delivery) =>
+      copyAs(delivery.message, this.idOf(delivery), noteOn(delivery, unfailed(group.name, partition))),
+    );
+    if (again.length > 0) group.station.relay.finishBeforeClosing(resendTo(group.station, group.name, again));
+    for (const delivery of deliveries.toSorted((a, b) => a.sequence - b.sequence)) puller.handBack(delivery);
+  }
+
+  #stopPulling(puller: Puller): void {
+    this.group.station.relay.finishBeforeClosing(puller.stopPulling().then(() => this.admitted));
+  }
+
+  #leaveLane(sequence: number): Delivery | undefined {
+    const delivery = this.inLane.get(sequence);
+    this.inLane.delete(sequence);
+    return delivery;
+  }
+
+  /** The deliveries from `from` on, for as long as they follow each other. */
+  #run(from: number, to: number, maxBytes: number): Delivery[] {
+    const deliveries: Delivery[] = [];
+    for (let delivery; from < to && maxBytes > 0 && (delivery = this.inLane.get(from++));) {
+      deliveries.push(delivery);
+      maxBytes -= delivery.message.data.length;
+    }
+    return deliveries;
+  }
+
+  /** For key order, which needs no payloads. */
+  #keysFrom(from: number): Frame {
+    const messages = this.#run(from, from + MAX_PULL, Infinity).map(({ message }) => ({
+      ...extrasOf(message.key, ''),
+      data: new Uint8Array(),
+    }));
+    return new Frame(frameOf(messages, from, 0));
+  }
+}
+
+const unfailed = (group: string, partition: number): BurialNote => ({
+  kind: 'poison',
+  group,
+  step: group,
+  reason: 'Its at-most-once group was deleted before the message was delivered.',
+  deliveries: 0,
+  partition,
+});

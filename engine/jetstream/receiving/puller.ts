@@ -1,0 +1,155 @@
+import { createInbox, type Msg, type Subscription } from '@nats-io/transport-node';
+import { Alarm, within } from '../../support/alarm.js';
+import { Deferred, ignore } from '../../support/deferred.js';
+import { type PlainMessage, plainOf, timeSentOf } from '../server/plain-message.js';
+import type { Server } from '../server/server.js';
+import { ACK_WAIT_MS, nanosOf } from '../station/streams.js';
+
+/** A message that JetStream has given to this process. */
+export interface Delivery {
+  readonly sequence: number;
+  readonly timeMs: number;
+  /** Whether any process has had it before. The server also counts messages that were handed back unseen. */
+  readonly isRepeat: boolean;
+  readonly message: PlainMessage;
+  /** Where its ack goes. */
+  reply: string;
+  /** The server has its ack already. */
+  isAcked: boolean;
+  /** Resolves to where its failures are recorded, if it has had any. */
+  failureId: Promise<number | undefined> | undefined;
+}
+
+export const MAX_PULL = 1024;
+const PULL_BYTES = 4 * 1024 * 1024;
+const PULL_MS = 2000;
+const RETRY_MS = 200;
+const HEARTBEAT_MS = ACK_WAIT_MS / 4;
+
+/** Takes messages from one durable consumer, and keeps them for this process until they are acked or handed back. */
+export class Puller {
+  readonly stream: string;
+  readonly consumer: string;
+  /** By sequence. */
+  readonly held = new Map<number, Delivery>();
+  heldBytes = 0;
+  readonly #server: Server;
+  readonly #arrived: (delivery: Delivery) => void;
+  readonly #pulls = new Set<Subscription>();
+  readonly #alarm = new Alarm(() => this.#beat());
+  #heldAtLastBeat: Delivery[] = [];
+
+  constructor(server: Server, stream: string, consumer: string, arrived: (delivery: Delivery) => void) {
+    this.#server = server;
+    this.stream = stream;
+    this.consumer = consumer;
+    this.#arrived = arrived;
+  }
+
+  get isPulling(): boolean {
+    return this.#pulls.size > 0;
+  }
+
+  /** Resolves when `count` have come, or no more will. With `waits`, the server sends them as they are produced. */
+  pull(count: number, waits: boolean): Promise<void> {
+    const server = this.#server;
+    if (server.connection.isClosed()) return new Promise(ignore);
+    const batch = Math.min(count, MAX_PULL);
+    const finished = new Deferred();
+    // A pull is lost without a word when its server or leader dies.
+    const alarm = new Alarm(() => {
+      subscription.unsubscribe();
+      this.#pulls.delete(subscription);
+      finished.resolve();
+    }).ringWithin(server.isUp ? PULL_MS + 1000 : RETRY_MS);
+    let received = 0;
+    const subscription = server.connection.subscribe(createInbox(), {
+      callback: (error, message) => {
+        if (error) return;
+        if (message.reply) this.#receive(message);
+        if (message.reply ? ++received === batch : isOrdinaryEnd(message)) alarm.ringNow();
+        else if (!message.reply) alarm.ringWithin(RETRY_MS);
+      },
+    });
+    this.#pulls.add(subscription);
+    const request = {
+      batch,
+      max_bytes: PULL_BYTES + server.maxPayloadBytes,
+      ...(waits ? { expires: nanosOf(PULL_MS) } : { no_wait: true }),
+    };
+    server.tell(
+      `$JS.API.CONSUMER.MSG.NEXT.${this.stream}.${this.consumer}`,
+      JSON.stringify(request),
+      subscription.getSubject(),
+    );
+    return finished.promise;
+  }
+
+  /** Resolves once the messages that were on their way have arrived. */
+  async stopPulling(): Promise<void> {
+    const drained = Array.from(this.#pulls, (subscription) => subscription.drain().catch(ignore));
+    this.#pulls.clear();
+    await within(1000, Promise.all(drained));
+  }
+
+  ack(delivery: Delivery): void {
+    if (this.#release(delivery) && !delivery.isAcked) this.#server.tell(delivery.reply, '+ACK');
+  }
+
+  /** The message stays held here, and no process gets it again. */
+  async ackAhead(delivery: Delivery): Promise<void> {
+    const server = this.#server;
+    await server.ask(() => server.connection.request(delivery.reply, '+ACK', { timeout: PULL_MS }));
+    delivery.isAcked = true;
+  }
+
+  handBack(delivery: Delivery, delayMs = 0): void {
+    if (!this.#release(delivery) || delivery.isAcked) return;
+    this.#server.tell(delivery.reply, delayMs > 0 ? `-NAK {"delay":${nanosOf(delayMs)}}` : '-NAK');
+  }
+
+  #release(delivery: Delivery): boolean {
+    if (this.held.get(delivery.sequence) !== delivery) return false;
+    this.heldBytes -= delivery.message.data.length;
+    return this.held.delete(delivery.sequence);
+  }
+
+  #receive(received: Msg): void {
+    const reply = received.reply!;
+    // $JS.ACK.<stream>.<consumer>.<deliveries>.<sequence>.<consumer's sequence>.<time>.<pending>, with two more in front on a domain.
+    const tokens = reply.split('.');
+    const at = tokens.length === 9 ? 4 : 6;
+    const sequence = Number(tokens[at + 1]);
+    const known = this.held.get(sequence);
+    if (known) return void (known.reply = reply);
+    const message = plainOf(received.data, () => received.headers);
+    const timeMs = timeSentOf(message, Number(tokens[at + 3]!.slice(0, -6)));
+    const delivery = {
+      sequence,
+      timeMs,
+      isRepeat: tokens[at] !== '1',
+      message,
+      reply,
+      isAcked: false,
+      failureId: undefined,
+    };
+    if (this.held.size === 0) this.#alarm.ringWithin(HEARTBEAT_MS);
+    this.held.set(sequence, delivery);
+    this.heldBytes += message.data.length;
+    this.#arrived(delivery);
+  }
+
+  /** Deadlines are kept here. To the server, a message is in progress for as long as this thread lives. */
+  #beat(): void {
+    for (const delivery of this.#heldAtLastBeat)
+      if (this.held.get(delivery.sequence) === delivery && !delivery.isAcked)
+        this.#server.tell(delivery.reply, '+WPI');
+    this.#heldAtLastBeat = [...this.held.values()];
+    if (this.held.size > 0) this.#alarm.ringWithin(HEARTBEAT_MS);
+  }
+}
+
+/** No more messages, the time is up, or the bytes are. Anything else is worth a pause before the next pull. */
+function isOrdinaryEnd({ headers }: Msg): boolean {
+  return headers?.code === 404 || headers?.code === 408 || /MaxBytes/i.test(headers?.description ?? '');
+}

@@ -1,0 +1,203 @@
+import type { MessagePort } from 'node:worker_threads';
+import { refuseLetterLoop } from '../backend/refusals.js';
+import type { ServerSettings } from '../backend/server-settings.js';
+import type { StationSettings } from '../backend/settings.js';
+import type { StationInfo, StorageCalls } from '../embedded/protocol.js';
+import { Authority } from '../embedded/writer/authority.js';
+import type { Connection } from '../embedded/writer/connection.js';
+import { type SavedSchemas, SchemaRegistry } from '../embedded/writer/schema-registry.js';
+import { within } from '../support/alarm.js';
+import { brokerClosed, readOnly, stationDestroyed, tooManyStations } from '../support/common-errors.js';
+import { ignore } from '../support/deferred.js';
+import { messageOf, RingstationError } from '../support/errors.js';
+import { toWire } from '../support/wire-error.js';
+import { clusterCalls } from './calls.js';
+import { ClusterCatalog } from './server/catalog.js';
+import { Server } from './server/server.js';
+import { ClusterStation } from './station/cluster-station.js';
+import { refuseUnsupported } from './station/limits.js';
+import { type ClusterRecord, SCHEMAS_KEY, STATION_KEY_PREFIX, stationKey } from './station/record.js';
+import { StationAdmin } from './station/station-admin.js';
+
+export interface RelayOptions {
+  server: ServerSettings;
+  readOnly: boolean;
+  /** Whether this process takes its turn at the functions, sinks and delayed messages. */
+  runsPipelines: boolean;
+  maxStations: number;
+  /** For the stations that the relay creates by itself. */
+  stationDefaults: StationSettings;
+}
+
+export interface RelayData extends RelayOptions {
+  port: MessagePort;
+}
+
+/** What gives up by itself when the cluster is away does so before this. */
+const MAX_CLOSING_MS = 15_000;
+
+/** Stands where the embedded writer does: it serves the broker's threads, and stores their messages in JetStream. */
+export class Relay extends Authority<ClusterStation> {
+  readonly schemas = new SchemaRegistry();
+  readonly runsPipelines: boolean;
+  server!: Server;
+  catalog!: ClusterCatalog;
+  protected readonly opened: Promise<void>;
+  readonly #options: RelayOptions;
+  readonly #byKey = new Map<string, ClusterStation>();
+  readonly #byHandle = new Map<number, ClusterStation>();
+  readonly #unfinished = new Set<Promise<unknown>>();
+  #lastHandle = 0;
+
+  constructor({ port, ...options }: RelayData) {
+    super(port);
+    this.#options = options;
+    this.runsPipelines = options.runsPipelines && !options.readOnly;
+    this.opened = this.#open();
+    this.opened.catch(ignore);
+  }
+
+  get stations(): ClusterStation[] {
+    return [...this.#byHandle.values()];
+  }
+
+  stationWithHandle(handle: number): ClusterStation | undefined {
+    return this.#byHandle.get(handle);
+  }
+
+  override infoOf(station: ClusterStation): StationInfo {
+    return { ...super.infoOf(station), idsPickPartition: true };
+  }
+
+  storageCalls(connection: Connection): StorageCalls {
+    return clusterCalls(this, connection);
+  }
+
+  holdsUp(connection: Connection, origin: number): boolean {
+    return this.stations.some(({ outlets }) => outlets.holdsUp(connection, origin));
+  }
+
+  saveProgress(): Promise<void> {
+    return this.server.flush();
+  }
+
+  checkWritable(): void {
+    if (this.#options.readOnly) throw readOnly();
+  }
+
+  checkSettings(name: string, settings: StationSettings): void {
+    refuseUnsupported(settings, this.server);
+    this.schemas.activeId(settings.schemaName);
+    refuseLetterLoop(name, settings, (other) => this.#byKey.get(stationKey(other))?.settings);
+  }
+
+  async findStation(name: string): Promise<ClusterStation | undefined> {
+    await this.catalog.refresh();
+    return this.#byKey.get(stationKey(name));
+  }
+
+  async openStation(name: string, settings = this.#options.stationDefaults): Promise<ClusterStation> {
+    const { maxStations } = this.#options;
+    await StationAdmin.open(this.server, this.catalog, name, () => {
+      if (this.#byKey.size >= maxStations) throw tooManyStations(name, maxStations);
+      this.checkSettings(name, settings);
+      return { settings };
+    });
+    const station = this.#byKey.get(stationKey(name));
+    if (!station) throw stationDestroyed(name);
+    if (station.record.migration?.isDone === false)
+      throw new RingstationError(
+        'UNSUPPORTED',
+        `Station "${name}" is being migrated. Let that finish, run it again, or destroy the station.`,
+      );
+    return station;
+  }
+
+  /** Work that nobody awaits, and that a close must not cut short. */
+  finishBeforeClosing(work: Promise<unknown>): void {
+    const finished = work
+      .catch((error: unknown) => this.#warn(messageOf(error)))
+      .then(() => {
+        this.#unfinished.delete(finished);
+        this.conditions.check();
+      });
+    this.#unfinished.add(finished);
+  }
+
+  protected capsLifted(): void {
+    for (const station of this.stations) station.changed();
+  }
+
+  protected async finish(): Promise<void> {
+    const isDone = (): boolean =>
+      this.#unfinished.size === 0 && this.stations.every((station) => station.endedBy || station.isSettled);
+    const done = (): Promise<unknown> =>
+      within(this.server.isUp ? MAX_CLOSING_MS : 0, this.conditions.until(isDone));
+    for (const { intake } of this.stations) intake.drainAll();
+    await done();
+    // Handing messages back may still store something.
+    for (const station of this.stations)
+      for (const group of station.groups.values()) group.end(brokerClosed());
+    await done();
+    for (const station of this.stations) station.end(brokerClosed());
+    await done();
+  }
+
+  protected release(): Promise<void> {
+    return this.server.close();
+  }
+
+  async #open(): Promise<void> {
+    this.server = await Server.open(this.#options.server, {
+      connected: (isUp) => this.broadcast('connected', isUp),
+      lost: (reason) => this.#lose(reason),
+      warn: (message) => this.#warn(message),
+    });
+    this.catalog = new ClusterCatalog(this.server, (key) => this.#follow(key));
+    if (!this.#options.readOnly) await this.catalog.create();
+    this.catalog.watch();
+    await this.catalog.refresh();
+  }
+
+  #follow(key: string): void {
+    if (key === SCHEMAS_KEY) {
+      this.schemas.adopt(this.catalog.get<SavedSchemas>(key)!);
+      for (const station of this.stations) this.#publishSchema(station);
+    }
+    if (!key.startsWith(STATION_KEY_PREFIX)) return;
+    const found = this.catalog.get<ClusterRecord>(key);
+    const record = found?.state === 'destroying' ? undefined : found;
+    let station = this.#byKey.get(key);
+    if (station && station.id !== record?.id) {
+      this.#byKey.delete(key);
+      this.#byHandle.delete(station.handle);
+      station.end(stationDestroyed(station.name));
+      this.broadcast('stationDestroyed', station.handle);
+      this.owners.forgetRings(station.intake.ringCount);
+      station = undefined;
+    }
+    if (!record || station?.endedBy) return;
+    station ??= new ClusterStation(this, ++this.#lastHandle, record);
+    this.#byKey.set(key, station);
+    this.#byHandle.set(station.handle, station);
+    station.follow(record);
+    this.#publishSchema(station);
+    this.broadcast('stationChanged', station.handle, record.settings);
+  }
+
+  /** At opening, a station may be read before the schemas, whose turn then comes. */
+  #publishSchema({ schemaId, settings }: ClusterStation): void {
+    const isKnown = this.schemas.versions.some(({ name }) => name === settings.schemaName);
+    Atomics.store(schemaId, 0, isKnown ? this.schemas.activeId(settings.schemaName) : 0);
+  }
+
+  #lose(reason: RingstationError): void {
+    this.#warn(reason.message);
+    for (const station of this.stations) station.end(reason);
+    this.broadcast('ended', toWire(reason));
+  }
+
+  #warn(message: string): void {
+    this.reporter.warn({ event: 'connection', message }, message);
+  }
+}

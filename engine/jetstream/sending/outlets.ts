@@ -1,0 +1,191 @@
+import { reportSchemaFailures } from '../../embedded/dispatch/dispatched-group.js';
+import type { Sender } from '../../embedded/station/intake.js';
+import { expiryOf, originOf, ticketOf } from '../../frame/envelope.js';
+import { Frame } from '../../frame/frame.js';
+import { copyOut } from '../../support/bytes.js';
+import { sumOf } from '../../support/collections.js';
+import { asRingstationError, RingstationError } from '../../support/errors.js';
+import { entrySubject, outputSubject, sideSubject } from '../server/names.js';
+import { copyAs, OWN, plainAt, type PlainMessage } from '../server/plain-message.js';
+import type { Server } from '../server/server.js';
+import type { ClusterStation } from '../station/cluster-station.js';
+import { Line, type LineOwner, type Outcome, PATIENT, type Room, sequencesOf, type Terms } from './line.js';
+import { roomIn } from './room.js';
+
+/** Past this much in waiting, the station's rings close their gates. */
+const MAX_WAITING = 16_384;
+const MAX_WAITING_BYTES = 16 * 1024 * 1024;
+
+/** This process's ways into one station's streams. */
+export class Outlets implements LineOwner {
+  readonly #station: ClusterStation;
+  readonly #lines = new Map<string, Line>();
+  /** Frames and letters that have not got their outcome. */
+  #busyCount = 0;
+  /** The frames of handlers, whose deadlines stand still while the cluster holds them up. */
+  readonly #outputs = new Set<{ sender: Sender; origin: number }>();
+
+  constructor(station: ClusterStation) {
+    this.#station = station;
+  }
+
+  get server(): Server {
+    return this.#station.server;
+  }
+
+  get name(): string {
+    return this.#station.name;
+  }
+
+  get isClosing(): boolean {
+    return this.#station.relay.host.ignoresCaps;
+  }
+
+  get isIdle(): boolean {
+    return this.#busyCount + sumOf(this.#lines.values(), (line) => line.waitingCount) === 0;
+  }
+
+  holdsUp(sender: Sender, origin: number): boolean {
+    return (
+      [...this.#lines.values()].some((line) => line.isStalled) &&
+      [...this.#outputs].some((output) => output.sender === sender && output.origin === origin)
+    );
+  }
+
+  progressed(): void {
+    const lines = [...this.#lines.values()];
+    this.#station.intake.setGate(
+      sumOf(lines, (line) => line.waitingCount) > MAX_WAITING ||
+        sumOf(lines, (line) => line.waitingBytes) > MAX_WAITING_BYTES,
+    );
+    this.#station.changed();
+  }
+
+  /** Publishes a producer's frame, and tells the sender what became of each row. */
+  offer(sender: Sender, partition: number, bytes: Buffer): void {
+    const frame = new Frame(copyOut(bytes.buffer, bytes.byteOffset, bytes.length));
+    const [ticket, origin] = [ticketOf(bytes), originOf(bytes)];
+    const { whenFull, idempotencyWindowMs } = this.#station.settings;
+    const messages = Array.from({ length: frame.count }, (_, row) => plainAt(frame, row));
+    if (idempotencyWindowMs === 0) for (const message of messages) message.id = '';
+    const terms = { expiresAtMs: expiryOf(bytes), rejectsWhenFull: whenFull === 'reject' && origin === 0 };
+    const output = { sender, origin };
+    if (origin !== 0) this.#outputs.add(output);
+    void this.#whileBusy(this.send(partition, messages, terms)).then((outcomes) => {
+      this.#outputs.delete(output);
+      sendReceipts(sender, ticket, outcomes, frame.notes || frame.delaysMs ? undefined : partition);
+    });
+    this.progressed();
+  }
+
+  /** Either every message has a note or a delay, or none has. */
+  send(partition: number, messages: PlainMessage[], terms = PATIENT): Promise<Outcome[]> {
+    const { name } = this;
+    if (messages[0]?.note) return this.#sendSchemaLetters(messages, terms);
+    if (messages[0]?.delayMs) return this.#sendDelayed(partition, messages, terms);
+    const subject = entrySubject(name, partition);
+    return this.#line(subject, () => roomIn(this.#station, partition, true)).send(subject, messages, terms);
+  }
+
+  sendFunctionOutput(partition: number, messages: PlainMessage[]): Promise<Outcome[]> {
+    const subject = outputSubject(this.name, partition);
+    return this.#line(subject, () => roomIn(this.#station, partition, false)).send(subject, messages);
+  }
+
+  /** Resolves to the letters' ids once the `dlsStation` has its copies too. Repeating it stores nothing twice. */
+  sendLetters(letters: PlainMessage[], terms = PATIENT): Promise<number[]> {
+    return this.#whileBusy(this.#sendLetters(letters, terms));
+  }
+
+  /** For a stream without a cap. */
+  sendTo(stream: string, subject: string, messages: PlainMessage[], terms = PATIENT): Promise<Outcome[]> {
+    return this.#line(stream).send(subject, messages, terms);
+  }
+
+  end(reason: RingstationError): void {
+    for (const line of this.#lines.values()) line.end(reason);
+  }
+
+  async #sendLetters(letters: PlainMessage[], terms: Terms): Promise<number[]> {
+    const ids = sequencesOf(await this.sendTo('dead', sideSubject(this.name, 'dead'), letters, terms));
+    const { dlsStation } = this.#station.settings;
+    if (!dlsStation) return ids;
+    const { outlets } = await this.#station.relay.openStation(dlsStation);
+    sequencesOf(
+      await outlets.send(
+        1,
+        letters.map((letter) => copyAs(letter, `letter/${letter.id}`)),
+        terms,
+      ),
+    );
+    return ids;
+  }
+
+  #sendSchemaLetters(letters: PlainMessage[], terms: Terms): Promise<Outcome[]> {
+    return orFailAll(letters, async () => {
+      await this.sendLetters(letters, terms);
+      reportSchemaFailures(this.#station, letters.length);
+      return letters.map(() => ({ sequence: 0, duplicate: false }));
+    });
+  }
+
+  #sendDelayed(partition: number, messages: PlainMessage[], terms: Terms): Promise<Outcome[]> {
+    for (const message of messages) message.own = dueHeaders(Date.now() + message.delayMs, partition);
+    return orFailAll(messages, async () => {
+      await this.#station.admin.need('delayed');
+      return this.sendTo('delayed', sideSubject(this.name, 'delayed'), messages, terms);
+    });
+  }
+
+  #line(key: string, room?: () => Room | undefined): Line {
+    let line = this.#lines.get(key);
+    if (!line) {
+      if (this.#station.endedBy) throw this.#station.endedBy;
+      this.#lines.set(key, (line = new Line(this, room)));
+    }
+    return line;
+  }
+
+  #whileBusy<Result>(work: Promise<Result>): Promise<Result> {
+    this.#busyCount++;
+    return work.finally(() => {
+      this.#busyCount--;
+      this.#station.changed();
+    });
+  }
+}
+
+export const dueHeaders = (dueAtMs: number, partition: number): Record<string, string> => ({
+  [OWN.dueAtMs]: String(dueAtMs),
+  [OWN.partition]: String(partition),
+});
+
+function orFailAll(messages: PlainMessage[], send: () => Promise<Outcome[]>): Promise<Outcome[]> {
+  return send().catch((error: unknown) => messages.map(() => asRingstationError(error)));
+}
+
+/** Without a partition, the messages have no sequence yet. */
+function sendReceipts(
+  sender: Sender,
+  ticket: number,
+  outcomes: Outcome[],
+  partition: number | undefined,
+): void {
+  for (let from = 0, to = 1; from < outcomes.length; from = to++) {
+    const first = outcomes[from]!;
+    if (first instanceof RingstationError) {
+      while ((outcomes[to] as RingstationError | undefined)?.message === first.message) to++;
+      sender.refused(ticket, from, to, first);
+      continue;
+    }
+    const stored = [first];
+    for (let next; (next = outcomes[to]) && !(next instanceof RingstationError); to++) stored.push(next);
+    const sequences = stored.map(({ sequence }) => (partition ? sequence : 0));
+    sender.sifted(
+      ticket,
+      from,
+      sequences,
+      stored.map(({ duplicate }) => (duplicate ? (partition ?? 1) : 0)),
+    );
+  }
+}

@@ -1,0 +1,213 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  JetStreamApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstreamManager,
+} from '@nats-io/jetstream';
+import { InvalidArgumentError, type NatsConnection, PermissionViolationError } from '@nats-io/transport-node';
+import type { ServerSettings } from '../../backend/server-settings.js';
+import { within } from '../../support/alarm.js';
+import { steadyMs } from '../../support/clock.js';
+import { brokerClosed } from '../../support/common-errors.js';
+import { ignore } from '../../support/deferred.js';
+import { asRingstationError, messageOf, RingstationError } from '../../support/errors.js';
+import { connectionError, dial } from './dial.js';
+
+export interface ServerEvents {
+  connected(isUp: boolean): void;
+  /** The connection has ended for good, and not by `close`. */
+  lost(reason: RingstationError): void;
+  warn(message: string): void;
+}
+
+/** JetStream's own error numbers. */
+export const API = {
+  unavailable: 10_008,
+  noConsumer: 10_014,
+  notForAccount: 10_039,
+  noMessageToDelete: 10_043,
+  messageTooLarge: 10_054,
+  deleteFailed: 10_057,
+  noStream: 10_059,
+  wrongLastSequence: 10_071,
+  notEnabled: 10_076,
+  storeFailed: 10_077,
+};
+
+/** Its limits on memory and disk, for the account and for the server. */
+const OUT_OF_SPACE = [10_002, 10_023, 10_028, 10_047];
+
+const REQUEST_TIMEOUT_MS = 3000;
+
+/** Long enough for a cluster to elect new leaders. */
+const PATIENCE_MS = 30_000;
+
+export const apiCodeOf = (error: unknown): number | undefined =>
+  error instanceof JetStreamApiError ? error.code : undefined;
+
+/** One connection to JetStream. */
+export class Server {
+  readonly connection: NatsConnection;
+  readonly manager: JetStreamManager;
+  readonly client: JetStreamClient;
+  /** For a whole message, with its headers. */
+  readonly maxPayloadBytes: number;
+  readonly isClustered: boolean;
+  isUp = true;
+  endedBy: RingstationError | undefined;
+  readonly #settings: ServerSettings;
+
+  private constructor(settings: ServerSettings, connection: NatsConnection, manager: JetStreamManager) {
+    this.#settings = settings;
+    this.connection = connection;
+    this.manager = manager;
+    this.client = manager.jetstream();
+    this.maxPayloadBytes = connection.info!.max_payload;
+    this.isClustered = connection.info!.cluster !== undefined;
+  }
+
+  static async open(settings: ServerSettings, events: ServerEvents): Promise<Server> {
+    const connection = await dial(settings);
+    const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_TIMEOUT_MS });
+    const server = new Server(settings, connection, manager);
+    try {
+      await server.#checkJetStream();
+    } catch (error) {
+      await server.close();
+      throw error;
+    }
+    void server.#watch(events);
+    return server;
+  }
+
+  /** Repeats the request while the cluster cannot answer, so it must be safe to repeat. */
+  async ask<Answer>(request: (manager: JetStreamManager) => Promise<Answer>): Promise<Answer> {
+    return (await this.askUnless([], request))!;
+  }
+
+  /** The same, and undefined if JetStream answers with one of these error numbers. */
+  async askUnless<Answer>(
+    codes: number[],
+    request: (manager: JetStreamManager) => Promise<Answer>,
+  ): Promise<Answer | undefined> {
+    const deadlineMs = steadyMs() + PATIENCE_MS;
+    for (let waitMs = 25; ; waitMs = Math.min(2 * waitMs, 500)) {
+      if (this.endedBy) throw this.endedBy;
+      let problem = 'the connection is down';
+      try {
+        if (this.isUp) return await request(this.manager);
+      } catch (error) {
+        if (codes.includes(apiCodeOf(error)!)) return undefined;
+        const refusal = this.refusalIn(error);
+        if (refusal) throw refusal;
+        problem = messageOf(error);
+      }
+      if (steadyMs() > deadlineMs) throw this.unreachable(problem, false);
+      await sleep(waitMs);
+    }
+  }
+
+  /** Undefined if asking again may help. */
+  refusalIn(error: unknown): RingstationError | undefined {
+    const { cause } = error as Error;
+    const denial = [error, cause].find((each) => each instanceof PermissionViolationError);
+    if (denial)
+      return new RingstationError('AUTH_FAILED', `The NATS user lacks a permission: ${denial.message}`);
+    if (error instanceof InvalidArgumentError && error.message.includes('max_payload')) {
+      const message = `With its headers, the message is more than the server's max_payload (${this.maxPayloadBytes} bytes). Split it, or raise that limit.`;
+      return new RingstationError('MESSAGE_TOO_LARGE', message);
+    }
+    if (error instanceof TypeError || error instanceof InvalidArgumentError) return asRingstationError(error);
+    const code = apiCodeOf(error);
+    if (code === undefined || code === API.unavailable) return undefined;
+    const said = `JetStream refused: ${messageOf(error)} (error ${code}).`;
+    if (code === API.noStream || code === API.noConsumer) return new RingstationError('NOT_FOUND', said);
+    if (code === API.messageTooLarge) return new RingstationError('MESSAGE_TOO_LARGE', said);
+    if (OUT_OF_SPACE.includes(code))
+      return new RingstationError(
+        'DISK_FULL',
+        `${said} Give it more storage or more servers, or ask for less.`,
+      );
+    return new RingstationError('STORAGE_FAILED', said);
+  }
+
+  unreachable(problem: string, mayBeStored: boolean): RingstationError {
+    const message = `JetStream at ${this.#settings.servers.join(', ')} does not answer (${problem}). Check that most of its servers are running.`;
+    return new RingstationError('CONNECTION_FAILED', message, { mayBeStored });
+  }
+
+  /** For what needs no answer. While the connection is down, it is lost. */
+  tell(subject: string, text: string, reply?: string): void {
+    if (this.isUp && !this.connection.isClosed()) this.connection.publish(subject, text, { reply });
+  }
+
+  /** What another process answers on the subject, if one listens there. */
+  async askOthers(subject: string): Promise<string | undefined> {
+    return this.connection.request(subject, '', { timeout: 1000 }).then(
+      (reply) => reply.string(),
+      () => undefined,
+    );
+  }
+
+  /** Answers `askOthers` until the result is called. */
+  answer(subject: string, text: string): () => void {
+    if (this.connection.isClosed()) return ignore;
+    const subscription = this.connection.subscribe(subject, {
+      callback: (error, { reply }) => void (!error && reply && this.tell(reply, text)),
+    });
+    return () => subscription.unsubscribe();
+  }
+
+  /** Resolves when the server has had all that was sent, or cannot be reached. */
+  async flush(): Promise<void> {
+    if (this.isUp) await within(REQUEST_TIMEOUT_MS, this.connection.flush().catch(ignore));
+  }
+
+  async close(): Promise<void> {
+    await this.flush();
+    this.endedBy ??= brokerClosed();
+    await this.connection.close();
+  }
+
+  async #checkJetStream(): Promise<void> {
+    const { version, jetstream } = this.connection.info!;
+    const lacks = (what: string): RingstationError =>
+      new RingstationError(
+        'JETSTREAM_UNAVAILABLE',
+        `The NATS server at ${this.connection.getServer()} ${what}.`,
+      );
+    if (version.localeCompare('2.9', 'en', { numeric: true }) < 0)
+      throw lacks(`is version ${version}, and Ringstation needs 2.9 or later`);
+    try {
+      await this.manager.getAccountInfo();
+    } catch (error) {
+      const refusal = this.refusalIn(error);
+      if (refusal?.code === 'AUTH_FAILED') throw refusal;
+      // A cluster that is electing its leader answers soon.
+      const isOff =
+        !jetstream ||
+        [API.notEnabled, API.notForAccount].includes(apiCodeOf((error as Error).cause ?? error)!);
+      if (isOff)
+        throw lacks(
+          'has no JetStream for this account. Start it with --jetstream, or enable it for the account',
+        );
+    }
+  }
+
+  async #watch(events: ServerEvents): Promise<void> {
+    for await (const status of this.connection.status()) {
+      if (status.type === 'error') events.warn(`The NATS server reports: ${status.error.message}`);
+      if (status.type !== 'disconnect' && status.type !== 'reconnect') continue;
+      this.isUp = status.type === 'reconnect';
+      events.connected(this.isUp);
+      events.warn(
+        `${this.isUp ? 'Connected again to' : 'Lost the connection to'} the NATS server at ${status.server}.`,
+      );
+    }
+    const error = await this.connection.closed();
+    this.isUp = false;
+    if (!this.endedBy)
+      events.lost((this.endedBy = connectionError(this.#settings, error ?? 'the connection was closed')));
+  }
+}

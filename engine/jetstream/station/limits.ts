@@ -1,0 +1,93 @@
+import type { StationSettings } from '../../backend/settings.js';
+import { RingstationError, show } from '../../support/errors.js';
+import type { Server } from '../server/server.js';
+
+/** The room that a message needs beside its payload, for the headers of a dead letter. */
+const HEADER_ROOM_BYTES = 8192;
+const DEFAULT_WINDOW_MS = 120_000;
+const MIN_SERVER_DURATION_MS = 100;
+
+export interface Limit {
+  option: keyof StationSettings;
+  /** Why JetStream cannot give it, and the way out. */
+  reason: string;
+}
+
+/** The options among `settings` that JetStream cannot give. */
+export function unsupportedIn(
+  settings: StationSettings,
+  server: Pick<Server, 'maxPayloadBytes' | 'isClustered'>,
+): Limit[] {
+  const { retentionType, retentionValue, idempotencyWindowMs: windowMs, whenFull, storageType } = settings;
+  const ageMs = retentionType === 'message_age_sec' ? 1000 * retentionValue : Infinity;
+  const isCounted = retentionType === 'messages' || retentionType === 'bytes';
+  const maxMessageBytes = server.maxPayloadBytes - HEADER_ROOM_BYTES;
+  const rows: [keyof StationSettings, boolean, string][] = [
+    [
+      'durability',
+      settings.durability === 'fsync',
+      'it confirms a message before it syncs it. Leave the option out, and use replicas: 3',
+    ],
+    ['compression', settings.compression, 'version 2.9 does not compress streams. Leave the option out'],
+    [
+      'tieredStorageEnabled',
+      settings.tieredStorageEnabled,
+      'it has no archive. Keep messages longer instead',
+    ],
+    [
+      'maxBacklog',
+      settings.maxBacklog !== Infinity,
+      'it limits what a stream stores, and not how far a group is behind',
+    ],
+    [
+      'maxIdempotencyKeys',
+      settings.maxIdempotencyKeys !== 10_000_000,
+      'it keeps every id of the window. Shorten idempotencyWindowMs instead',
+    ],
+    ['replicas', settings.replicas > 1 && !server.isClustered, 'this server is not part of a cluster'],
+    [
+      'maxMessageBytes',
+      settings.maxMessageBytes > maxMessageBytes,
+      `this server's max_payload allows ${maxMessageBytes}. Raise that, or ask for less`,
+    ],
+    [
+      'whenFull',
+      whenFull === 'dropNewest' || whenFull === 'dropWrite',
+      'it can only wait, reject or drop the oldest messages',
+    ],
+    [
+      'whenFull',
+      storageType === 'memory' && isCounted && whenFull !== 'dropOldest',
+      `a stream with '${retentionType}' retention also drops its oldest at maxMemoryBytes. Use 'dropOldest', or another retentionType`,
+    ],
+    [
+      'retentionValue',
+      ageMs < MIN_SERVER_DURATION_MS,
+      `it keeps a message for at least ${MIN_SERVER_DURATION_MS} ms`,
+    ],
+    [
+      'idempotencyWindowMs',
+      windowMs > 0 && windowMs < MIN_SERVER_DURATION_MS,
+      `its shortest window is ${MIN_SERVER_DURATION_MS} ms`,
+    ],
+    [
+      'idempotencyWindowMs',
+      windowMs > ageMs && windowMs !== DEFAULT_WINDOW_MS,
+      'it forgets an id when its message expires. Keep messages longer',
+    ],
+  ];
+  return rows.filter(([, applies]) => applies).map(([option, , reason]) => ({ option, reason }));
+}
+
+export function unsupported(what: string, reason: string): RingstationError {
+  return new RingstationError('UNSUPPORTED', `JetStream cannot give ${what}: ${reason}.`);
+}
+
+export function refuseUnsupported(settings: StationSettings, server: Server): void {
+  const [limit] = unsupportedIn(settings, server);
+  if (limit) throw unsupported(`${limit.option}: ${show(settings[limit.option])}`, limit.reason);
+}
+
+/** With no window for users' ids, the engine's own still need one. */
+export const duplicateWindowMs = ({ idempotencyWindowMs }: StationSettings): number =>
+  idempotencyWindowMs || DEFAULT_WINDOW_MS;

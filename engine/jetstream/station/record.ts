@@ -1,0 +1,39 @@
+import { FUNCTIONS_GROUP } from '../../embedded/hops/pipeline-record.js';
+import type { StationRecord } from '../../embedded/writer/station-file.js';
+import { tokenOf } from '../server/names.js';
+
+export interface GroupRecord {
+  name: string;
+  /** By partition, the durable consumer that holds its position. Partition 0 has one from the first resend. */
+  consumers: string[];
+  maxPending: number;
+}
+
+/** A station as the catalog keeps it. */
+export interface ClusterRecord extends StationRecord {
+  name: string;
+  /** While it is 'changing', the streams may not match the record yet, and whoever opens the station makes them. */
+  state: 'changing' | 'ready' | 'destroying';
+  /** With those of the functions and sinks. */
+  groups: GroupRecord[];
+  /** These streams are made at first use. */
+  has: ('inputs' | 'delayed' | 'resent')[];
+  /** Whether producers' messages go to the inputs. */
+  isGated: boolean;
+  /** Tells every process to drop the messages that it holds. */
+  purgeCount: number;
+  /** The id of the embedded station that it is a copy of, and whether the copy is whole. */
+  migration?: { from: string; isDone: boolean };
+}
+
+export const STATION_KEY_PREFIX = 'station.';
+export const SCHEMAS_KEY = 'schemas';
+
+export const stationKey = (name: string): string => STATION_KEY_PREFIX + tokenOf(name);
+
+export const groupIn = ({ groups }: ClusterRecord, name: string | undefined): GroupRecord | undefined =>
+  groups.find((group) => group.name === name);
+
+/** The groups that read the station's messages, its sinks among them. */
+export const readersIn = ({ groups }: ClusterRecord): GroupRecord[] =>
+  groups.filter(({ name }) => name !== FUNCTIONS_GROUP);

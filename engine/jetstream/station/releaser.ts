@@ -1,0 +1,46 @@
+import { RingstationError } from '../../support/errors.js';
+import { type Delivery, MAX_PULL, Puller } from '../receiving/puller.js';
+import { streamOf } from '../server/names.js';
+import { copyAs, OWN } from '../server/plain-message.js';
+import type { ClusterStation } from './cluster-station.js';
+import { DELAYED_CONSUMER } from './streams.js';
+
+const RETRY_MS = 1000;
+
+/** Moves delayed messages into their partitions. One that is not yet due goes back to the server until it is. */
+export class Releaser {
+  readonly #station: ClusterStation;
+  readonly #puller: Puller;
+
+  constructor(station: ClusterStation) {
+    this.#station = station;
+    this.#puller = new Puller(station.server, streamOf(station, 'delayed'), DELAYED_CONSUMER, (delivery) =>
+      this.#release(delivery),
+    );
+  }
+
+  tend(): void {
+    const puller = this.#puller;
+    if (!puller.isPulling && puller.held.size < MAX_PULL)
+      void puller.pull(MAX_PULL, true).then(() => this.#station.changed());
+  }
+
+  end(): void {
+    this.#station.relay.finishBeforeClosing(this.#puller.stopPulling());
+  }
+
+  #release(delivery: Delivery): void {
+    const { message, sequence } = delivery;
+    const { outlets, id, endedBy } = this.#station;
+    const waitMs = Number(message.own![OWN.dueAtMs]) - Date.now();
+    if (waitMs > 0 || endedBy) return this.#puller.handBack(delivery, waitMs);
+    const sent = outlets.send(Number(message.own![OWN.partition]) || 1, [
+      copyAs(message, `${id}/delayed/${sequence}`),
+    ]);
+    void sent.then(([outcome]) =>
+      outcome instanceof RingstationError
+        ? this.#puller.handBack(delivery, RETRY_MS)
+        : this.#puller.ack(delivery),
+    );
+  }
+}

@@ -1,0 +1,26 @@
+import { type SavedSchemas, SchemaRegistry } from '../../embedded/writer/schema-registry.js';
+import { systemCodeOf } from '../../support/errors.js';
+import type { ClusterCatalog } from '../server/catalog.js';
+import { unsupported } from './limits.js';
+import { SCHEMAS_KEY } from './record.js';
+
+/** All schemas are one value in the catalog, so that their ids are the same in every process. */
+export async function changeSchemas<Result>(
+  catalog: ClusterCatalog,
+  change: (registry: SchemaRegistry) => Result,
+): Promise<Result> {
+  let result!: Result;
+  try {
+    await catalog.change<SavedSchemas>(SCHEMAS_KEY, (saved) => {
+      result = change(new SchemaRegistry(saved, (next) => (saved = next)));
+      return saved;
+    });
+  } catch (error) {
+    if (systemCodeOf(error) !== 'MESSAGE_TOO_LARGE') throw error;
+    throw unsupported(
+      'this schema',
+      "all versions of all schemas must fit in the server's max_payload. Raise that",
+    );
+  }
+  return result;
+}

@@ -1,0 +1,161 @@
+import type { StationSettings } from '../../backend/settings.js';
+import { NO_PIPELINE } from '../../embedded/hops/pipeline-record.js';
+import { newStationId } from '../../embedded/writer/station-file.js';
+import { stationDestroyed } from '../../support/common-errors.js';
+import { ignore } from '../../support/deferred.js';
+import { systemCodeOf } from '../../support/errors.js';
+import { forgetFailures } from '../receiving/failures.js';
+import type { ClusterCatalog } from '../server/catalog.js';
+import { type StationIdentity, streamOf } from '../server/names.js';
+import { API, type Server } from '../server/server.js';
+import { unsupported } from './limits.js';
+import { type ClusterRecord, readersIn, stationKey } from './record.js';
+import { provision, streamNamesOf } from './streams.js';
+
+/** Changes one station for the whole cluster: its record in the catalog, and then its streams. */
+export class StationAdmin {
+  readonly server: Server;
+  readonly name: string;
+  readonly #catalog: ClusterCatalog;
+  readonly #id: string;
+
+  constructor(server: Server, catalog: ClusterCatalog, { name, id }: StationIdentity) {
+    this.server = server;
+    this.name = name;
+    this.#catalog = catalog;
+    this.#id = id;
+  }
+
+  /** Creates the station if it is missing, and finishes whatever another process has left half done. */
+  static async open(
+    server: Server,
+    catalog: ClusterCatalog,
+    name: string,
+    create: () => Pick<ClusterRecord, 'settings' | 'migration'>,
+  ): Promise<StationAdmin> {
+    const id = newStationId();
+    for (;;) {
+      const record = (await catalog.change<ClusterRecord>(
+        stationKey(name),
+        (current) =>
+          current ?? {
+            name,
+            id,
+            ...create(),
+            pipeline: NO_PIPELINE,
+            state: 'changing',
+            groups: [],
+            has: [],
+            isGated: false,
+            purgeCount: 0,
+          },
+      ))!;
+      const admin = new StationAdmin(server, catalog, record);
+      if (record.state === 'destroying') {
+        await admin.destroy();
+        continue;
+      }
+      try {
+        await admin.#settle();
+      } catch (error) {
+        // Another process may have finished making it, and be using it.
+        if (record.id === id && systemCodeOf(error) !== 'CONNECTION_FAILED')
+          await admin.destroy().catch(ignore);
+        throw error;
+      }
+      return admin;
+    }
+  }
+
+  /** As this process last saw it. */
+  get record(): ClusterRecord {
+    return this.#own(this.#catalog.get(stationKey(this.name)));
+  }
+
+  async current(): Promise<ClusterRecord> {
+    await this.#catalog.refresh();
+    return this.record;
+  }
+
+  /** For a change that leaves the streams as they are. */
+  async edit(change: (record: ClusterRecord) => Partial<ClusterRecord>): Promise<ClusterRecord> {
+    return (await this.#catalog.change<ClusterRecord>(stationKey(this.name), (current) => {
+      const record = this.#own(current);
+      return { ...record, ...change(record) };
+    }))!;
+  }
+
+  /** For a change that the streams must follow. */
+  async reshape(change: (record: ClusterRecord) => Partial<ClusterRecord>): Promise<void> {
+    await this.edit((record) => ({ ...change(record), state: 'changing' }));
+    await this.#settle();
+  }
+
+  async need(part: ClusterRecord['has'][number]): Promise<void> {
+    const { has, state } = this.record;
+    if (has.includes(part) && state === 'ready') return;
+    await this.reshape((record) => ({ has: [...new Set([...record.has, part])] }));
+  }
+
+  async update(changes: Partial<StationSettings>, check: (settings: StationSettings) => void): Promise<void> {
+    let before!: StationSettings;
+    await this.edit(({ settings }) => {
+      const after = { ...(before = settings), ...changes };
+      if ((before.retentionType === 'ack_based') !== (after.retentionType === 'ack_based'))
+        throw unsupported(
+          "a change to or from retentionType 'ack_based'",
+          'a stream keeps its kind of retention. Create another station',
+        );
+      check(after);
+      return { settings: after, state: 'changing' };
+    });
+    await this.#settle().catch(async (error: unknown) => {
+      await this.reshape(() => ({ settings: before })).catch(ignore);
+      throw error;
+    });
+  }
+
+  async purge(): Promise<void> {
+    const record = await this.current();
+    const kept = [streamOf(record, 'dead'), streamOf(record, 'resent')];
+    for (const stream of streamNamesOf(record))
+      if (!kept.includes(stream)) await this.server.ask((manager) => manager.streams.purge(stream));
+    await forgetFailures(this.server, record);
+    await this.edit(({ purgeCount }) => ({ purgeCount: purgeCount + 1 }));
+  }
+
+  async destroy(): Promise<void> {
+    const key = stationKey(this.name);
+    const record = await this.#catalog.change<ClusterRecord>(key, (current) =>
+      current?.id === this.#id ? { ...current, state: 'destroying' } : current,
+    );
+    if (record?.id !== this.#id) return;
+    for (const stream of streamNamesOf(record))
+      await this.server.askUnless([API.noStream], (manager) => manager.streams.delete(stream));
+    await forgetFailures(this.server, record);
+    await this.#catalog.change<ClusterRecord>(key, (current) =>
+      current?.id === this.#id ? undefined : current,
+    );
+  }
+
+  /** The streams may have been made from a record that has changed meanwhile, so only an unchanged one becomes ready. */
+  async #settle(): Promise<void> {
+    for (let record = this.record; record.state === 'changing';) {
+      await provision(this.server, record);
+      const provided = shapeOf(record);
+      record = await this.edit((current) => ({
+        state: shapeOf(current) === provided ? 'ready' : 'changing',
+      }));
+    }
+  }
+
+  #own(record: ClusterRecord | undefined): ClusterRecord {
+    if (record?.id !== this.#id || record.state === 'destroying') throw stationDestroyed(this.name);
+    return record;
+  }
+}
+
+function shapeOf(record: ClusterRecord): string {
+  const { settings, has, isGated, migration } = record;
+  return JSON.stringify([settings, has, isGated, migration, readersIn(record).length > 0]);
+}

@@ -1,0 +1,157 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  AckPolicy,
+  type ConsumerConfig,
+  DeliverPolicy,
+  DiscardPolicy,
+  RetentionPolicy,
+  StorageType,
+  type StreamConfig,
+} from '@nats-io/jetstream';
+import type { Position, StationSettings } from '../../backend/settings.js';
+import {
+  entrySubject,
+  inputStreamOf,
+  inputSubject,
+  outputSubject,
+  partitionsOf,
+  type Side,
+  sideSubject,
+  streamOf,
+} from '../server/names.js';
+import { timeSentOf } from '../server/plain-message.js';
+import { API, type Server } from '../server/server.js';
+import { firstSequenceWhere, stateOf } from '../server/stored.js';
+import { duplicateWindowMs } from './limits.js';
+import { type ClusterRecord, readersIn } from './record.js';
+
+type StreamPlan = Partial<StreamConfig> & { name: string; subjects: string[] };
+
+/** A process that has said nothing of a message for this long is taken for dead, and another gets the message. */
+export const ACK_WAIT_MS = 5000;
+
+export const DELAYED_CONSUMER = '~delayed';
+
+/** Never reads. An interest stream without a consumer would drop every message. */
+const KEEPER = '~keeper';
+
+const CENTURY_MS = 100 * 365 * 86_400_000;
+
+export const nanosOf = (ms: number): number => Math.round(Math.min(ms, CENTURY_MS) * 1e6);
+
+export const partitionCapBytes = ({
+  storageType,
+  maxMemoryBytes,
+  partitionsNumber,
+}: StationSettings): number =>
+  storageType === 'memory' ? Math.ceil(maxMemoryBytes / partitionsNumber) : Infinity;
+
+export const dropsWhenFull = ({ whenFull, retentionType }: StationSettings): boolean =>
+  whenFull === 'dropOldest' || retentionType === 'messages' || retentionType === 'bytes';
+
+/** Those that must give up a subject come first. */
+function plansOf(record: ClusterRecord): StreamPlan[] {
+  const { name, settings, has, isGated } = record;
+  const { retentionType, retentionValue } = settings;
+  const limitOf = (value: number): number => (value === Infinity ? -1 : value);
+  const common = (maxAgeMs: number): Partial<StreamConfig> => ({
+    storage: settings.storageType === 'memory' ? StorageType.Memory : StorageType.File,
+    num_replicas: settings.replicas,
+    max_age: maxAgeMs === Infinity ? 0 : nanosOf(Math.max(maxAgeMs, 100)),
+    duplicate_window: nanosOf(Math.max(Math.min(duplicateWindowMs(settings), maxAgeMs), 100)),
+  });
+  const queue = { ...common(Infinity), retention: RetentionPolicy.Workqueue };
+  const capBytes = partitionCapBytes(settings);
+  const partitions = partitionsOf(settings).flatMap((partition) => {
+    const entry = entrySubject(name, partition);
+    const messages: StreamPlan = {
+      ...common(retentionType === 'message_age_sec' ? 1000 * retentionValue : Infinity),
+      name: streamOf(record, partition),
+      subjects: [outputSubject(name, partition), ...(isGated ? [] : [entry])],
+      retention: retentionType === 'ack_based' ? RetentionPolicy.Interest : RetentionPolicy.Limits,
+      max_msgs: limitOf(retentionType === 'messages' ? retentionValue : Infinity),
+      max_bytes: limitOf(Math.min(retentionType === 'bytes' ? retentionValue : Infinity, capBytes)),
+      discard: dropsWhenFull(settings) ? DiscardPolicy.Old : DiscardPolicy.New,
+    };
+    if (!has.includes('inputs')) return [messages];
+    const inputs: StreamPlan = {
+      ...queue,
+      name: inputStreamOf(record, partition),
+      subjects: [inputSubject(name, partition), ...(isGated ? [entry] : [])],
+      max_bytes: limitOf(capBytes),
+      discard: DiscardPolicy.New,
+    };
+    return isGated ? [messages, inputs] : [inputs, messages];
+  });
+  const side = (
+    part: Side,
+    config: Partial<StreamConfig>,
+    subject = sideSubject(name, part),
+  ): StreamPlan[] =>
+    part === 'dead' || has.includes(part)
+      ? [{ ...config, name: streamOf(record, part), subjects: [subject] }]
+      : [];
+  return [
+    ...partitions,
+    ...side('dead', common(1000 * settings.dlsRetentionSeconds)),
+    ...side('delayed', queue),
+    ...side('resent', queue, `${sideSubject(name, 'resent')}.*`),
+  ];
+}
+
+export const streamNamesOf = (record: ClusterRecord): string[] => plansOf(record).map(({ name }) => name);
+
+/** Makes the station's streams match its record. Any number of processes may do so at once. */
+export async function provision(server: Server, record: ClusterRecord): Promise<void> {
+  for (const plan of plansOf(record)) {
+    const { config } =
+      (await server.askUnless([API.noStream], (manager) => manager.streams.info(plan.name))) ?? {};
+    if (!config) await server.ask((manager) => manager.streams.add(plan));
+    else if (!isDeepStrictEqual({ ...config, ...plan }, config))
+      await server.ask((manager) => manager.streams.update(plan.name, plan));
+  }
+  if (record.has.includes('delayed'))
+    await addConsumer(server, streamOf(record, 'delayed'), DELAYED_CONSUMER, { max_ack_pending: -1 });
+  if (record.settings.retentionType !== 'ack_based') return;
+  const isKept = readersIn(record).length === 0 || record.migration?.isDone === false;
+  for (const partition of partitionsOf(record.settings))
+    await (isKept ? addConsumer : removeConsumer)(server, streamOf(record, partition), KEEPER);
+}
+
+export async function addConsumer(
+  server: Server,
+  stream: string,
+  name: string,
+  config: Partial<ConsumerConfig> = {},
+): Promise<void> {
+  await server.ask((manager) =>
+    manager.consumers.add(stream, {
+      durable_name: name,
+      ack_policy: AckPolicy.Explicit,
+      ack_wait: nanosOf(ACK_WAIT_MS),
+      deliver_policy: DeliverPolicy.All,
+      ...config,
+    }),
+  );
+}
+
+export async function removeConsumer(server: Server, stream: string, name: string): Promise<void> {
+  await server.askUnless([API.noConsumer, API.noStream], (manager) => manager.consumers.delete(stream, name));
+}
+
+export async function startAt(
+  server: Server,
+  stream: string,
+  position: Position,
+): Promise<Partial<ConsumerConfig>> {
+  const { last_seq: last } = await stateOf(server, stream);
+  const sequence =
+    'time' in position
+      ? await firstSequenceWhere(
+          server,
+          stream,
+          (stored) => timeSentOf(stored.message, stored.timeMs) >= position.time,
+        )
+      : Math.min('last' in position ? last + 1 - position.last : position.sequence, last + 1);
+  return sequence <= 1 ? {} : { deliver_policy: DeliverPolicy.StartSequence, opt_start_seq: sequence };
+}
