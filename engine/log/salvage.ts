@@ -3,6 +3,7 @@ import { countOf, ENVELOPE_BYTES, isIntact, logIdOf, sequenceOf, sizeOf } from '
 import { copyOut } from '../support/bytes.js';
 import { blockSizeOf, unpackBlock, unpackDamagedBlock } from './block.js';
 import { HEADER_BYTES } from './file-header.js';
+import { intactFramesIn } from './frame-scan.js';
 import { indexFromHeader, type SegmentName } from './segment.js';
 
 /** The frames of one file, in the order in which they lie there. */
@@ -11,8 +12,6 @@ export interface Salvage {
   /** The offset of the first byte that is not as it was written, if there is one. */
   damagedAt: number | undefined;
 }
-
-const LOG_ID_OFFSET = 20;
 
 /** The id of a log, from a segment whose header may be damaged. */
 export function logIdIn(bytes: Buffer, name: SegmentName): number | undefined {
@@ -64,23 +63,20 @@ function headerOf(bytes: Buffer, name: SegmentName): { logId: number } | undefin
 }
 
 function* framesOf(bytes: Buffer, logId: number): Generator<[at: number, frame: Buffer]> {
-  const id = Buffer.alloc(4);
-  id.writeUInt32LE(logId);
-  for (let at = 0; (at = bytes.indexOf(id, at + LOG_ID_OFFSET) - LOG_ID_OFFSET) >= 0;) {
-    if (!isIntact(bytes, at, logId)) at++;
-    else {
-      const frame = bytes.subarray(at, at + sizeOf(bytes, at));
-      // Bytes that were lost or inserted before it may have moved it off its alignment.
-      yield [at, at % 8 === 0 ? frame : copyOut(frame.buffer, frame.byteOffset, frame.length)];
-      at += frame.length;
-    }
+  for (const at of intactFramesIn(bytes, 0, logId)) {
+    const frame = bytes.subarray(at, at + sizeOf(bytes, at));
+    // Bytes that were lost or inserted before it may have moved it off its alignment.
+    yield [at, at % 8 === 0 ? frame : copyOut(frame.buffer, frame.byteOffset, frame.length)];
   }
 }
 
 /** Each intact block, and without an `endAt`, what can be had from the first block of each damaged stretch. */
 function* blocksIn(bytes: Buffer): Generator<{ content: Buffer; endAt: number | undefined }> {
   let isInDamage = false;
-  for (let at = HEADER_BYTES; at < bytes.length;) {
+  // Damage to the header may have moved the first block into its place.
+  let at = 0;
+  while (at < HEADER_BYTES && !unpackBlock(bytes, at)) at++;
+  while (at < bytes.length) {
     const content = unpackBlock(bytes, at);
     if (content) yield { content, endAt: (at += blockSizeOf(bytes, at)) };
     else {
