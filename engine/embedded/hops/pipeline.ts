@@ -94,14 +94,21 @@ export class Pipeline {
     );
   }
 
-  attachSink(definition: SinkDefinition, fromBeginning: boolean): void {
-    const from = this.#station.partitions.map(({ log }) => (fromBeginning ? 1 : log.confirmedEnd));
-    const sinks = withSink(this.record, { ...definition, group: newSinkGroup(), from });
-    if (JSON.stringify(sinks) === JSON.stringify(this.record.sinks)) return;
-    this.#save({ ...this.record, sinks });
-    const sink = sinks.find(({ name }) => name === definition.name)!;
-    if (this.#sinks.has(sink.name)) this.#sinks.get(sink.name)!.setWork({ sink });
-    else this.#openSink(sink, false);
+  /** The same name changes the sink's route, and keeps its position. */
+  async attachSink(definition: SinkDefinition, fromBeginning: boolean): Promise<void> {
+    const station = this.#station;
+    const sequencer = this.#sinks.get(definition.name)?.sequencer;
+    // All that took the old route is saved as settled first, or a crash would send it down the new one as well.
+    if (sequencer) sequencer.holdCount++;
+    try {
+      await station.services.conditions.until(() => !sequencer?.committingCount || !!station.endedBy);
+      await station.shelf.save();
+      if (station.endedBy) throw station.endedBy;
+      this.#setSink(definition, fromBeginning);
+    } finally {
+      if (sequencer) sequencer.holdCount--;
+      station.changed();
+    }
   }
 
   detachSink(name: string): void {
@@ -145,6 +152,16 @@ export class Pipeline {
       for (const [from, to] of resent.progress.settled.gaps(...range))
         for (let id = from; id < to; id++) if (letters.partitionOf(id) === number) resent.forget(id, id + 1);
     }
+  }
+
+  #setSink(definition: SinkDefinition, fromBeginning: boolean): void {
+    const from = this.#station.partitions.map(({ log }) => (fromBeginning ? 1 : log.confirmedEnd));
+    const sinks = withSink(this.record, { ...definition, group: newSinkGroup(), from });
+    if (JSON.stringify(sinks) === JSON.stringify(this.record.sinks)) return;
+    this.#save({ ...this.record, sinks });
+    const sink = sinks.find(({ name }) => name === definition.name)!;
+    if (this.#sinks.has(sink.name)) this.#sinks.get(sink.name)!.setWork({ sink });
+    else this.#openSink(sink, false);
   }
 
   #setFunctions(all: AttachedFunction[]): void {

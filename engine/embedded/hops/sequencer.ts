@@ -31,6 +31,8 @@ export class Sequencer {
   isStalled = false;
   /** Pieces whose outputs are appended and not yet confirmed. */
   committingCount = 0;
+  /** While above 0, nothing is appended. */
+  holdCount = 0;
   readonly round: Round | undefined;
   readonly #group: DispatchedGroup;
   readonly #isSink: boolean;
@@ -66,7 +68,7 @@ export class Sequencer {
   }
 
   advance(): void {
-    if (this.isStalled) return;
+    if (this.isStalled || this.holdCount > 0) return;
     const { station } = this.#group;
     this.round?.advance(() => this.stall());
     try {

@@ -69,11 +69,8 @@ export function storageCalls(writer: Writer, connection: Connection): StorageCal
     schemas: () => writer.catalog.schemas.list(),
     attachFunction: (handle, definition) => stationOf(handle).pipeline.attachFunction(definition),
     detachFunction: (handle, name) => stationOf(handle).pipeline.detachFunction(name),
-    async attachSink(handle, definition, fromBeginning) {
-      // A replay after a crash then starts no earlier than the new route does.
-      await stationOf(handle).shelf.save();
-      stationOf(handle).pipeline.attachSink(definition, fromBeginning);
-    },
+    attachSink: (handle, definition, fromBeginning) =>
+      stationOf(handle).pipeline.attachSink(definition, fromBeginning),
     async detachSink(handle, name) {
       stationOf(handle).pipeline.detachSink(name);
       await stationOf(handle).shelf.save();
