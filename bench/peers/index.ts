@@ -1,5 +1,6 @@
 import type { Contender, Session, Stage } from '../harness/contender.js';
 import { MissingError } from '../harness/missing.js';
+import type { Driving } from './jetstream.js';
 
 type Open = (stage: Stage) => Session | Promise<Session>;
 
@@ -49,9 +50,28 @@ export const redisPaced = peer(
   "appendfsync always. One XADD a message, and a blocking XREADGROUP on the sender's own thread.",
 );
 
+function natsClient(driving: Driving): () => Promise<Open> {
+  return async () => {
+    const { open } = await import('./jetstream.js');
+    return (stage) => open(stage, driving);
+  };
+}
+
+export const bareNats = peer(
+  'bare NATS client',
+  natsClient({ isLikeBackend: true, timesConsuming: true }),
+  "The backend's settings. Pipelined publishes, and an ack for each message.",
+);
+
+export const bareNatsProducing = peer(
+  'bare NATS client, produce only',
+  natsClient({ isLikeBackend: true, timesConsuming: false }),
+  "The backend's settings. Pipelined publishes.",
+);
+
 export const jetStream = peer(
   'NATS JetStream',
-  async () => (await import('./jetstream.js')).open,
+  natsClient({ isLikeBackend: false, timesConsuming: true }),
   'File storage, confirmed before fsync, at least once. Pipelined publishes, one cumulative ack a batch.',
 );
 

@@ -27,6 +27,8 @@ export interface Setup extends Omit<Contender, 'open'> {
   round: RoundBuilder;
   /** Overrides the command line, for scenarios that are about the number of threads. */
   threads?: number;
+  /** Embedded, unless set. */
+  backend?: (stage: Stage) => Promise<ConnectOptions>;
   station?: Omit<StationOptions, 'name'>;
   consumer?: Omit<ConsumerOptions, 'stationName' | 'consumerName'>;
   /** Otherwise each round's station is destroyed, so that its compression cannot run on into other rounds. */
@@ -45,7 +47,8 @@ export function ringstation(setup: Setup): Contender {
     name: `Ringstation ${setup.name}`,
     async open(stage) {
       const threads = setup.threads ?? stage.threads;
-      const broker = await openBroker({ dataDir: stage.dir, threads });
+      const backend = (await setup.backend?.(stage)) ?? { dataDir: stage.dir };
+      const broker = await openBroker({ ...backend, threads });
       return {
         prepare: (count) => prepareRound(setup, broker, { ...stage, threads }, count),
         close: () => broker.close(),

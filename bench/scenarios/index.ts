@@ -12,6 +12,7 @@ import { features } from './features.js';
 import { functions } from './function.js';
 import { http } from './http.js';
 import { idle } from './idle.js';
+import { jetstream } from './jetstream.js';
 import { keyed } from './keyed.js';
 import { latency } from './latency.js';
 import { matrix } from './matrix.js';
@@ -51,4 +52,5 @@ export const scenarios: Scenario[] = [
   http,
   observed,
   cli,
+  jetstream,
 ];
