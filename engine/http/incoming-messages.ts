@@ -93,13 +93,16 @@ export function messagesIn(
   if (hasEnvelopes && !format.isJson)
     throw new HttpError('UNSUPPORTED_MEDIA_TYPE', 'Envelopes are JSON. Send them as application/x-ndjson.');
   const messages: MessageOptions[] = [];
-  format.split(withoutByteOrderMark(body), (item, number) => {
+  const content = withoutByteOrderMark(body);
+  const isSurelyJson = hasEnvelopes ? undefined : format.quickCheckOf?.(content);
+  format.split(content, (start, end, number) => {
     if (messages.length === MAX_BATCH_MESSAGES)
       throw new HttpError(
         'BODY_TOO_LARGE',
         `The batch has more than ${MAX_BATCH_MESSAGES} messages. Split it.`,
       );
-    const value = format.isJson && jsonIn(item, () => format.label(number));
+    const item = content.subarray(start, end);
+    const value = format.isJson && !isSurelyJson?.(start, end) && jsonIn(item, () => format.label(number));
     try {
       messages.push(hasEnvelopes ? opened(value, shared) : { message: item, ...shared });
     } catch (error) {

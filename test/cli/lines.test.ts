@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { jsonCheckOf, jsonProblemOf } from '../../engine/cli/lines/json-check.js';
+import { jsonCheckOf, jsonProblemOf } from '../../engine/support/json-check.js';
 import { openLines } from '../../engine/cli/lines/source.js';
 
 const LINES = ['{"city":"Zürich"}', '{"city":"東京"}', '{"city":"São Paulo"}'];

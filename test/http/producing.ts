@@ -78,6 +78,20 @@ export async function producing(t, broker) {
     assert.deepEqual(await textsIn(broker, 'ndjson'), ['{"n":9007199254740993}', '"é"', '[1, 2]']);
   });
 
+  await t.test('every line of a long NDJSON body is checked, whatever its length and depth', async () => {
+    const lines = Array.from({ length: 3000 }, (_, n) => JSON.stringify({ n, text: 'é'.repeat(n % 200) }));
+    lines.splice(1500, 0, `"${'a'.repeat(300_000)}"`, `${'['.repeat(50)}${']'.repeat(50)}`);
+    const route = 'POST /stations/long/produce/batch';
+    await assertRefused(
+      send(route, `${lines.join('\r\n')}\n[1,]`, NDJSON),
+      400,
+      'INVALID_BODY',
+      /^Line 3003 /,
+    );
+    await call(route, lines.join('\r\n'), NDJSON);
+    assert.deepEqual(await textsIn(broker, 'long'), lines);
+  });
+
   await t.test('lines of text keep their spaces and any bytes, and share the query', async () => {
     const body = Buffer.from(' a \r\n\n\xff\n \n', 'latin1');
     await call('POST /stations/text/produce/batch?key=k&header.a=b', body, typed('Text/Plain; charset=x'));

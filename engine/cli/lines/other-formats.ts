@@ -1,5 +1,5 @@
 // What the first bytes of a file show about it. Each description says what the file is, and how to convert it.
-import { jsonProblemOf } from './json-check.js';
+import { jsonProblemOf } from '../../support/json-check.js';
 
 const JSON_ARRAY_START = /^\[\s*(?:[{["\]]|-?[\d.]+\s*,)/;
 

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { formatCount } from '../text.js';
-import { jsonCheckOf } from './json-check.js';
+import { jsonCheckOf } from '../../support/json-check.js';
 
 const LINE_FEED = 0x0a;
 const CARRIAGE_RETURN = 0x0d;

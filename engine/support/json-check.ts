@@ -1,6 +1,6 @@
 // JSON.parse builds every value, which takes longer than storing the line does. A regular expression that
 // spells out JSON's grammar builds nothing. It only ever accepts: JSON.parse decides on whatever it does not.
-import { messageOf } from '../../support/errors.js';
+import { messageOf } from './errors.js';
 
 /** Each level doubles the pattern, and V8 stops optimising one of more than 20 kB. */
 const PATTERN_DEPTH = 5;
