@@ -1,5 +1,5 @@
 export { connect } from './connect.js';
-export { repair, verify } from './maintenance.js';
+export { migrate, repair, verify } from './maintenance.js';
 export { memphis } from './memphis.js';
 export { testMessage } from './api/test-message.js';
 export { RingstationError } from './support/errors.js';
@@ -14,6 +14,7 @@ export type { ConnectOptions, SharedHandle } from './api/options/connect-options
 export type { ConsumerDefaults, ConsumerOptions } from './api/options/consumer-options.js';
 export type { ModuleOptions } from './api/options/module-options.js';
 export type { SeekPosition } from './api/options/seek-options.js';
+export type { ServerOptions } from './api/options/server-options.js';
 export type { StationDefaults, StationOptions, StationUpdate } from './api/options/station-options.js';
 export type { FunctionOptions, SchemaOptions, SinkOptions, StepOptions } from './api/pipeline-setup.js';
 export type { Producer, ProducerOptions } from './api/producer.js';
@@ -33,6 +34,8 @@ export type { RetryPolicy, StationSettings } from './backend/settings.js';
 export type { Message, StoredMessage } from './delivery/message.js';
 export type { RepairReport } from './embedded/repair/repair.js';
 export type { Damage, VerifyReport } from './embedded/repair/survey.js';
+export type { MigrationProgress, MigrationReport } from './jetstream/migrate/migration.js';
+export type { MigrateOptions } from './maintenance.js';
 export type { FunctionEvent, FunctionEventResult } from './pipeline/functions/memphis-event.js';
 export type { FunctionResult, StationFunction } from './pipeline/functions/step.js';
 export type { PoolStats } from './pool/pool.js';

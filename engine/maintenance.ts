@@ -1,6 +1,9 @@
-import { BUILT_IN_SETTINGS } from './api/options/station-options.js';
+import { type ConnectOptions, connectSettings } from './api/options/connect-options.js';
+import { BUILT_IN_SETTINGS, STATION_RULES } from './api/options/station-options.js';
 import type { RepairReport } from './embedded/repair/repair.js';
 import type { VerifyReport } from './embedded/repair/survey.js';
+import type { MigrationProgress, MigrationReport } from './jetstream/migrate/migration.js';
+import { ignore } from './support/deferred.js';
 import { asRingstationError } from './support/errors.js';
 
 // Work on a whole data directory. The code is loaded when it is called.
@@ -22,4 +25,34 @@ export async function repair(dataDir: string | URL): Promise<RepairReport> {
   const path = is.path(dataDir, 'dataDir');
   const { repairDirectory } = await import('./embedded/repair/repair.js');
   return repairDirectory(path, BUILT_IN_SETTINGS).catch(rethrow);
+}
+
+export interface MigrateOptions {
+  dataDir: string | URL;
+  /** The options with which `connect` reaches the cluster. */
+  to: ConnectOptions;
+  /** For every station. By default that of `to.defaults.station`. */
+  replicas?: number;
+  onProgress?: (progress: MigrationProgress) => void;
+}
+
+/** Copies a directory that is not in use to a JetStream cluster. After an interruption, call it again. */
+export async function migrate(options: MigrateOptions): Promise<MigrationReport> {
+  const what = 'migrate()';
+  const rules = {
+    dataDir: is.path,
+    to: connectSettings,
+    replicas: STATION_RULES.replicas,
+    onProgress: is.callback,
+  };
+  const { dataDir, to, replicas } = is.checkOptions(what, options, rules);
+  const { server, defaults, logger } = is.required(what, 'to', to);
+  const { migrateDirectory } = await import('./jetstream/migrate/migration.js');
+  return migrateDirectory({
+    dataDir: is.required(what, 'dataDir', dataDir),
+    server: is.required(what, 'to.host or to.servers', server),
+    stationDefaults: { ...defaults.station, replicas: replicas ?? defaults.station.replicas },
+    onProgress: options.onProgress ?? ignore,
+    warn: (message) => logger.warn({ event: 'connection' }, message),
+  }).catch(rethrow);
 }

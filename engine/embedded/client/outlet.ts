@@ -73,10 +73,12 @@ export class RingOutlet implements Outlet, ParcelOwner {
     return this.#conditions.until(() => this.queuedBytes <= limitBytes);
   }
 
-  drained(): Promise<void> {
+  async drained(): Promise<void> {
     this.send();
     const { lastTicket } = this.#link;
-    return this.#conditions.until(() => (this.#open.keys().next().value?.ticket ?? Infinity) > lastTicket);
+    await this.#conditions.until(() => (this.#open.keys().next().value?.ticket ?? Infinity) > lastTicket);
+    // The timer would keep a producer that has been stopped in memory.
+    if (this.#open.size === 0) this.#alarm.cancel();
   }
 
   /** The station or the broker has ended. */

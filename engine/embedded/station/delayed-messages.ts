@@ -68,6 +68,10 @@ export class DelayedMessages {
     );
   }
 
+  isWaiting(dueMs: number, sequence: number): boolean {
+    return isAfter(dueMs, sequence, this.#released);
+  }
+
   append(bytes: Buffer): void {
     this.log.lastTimeMs = Math.max(this.log.lastTimeMs, Math.ceil(this.#nowMs()));
     this.#station.committer.append(this.log, bytes);
@@ -102,7 +106,7 @@ export class DelayedMessages {
       const dueMs = frame.timeMs + frame.delaysMs![row]!;
       earliestMs = Math.min(earliestMs, dueMs);
       latestMs = Math.max(latestMs, dueMs);
-      if (!isAfter(dueMs, frame.sequence + row, this.#released)) continue;
+      if (!this.isWaiting(dueMs, frame.sequence + row)) continue;
       this.#order.offer(dueMs, frame.sequence + row);
       if (!isUncounted) continue;
       this.count++;

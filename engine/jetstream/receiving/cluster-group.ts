@@ -168,6 +168,9 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
         this.#workSubject,
         JSON.stringify([this.ordering, this.atMostOnce]),
       );
-    else this.#stopAnswering = void this.#stopAnswering?.();
+    else {
+      this.#stopAnswering?.();
+      this.#stopAnswering = undefined;
+    }
   }
 }

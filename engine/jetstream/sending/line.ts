@@ -100,7 +100,9 @@ export class Line {
     this.#owner = owner;
     this.#room = room;
     this.#replies = owner.server.connection.subscribe(`${this.#inbox}.*`, {
-      callback: (error, reply) => void (error || this.#hear(reply)),
+      callback: (error, reply) => {
+        if (!error) this.#hear(reply);
+      },
     });
   }
 

@@ -154,7 +154,9 @@ export class Server {
   answer(subject: string, text: string): () => void {
     if (this.connection.isClosed()) return ignore;
     const subscription = this.connection.subscribe(subject, {
-      callback: (error, { reply }) => void (!error && reply && this.tell(reply, text)),
+      callback: (error, message) => {
+        if (!error && message.reply) this.tell(message.reply, text);
+      },
     });
     return () => subscription.unsubscribe();
   }

@@ -13,15 +13,14 @@ export interface Limit {
   reason: string;
 }
 
+export const maxMessageBytesOn = ({ maxPayloadBytes }: Server): number => maxPayloadBytes - HEADER_ROOM_BYTES;
+
 /** The options among `settings` that JetStream cannot give. */
-export function unsupportedIn(
-  settings: StationSettings,
-  server: Pick<Server, 'maxPayloadBytes' | 'isClustered'>,
-): Limit[] {
+export function unsupportedIn(settings: StationSettings, server: Server): Limit[] {
   const { retentionType, retentionValue, idempotencyWindowMs: windowMs, whenFull, storageType } = settings;
   const ageMs = retentionType === 'message_age_sec' ? 1000 * retentionValue : Infinity;
   const isCounted = retentionType === 'messages' || retentionType === 'bytes';
-  const maxMessageBytes = server.maxPayloadBytes - HEADER_ROOM_BYTES;
+  const maxMessageBytes = maxMessageBytesOn(server);
   const rows: [keyof StationSettings, boolean, string][] = [
     [
       'durability',

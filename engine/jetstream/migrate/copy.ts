@@ -1,0 +1,106 @@
+import type { Frame } from '../../frame/frame.js';
+import type { Log } from '../../log/log.js';
+import { RingstationError } from '../../support/errors.js';
+import type { RangeSet } from '../../support/range-set.js';
+import { Line, type LineOwner } from '../sending/line.js';
+import { OWN, type PlainMessage } from '../server/plain-message.js';
+import type { Server } from '../server/server.js';
+import { readOne, stateOf } from '../server/stored.js';
+
+export interface Original {
+  /** Rises along the stream. For a partition, the sequence that the message had. */
+  origin: number;
+  message: PlainMessage;
+}
+
+/** A log's messages with the sequences in `wanted`. */
+export interface Selection {
+  log: Log;
+  wanted: RangeSet;
+}
+
+const BATCH_MESSAGES = 2048;
+const BATCH_BYTES = 4 * 1024 * 1024;
+
+export const originOfCopy = ({ own }: PlainMessage): number => Number(own?.[OWN.origin]);
+
+export function* rowsIn({ log, wanted }: Selection, after: number): Generator<[frame: Frame, row: number]> {
+  for (const [from, to] of wanted.within(after + 1, log.end)) {
+    for (let sequence = from; sequence < to;) {
+      const frame = log.segments.frameAt(sequence);
+      for (; sequence < Math.min(to, frame.end); sequence++) yield [frame, sequence - frame.sequence];
+    }
+  }
+}
+
+/** Copies into one stream, from where an earlier run has got to. */
+export class Copier implements LineOwner {
+  readonly server: Server;
+  readonly name: string;
+  readonly isClosing = true;
+  readonly line: Line;
+
+  constructor(server: Server, name: string) {
+    this.server = server;
+    this.name = name;
+    this.line = new Line(this);
+  }
+
+  progressed(): void {}
+
+  /**
+   * Each message is stored only directly after the one before it. So the stream never has a hole, and its last
+   * message says where to go on. `reached` hears the origin up to which all is there.
+   */
+  async copy(
+    stream: string,
+    subject: string,
+    originalsAfter: (origin: number) => Iterable<Original>,
+    reached: (origin: number) => void,
+  ): Promise<void> {
+    const { server } = this;
+    let failure: RingstationError | undefined;
+    for (let failedAt = -1; ;) {
+      let { last_seq: last } = await stateOf(server, stream);
+      const stored = await readOne(server, stream, { last_by_subj: subject });
+      if (failure && last === failedAt) throw failure;
+      const origin = stored ? originOfCopy(stored.message) : 0;
+      [failure, failedAt] = [undefined, last];
+      reached(origin);
+      for (const batch of batchesOf(originalsAfter(origin))) {
+        for (const { origin: own, message } of batch)
+          message.own = {
+            ...message.own,
+            [OWN.origin]: String(own),
+            'Nats-Expected-Last-Sequence': String(last++),
+          };
+        const outcomes = await this.line.send(
+          subject,
+          batch.map(({ message }) => message),
+        );
+        const index = outcomes.findIndex((outcome) => outcome instanceof RingstationError);
+        if (index >= 0) {
+          const { code, message } = outcomes[index] as RingstationError;
+          failure = new RingstationError(
+            code,
+            `Station "${this.name}", message ${batch[index]!.origin}: ${message} Then run the migration again.`,
+          );
+          break;
+        }
+        reached(batch.at(-1)!.origin);
+      }
+      if (!failure) return;
+    }
+  }
+}
+
+function* batchesOf(originals: Iterable<Original>): Generator<Original[]> {
+  let [batch, sizeBytes]: [Original[], number] = [[], 0];
+  for (const original of originals) {
+    sizeBytes += original.message.data.length;
+    if (batch.push(original) < BATCH_MESSAGES && sizeBytes < BATCH_BYTES) continue;
+    yield batch;
+    [batch, sizeBytes] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}
