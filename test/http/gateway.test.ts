@@ -1,8 +1,11 @@
 // One process and one broker serve all of the gateway's tests, which keeps them quick.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { openBroker } from '../support/broker.js';
+import { connect } from 'ringstation';
+import { defer, openBroker } from '../support/broker.js';
+import { skip, startNats } from '../support/nats.js';
 import { startProgram } from '../support/program.js';
+import { until } from '../support/until.js';
 import { consuming } from './consuming.js';
 import { guarding } from './guarding.js';
 import { mounting } from './mounting.js';
@@ -36,6 +39,24 @@ test('the gateway', async (t) => {
     assert.deepEqual([status, body], [503, { ok: false }]);
     await assertRefused(send('POST /stations/last/produce/single', 'b'), 503, 'CLOSED');
   });
+});
+
+test('the gateway serves a JetStream broker, and passes on what that refuses', { skip }, async (t) => {
+  const nats = await startNats();
+  defer(t, () => nats.stop());
+  const broker = await connect({ servers: nats.address });
+  defer(t, () => broker.close());
+  const { send, call } = await openServer(t, broker);
+
+  await call('POST /stations/orders/produce/batch', '[1]', {
+    headers: { 'content-type': 'application/json' },
+  });
+  const [{ message, receipt }] = await call('POST /stations/orders/consume/batch', { consumerName: 'c' });
+  assert.equal(message, '1');
+  await call('POST /stations/orders/ack', { receipts: [receipt] });
+  await until(async () => /^ringstation_group_lag\{.*\} 0$/m.test(await call('GET /metrics')));
+  assert.equal((await call('GET /stations/orders/messages')).messages[0].message, '1');
+  await assertRefused(send('PATCH /stations/orders', { maxBacklog: 1 }), 400, 'UNSUPPORTED');
 });
 
 test('the gateway loads only when it is imported, prints its token, and lets the process end', async (t) => {
