@@ -38,7 +38,11 @@ for (const [what, [suffix, damage]] of Object.entries({
     const consumer = await broker.consumer({ stationName: 'events', consumerName: 'audit' });
     await consumer.consume((message) => void received.push(entryOf(message)));
     await assert.rejects(consumer.done, corruption(path, '4 to 6'));
-    assert.deepEqual(received, ENTRIES.slice(0, 3));
+    // Intact messages after the damage may have been delivered too.
+    assert.deepEqual(
+      received.filter(([sequence]) => sequence < 7),
+      ENTRIES.slice(0, 3),
+    );
     await assertOtherStationWorks(broker);
     assert.deepEqual((await station.read({ from: 7 })).map(entryOf), ENTRIES.slice(6));
   });

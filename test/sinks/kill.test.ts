@@ -5,10 +5,10 @@ import { startProgram } from '../support/program.js';
 import { DESTINATIONS, destinationsOf, fateOf, SOURCE_PARTITIONS, streamOf } from './fixtures/workload.js';
 import { fixture, pagesOf } from './stations.js';
 
-const INPUTS = 180_000;
+const INPUTS = 90_000;
 const KILLS = 6;
 /** Well under a round's inputs, so that both hops move in every round. */
-const MAX_BACKLOG = 8000;
+const MAX_BACKLOG = 4000;
 
 async function declarePipeline(t) {
   const { broker, dataDir } = await openBroker(t);

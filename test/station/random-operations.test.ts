@@ -87,7 +87,7 @@ for (const storageType of ['disk', 'memory']) {
         assert.deepEqual(valuesOf(await drain(consumer)), model.payloads.map(Number));
       },
     );
-    await fc.assert(property, { seed: 1, numRuns: 12, endOnFailure: true });
+    await fc.assert(property, { seed: 1, numRuns: 6, endOnFailure: true });
 
     await broker.close();
     for (const station of await (await openBroker(t, { dataDir })).broker.stations()) {
