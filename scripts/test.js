@@ -1,5 +1,6 @@
 // Runs every test, or those whose path contains one of the arguments. Node 20 finds no .ts tests by itself.
 // With --name, only the tests whose title has those words: npm test -- --name 'guarantee 5'
+// The tests' processes inherit this one's --import=tsx.
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { basename, join, sep } from 'node:path';
@@ -68,8 +69,6 @@ async function* withoutUnnamed(events) {
   }
 }
 
-// The process of each file inherits this.
-process.execArgv.push('--import=tsx');
 const events = run({
   files: entriesFor(files),
   testNamePatterns: name ? [name] : undefined,
