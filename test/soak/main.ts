@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError, program } from 'commander';
 import { ALL_FAULTS, runRounds, THREAD_FAULTS } from './faults.js';
-import { judgeGrowth, MEASURES, medianOf } from './growth.js';
+import { judgeGrowth, MEASURES, medianOf, WARM_UP_MS } from './growth.js';
 import { Subject } from './subject.js';
 
 const SAMPLE_EVERY_MS = 1000;
@@ -38,9 +38,9 @@ const { minutes, seed = randomInt(2 ** 30) } = program
 
 const root = mkdtempSync(join(tmpdir(), 'ringstation-soak-'));
 const apps = [
-  { name: 'long-lived', faults: THREAD_FAULTS },
+  { name: 'long-lived', faults: THREAD_FAULTS, idWindowMs: 0.75 * WARM_UP_MS },
   { name: 'restarted', faults: ALL_FAULTS },
-].map((app) => ({ ...app, subject: new Subject(join(root, app.name)) }));
+].map((app) => ({ ...app, subject: new Subject(join(root, app.name), app) }));
 const longLived = apps[0].subject;
 const samples = [];
 const startMs = performance.now();

@@ -26,10 +26,15 @@ export class Subject {
   #stderr = '';
   #failure;
 
-  /** `loadFactor` scales the rate of every stream. */
-  constructor(dataDir, loadFactor = 1) {
+  /** `loadFactor` scales the rate of every stream. The window for ids must outlast several slow restarts. */
+  constructor(dataDir, { loadFactor = 1, idWindowMs = 6 * PATIENCE_MS } = {}) {
     this.dataDir = dataDir;
-    this.#env = { ...process.env, NODE_OPTIONS, LOAD_FACTOR: String(loadFactor) };
+    this.#env = {
+      ...process.env,
+      NODE_OPTIONS,
+      LOAD_FACTOR: String(loadFactor),
+      ID_WINDOW_MS: String(idWindowMs),
+    };
   }
 
   /** Does not wait for the broker to open. */

@@ -23,7 +23,7 @@ const STATIONS = {
 };
 
 export const DEFAULTS = {
-  station: { idempotencyWindowMs: 60_000 },
+  station: { idempotencyWindowMs: Number(process.env.ID_WINDOW_MS) },
   // No deadline passes on a busy machine, because the audit would take its redelivery for a fault.
   consumer: { maxAckTimeMs: 600_000, retry: { intervalMs: 5 }, batchSize: 100, batchMaxTimeToWaitMs: 20 },
 };
@@ -53,7 +53,9 @@ export async function startConsumers(broker) {
 
   await (await open('keyed', { parallelism: 8 })).consume({ module, export: 'keyed' });
   await (await open('copies')).consumeBatch({ module, export: 'copies' });
-  await (await open('relay', { stationName: 'events', parallelism: 2 })).consume({ module, export: 'relay' });
+  await (
+    await open('relay', { stationName: 'events', parallelism: 200 })
+  ).consume({ module, export: 'relay' });
   await (
     await open('trap', { stationName: 'traps', maxAckTimeMs: 100, maxMsgDeliveries: Infinity })
   ).consume({ module, export: 'blockThread' });
