@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
 import { verify } from 'ringstation';
+import { Random } from '../simulation/random.js';
 
+/** About how long an app takes to start. */
+const OPENING_MS = 600;
 const MIN_DELIVERIES_BETWEEN_FAULTS = 500;
 
 /** What a process lives through. Each is a command of the app. */
@@ -19,19 +21,19 @@ export const THREAD_FAULTS = [
 const RESTARTS = {
   kill: (subject) => subject.kill(),
   close: (subject) => subject.close(),
-  async killWhileOpening(subject, fraction) {
+  async killWhileOpening(subject, random) {
     await subject.kill();
     subject.start();
-    await sleep(fraction * 600);
+    await sleep(random.between(0, OPENING_MS));
     await subject.kill();
   },
 };
 
 export const ALL_FAULTS = [...THREAD_FAULTS, ...Object.keys(RESTARTS)];
 
-async function inflict(subject, fault, fraction) {
+async function inflict(subject, fault, random) {
   if (!RESTARTS[fault]) return subject.command(fault);
-  await RESTARTS[fault](subject, fraction);
+  await RESTARTS[fault](subject, random);
   subject.start();
   await subject.ready();
 }
@@ -42,19 +44,8 @@ function progressOf(subject) {
   return subject.until(() => subject.audit.counts.handled >= target);
 }
 
-/** Every fault once, in an order and after pauses that the seed fixes. */
-function roundOf(faults, seed) {
-  const length = faults.length;
-  const [[order, fractions]] = fc.sample(
-    fc.noBias(
-      fc.tuple(
-        fc.shuffledSubarray(faults, { minLength: length }),
-        fc.array(fc.nat(1000), { minLength: length, maxLength: length }),
-      ),
-    ),
-    { seed, numRuns: 1 },
-  );
-  return order.map((fault, index) => ({ fault: String(fault), fraction: fractions[index] / 1000 }));
+function* shuffled(items, random) {
+  for (const left = [...items]; left.length > 0;) yield left.splice(random.between(0, left.length - 1), 1)[0];
 }
 
 /**
@@ -63,16 +54,17 @@ function roundOf(faults, seed) {
  */
 export async function runRounds(subject, { faults, seed, maxPauseMs, isOver }) {
   const counts = Object.fromEntries(faults.map((fault) => [fault, 0]));
+  const random = new Random(seed);
   let step = 'the start';
   try {
     subject.start();
     await subject.ready();
     for (let round = 0; round === 0 || !isOver(); round++) {
       if (round > 0) await subject.command('resume');
-      for (const { fault, fraction } of roundOf(faults, seed + round)) {
-        await Promise.all([sleep(fraction * maxPauseMs), progressOf(subject)]);
+      for (const fault of shuffled(faults, random)) {
+        await Promise.all([sleep(random.between(0, maxPauseMs)), progressOf(subject)]);
         step = `${fault} in round ${round}`;
-        await inflict(subject, fault, fraction);
+        await inflict(subject, fault, random);
         counts[fault]++;
       }
       step = `the drain of round ${round}`;

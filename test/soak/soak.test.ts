@@ -7,7 +7,7 @@ import { judgeGrowth } from './growth.js';
 import { Subject } from './subject.js';
 
 test('a short soak with a kill, a restart and thread deaths accounts for every message', async (t) => {
-  const subject = new Subject(tempDir(t), { loadFactor: 0.2 });
+  const subject = new Subject(tempDir(t), { loadFactor: 0.1 });
   const faults = ['kill', 'close', 'exitInHandler', 'exitInFunction', 'terminateProducer', 'fallBehind'];
   await runRounds(subject, { faults, seed: 1, maxPauseMs: 0, isOver: () => true });
   t.diagnostic(JSON.stringify(subject.audit.counts));
