@@ -11,6 +11,9 @@ const TIME_UNITS = [
 ] as const;
 const UNKNOWN = '–';
 
+/** Puts tenant-2 before tenant-10. */
+export const { compare: compareNames } = new Intl.Collator('en', { numeric: true });
+
 export const whole = (value: number | undefined): string =>
   value === undefined ? UNKNOWN : WHOLE.format(value);
 

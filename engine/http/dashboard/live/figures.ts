@@ -1,6 +1,7 @@
 // What the page shows of the broker. Rates are differences between two replies, so the first has none.
 import { sumOf } from '../../../support/collections.js';
 import type { StationStatsReply, StatsReply } from '../../wire.js';
+import { compareNames } from '../format.js';
 
 /** Messages a second. */
 export type Rate = number | undefined;
@@ -41,7 +42,7 @@ export function figuresOf(reply: StatsReply, before: Figures | undefined): Figur
   const seconds = before && reply.timeMs > before.timeMs ? (reply.timeMs - before.timeMs) / 1000 : undefined;
   const stations = reply.stations
     .map((stats) => stationOf(stats, before?.stations.get(stats.name), seconds))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
+    .sort((a, b) => compareNames(a.name, b.name));
   return {
     timeMs: reply.timeMs,
     stations: new Map(stations.map((station) => [station.name, station])),

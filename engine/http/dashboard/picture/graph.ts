@@ -67,6 +67,8 @@ export function graphOf(stations: Station[], centre?: Station): Graph {
     const copiesTo = shown.get(station.options.dlsStation);
     if (copiesTo) graph.arrows.push({ from: own, to: entranceOf(copiesTo), state: 'dead-letters' });
   }
+  // The layout keeps this order among boxes that have the same feeder.
+  graph.boxes.sort((a, b) => Number(a.kind === 'more') - Number(b.kind === 'more'));
   return graph;
 }
 

@@ -1,4 +1,5 @@
 // Which stations the picture has room for.
+import { compareNames } from '../format.js';
 import type { Station } from '../live/figures.js';
 
 const MAX_STATIONS = 12;
@@ -6,7 +7,7 @@ const MAX_STATIONS = 12;
 type Stations = Map<string, Station>;
 
 export function destinationsOf({ toStation, destinations }: Station['sinks'][number]): string[] {
-  return toStation ? [toStation] : destinations.toSorted();
+  return toStation ? [toStation] : destinations.toSorted(compareNames);
 }
 
 function targetsOf({ sinks, options }: Station): string[] {
