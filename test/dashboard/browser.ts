@@ -1,11 +1,12 @@
 import assert from 'node:assert/strict';
 import { chromium } from 'playwright-core';
 import { serve } from 'ringstation/http';
-import { defer, openBroker } from '../support/broker.js';
+import { defer, openBroker, tempDir } from '../support/broker.js';
 import { needsProgram } from '../support/needs-program.js';
 
 export const TOKEN = 'a+token/for=the-tests-0123456789';
-export const { path: executablePath, skip } = needsProgram('chromium', 'sudo apt-get install chromium');
+const program = needsProgram('chromium', 'sudo apt-get install chromium');
+export const { skip } = program;
 
 const FLAGS = [
   '--disable-gpu',
@@ -13,29 +14,31 @@ const FLAGS = [
   '--disable-background-networking',
   '--disable-component-update',
 ];
-let launched;
 
-/** All tests of a process share one browser. */
-export const launch = () => (launched ??= chromium.launch({ executablePath, args: FLAGS }));
+let browser;
+let page;
+let problems;
+const origins = new Set();
 
-export async function closeBrowser() {
-  await (await launched)?.close();
-}
-
-/** A page with storage of its own. The test fails if it throws, breaks its policy, or asks another server. */
-export async function openPage(t, url, options = {}) {
-  const context = await (await launch()).newContext({ viewport: { width: 1280, height: 800 }, ...options });
-  const page = await context.newPage();
-  const problems = [];
+/** The tests take turns with one tab, which is costly to open. Each has a port, and so storage, of its own. */
+export async function openBrowser() {
+  browser = await chromium.launch({ executablePath: program.path, args: FLAGS });
+  page = await browser.newPage();
+  await page.clock.install();
   page.on('pageerror', (error) => problems.push(error.message));
   page.on('console', (line) => /Content Security|Trusted/.test(line.text()) && problems.push(line.text()));
-  page.on('request', (request) => {
-    if (new URL(request.url()).origin !== new URL(url).origin) problems.push(request.url());
-  });
-  defer(t, async () => {
-    await context.close();
-    assert.deepEqual(problems, []);
-  });
+  page.on('request', (request) => origins.has(new URL(request.url()).origin) || problems.push(request.url()));
+}
+
+export const closeBrowser = () => browser?.close();
+
+/** The test fails if the page throws, breaks its policy, or asks another server. */
+export async function openPage(t, url, { width = 900, colorScheme = 'light' } = {}) {
+  problems = [];
+  origins.add(new URL(url).origin);
+  defer(t, () => assert.deepEqual(problems, []));
+  await page.setViewportSize({ width, height: 500 });
+  await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
   await page.goto(url);
   return page;
 }
@@ -48,11 +51,11 @@ export async function serveBroker(t, broker, options = {}) {
 
 /** A broker that `fill` has prepared, its server, and a page that is signed in, at `route`. */
 export async function openDashboard(t, fill, route = '', options = {}) {
-  const { broker, dataDir } = await openBroker(t);
+  const { broker } = await openBroker(t, { archiveDir: tempDir(t) });
   await fill(broker);
   const server = await serveBroker(t, broker);
   const page = await openPage(t, server.dashboardUrl, options);
   await page.getByText('Live', { exact: true }).waitFor();
   if (route) await page.evaluate((hash) => (location.hash = hash), `#/stations/${route}`);
-  return { broker, dataDir, server, page };
+  return { broker, server, page };
 }
