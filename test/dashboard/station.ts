@@ -131,7 +131,7 @@ export function stationTests() {
 
     await page
       .getByRole('alert')
-      .getByText(/1 station cannot be read.*damaged: /)
+      .getByText(/1 station cannot be read.*damaged: /s)
       .waitFor();
     await page.getByTitle('Dead letters of orders').press('Enter');
     await button(page, 'Drop all').press('Enter');
