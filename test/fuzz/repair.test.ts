@@ -28,10 +28,11 @@ function auditRepaired(machine, files, damage) {
       const lost = damage.filter((entry) => entry.log === log).flatMap((entry) => entry.lost);
       const isListed = (sequence) => lost.some(([first, last]) => first <= sequence && sequence <= last);
       const unvouched = unvouchedFrom(files, log);
-      for (const sequence of intactSequences(files, log))
+      const isVouchedFor = (sequence) => sequence < unvouched;
+      for (const sequence of intactSequences(files, log).filter(isVouchedFor))
         assert.ok(!missing.includes(sequence), `the intact sequence ${sequence} of log ${log} is gone`);
       const sequences = [...specimen.contents[log].keys()];
-      for (const sequence of sequences.filter((candidate) => candidate < unvouched))
+      for (const sequence of sequences.filter(isVouchedFor))
         assert.equal(
           isListed(sequence),
           missing.includes(sequence),

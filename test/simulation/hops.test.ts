@@ -1,11 +1,10 @@
-// Damage to the last sync before a crash passes for a torn tail, although what it takes may have been copied on.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { filesOn, machineWith, runOn } from '../simulation/machine.ts';
-import { Random } from '../simulation/random.ts';
-import { textOf } from '../simulation/workloads/ledger.ts';
-import { STEP_URL } from '../simulation/world.ts';
-import { directoryOf } from './specimen.ts';
+import { MOUNT } from './disk/file-system.ts';
+import { filesOn, machineWith, runOn } from './machine.ts';
+import { Random } from './random.ts';
+import { textOf } from './workloads/ledger.ts';
+import { STEP_URL } from './world.ts';
 
 const stationName = 'events';
 const HOPS = {
@@ -30,6 +29,7 @@ const HOPS = {
   },
 };
 
+// Damage to the last sync before a crash passes for a torn tail, although what it takes may have been copied on.
 for (const [hop, { log, destination, attach }] of Object.entries(HOPS)) {
   test(`fault: Group position beyond the log's end: ${hop} does not take new messages for those that were lost`, async () => {
     const send = (message) => async (life) => {
@@ -43,9 +43,35 @@ for (const [hop, { log, destination, attach }] of Object.entries(HOPS)) {
     const crashed = machineWith([], new Random(1));
     await runOn(crashed, send('damaged later'));
     const files = filesOn(crashed);
-    const segment = files.get(`${directoryOf(log)}/0000000000000001.seg`);
+    const segment = files.get(`${MOUNT}/app/data/stations/events/${log}/0000000000000001.seg`);
     segment[segment.indexOf('damaged later')] ^= 1;
 
     assert.deepEqual(await runOn(machineWith(files, new Random(2)), send('new')), ['damaged later', 'new']);
   });
 }
+
+test("guarantee 5: after a crash just as a sink's route has changed, a message has taken one route or the other", async () => {
+  const routesTaken = new Set();
+  for (let seed = 1; seed <= 12; seed++) {
+    const machine = machineWith([], new Random(seed));
+    await runOn(machine, async (life) => {
+      await life.connect();
+      const routeTo = (toStation) =>
+        life.broker.attachSink({ stationName: 'source', name: 'copy', toStation });
+      await routeTo('old');
+      await life.broker.produce({ stationName: 'source', message: 'once' });
+      await life.sleep(life.random.pick([0, 0.5, 1, 2, 4]));
+      await routeTo('new');
+    });
+    const copies = await runOn(machine, async (life) => {
+      await life.connect();
+      await life.broker.idle();
+      return (await life.broker.stats()).stations.filter(
+        ({ name, messages }) => name !== 'source' && messages > 0,
+      );
+    });
+    assert.equal(copies.length, 1, `seed ${seed}`);
+    routesTaken.add(copies[0].name);
+  }
+  assert.deepEqual(routesTaken, new Set(['old', 'new']));
+});
