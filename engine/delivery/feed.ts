@@ -114,10 +114,10 @@ export class Feed implements TenureOwner {
     this.#listener.settled();
   }
 
-  closed({ lease, startedCount, firstStartMs }: Tenure): void {
+  closed({ lease, startedCount, handlingMs }: Tenure): void {
     this.#open.delete(lease);
     if (startedCount === 0 || !this.#prefetches) return;
-    const paced = (startedCount * RUN_MS) / (performance.now() - firstStartMs);
+    const paced = (startedCount * RUN_MS) / handlingMs;
     this.runLength = Math.floor(Math.min(paced, Math.max(4 * startedCount, 0.75 * this.runLength), MAX_RUN));
   }
 }

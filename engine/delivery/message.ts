@@ -21,6 +21,8 @@ export interface Settler {
   readonly lease?: Pick<Lease, 'transfer'>;
   deliveryCount(index: number): number;
   ack(index: number): void;
+  /** An ack begins, or ends, its wait for what the handler produced. */
+  ackDeferred(change: 1 | -1): void;
   fail(index: number, setback: Setback): void;
   extend(index: number): void;
   /** User code holds the message beyond this tick, so a deadline must be able to reach it. */
@@ -41,6 +43,7 @@ export const NO_SETTLER: Settler = {
   decode: (rows, row) => rows.data(row),
   deliveryCount: () => 0,
   ack: ignore,
+  ackDeferred: ignore,
   fail: ignore,
   extend: ignore,
   keep: ignore,
@@ -131,6 +134,7 @@ export class Message<Value = Buffer> {
     if (this.#state !== OPEN) return;
     if (this.#attachments?.deferAck) {
       this.#state = ACK_DEFERRED;
+      this.#settler.ackDeferred(1);
       this.#attachments.deferAck(this);
     } else {
       this.#state = SETTLED;
@@ -197,6 +201,7 @@ export class Message<Value = Buffer> {
   /** @internal Settles it even if an ack is deferred: with the ack, or with a setback that overrules it. */
   conclude(setback: Setback | undefined): void {
     if (this.#state === SETTLED) return;
+    if (this.#state === ACK_DEFERRED) this.#settler.ackDeferred(-1);
     this.#state = SETTLED;
     if (setback) this.#settler.fail(this.#index, setback);
     else this.#settler.ack(this.#index);

@@ -15,7 +15,9 @@ export class Tenure implements Settler {
   readonly lease: Lease;
   startedCount = 0;
   unsettledCount = 0;
-  firstStartMs = 0;
+  #firstStartMs = 0;
+  #deferredCount = 0;
+  #allHandledAtMs: number | undefined;
   readonly #owner: TenureOwner;
   /** By index, the messages that user code holds between ticks. */
   #kept: (Message<unknown> | undefined)[] = [];
@@ -39,11 +41,17 @@ export class Tenure implements Settler {
     return this.unsettledCount === 0 && (this.#isRetired || this.lease.unstarted === 0);
   }
 
+  /** How long its handlers took, without the wait for what they produced. */
+  get handlingMs(): number {
+    return (this.#allHandledAtMs ?? performance.now()) - this.#firstStartMs;
+  }
+
   start(): Message<unknown> | undefined {
     const { lease } = this;
     const index = lease.start();
     if (index < 0) return undefined;
-    if (this.startedCount++ === 0) this.firstStartMs = performance.now();
+    if (this.startedCount++ === 0) this.#firstStartMs = performance.now();
+    this.#allHandledAtMs = undefined;
     this.unsettledCount++;
     return new Message(lease.rows, lease.row, this, index);
   }
@@ -90,6 +98,11 @@ export class Tenure implements Settler {
     if (this.unsettledCount === 0) return;
     this.lease.ack(index);
     this.#settled(index);
+  }
+
+  ackDeferred(change: 1 | -1): void {
+    if ((this.#deferredCount += change) === this.unsettledCount && change > 0 && this.lease.unstarted === 0)
+      this.#allHandledAtMs = performance.now();
   }
 
   fail(index: number, setback: Setback): void {

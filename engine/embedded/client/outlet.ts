@@ -14,6 +14,9 @@ import { Parcel, type ParcelOwner, UNAWAITED } from './parcel.js';
 /** The writer refuses an expired frame for certain. This is how long its word is waited for. */
 const VERDICT_GRACE_MS = 250;
 
+/** With this many frames unconfirmed, messages that nobody awaits gather until a frame is full or confirmed. */
+const MAX_SMALL_FRAMES = 2;
+
 export class RingOutlet implements Outlet, ParcelOwner {
   readonly station: StationLink;
   queuedBytes = 0;
@@ -58,11 +61,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
   }
 
   send(): void {
-    for (const outbox of this.#used) {
-      if (outbox.staged) this.#post(outbox);
-      outbox.announce();
-    }
-    this.#used.clear();
+    for (const outbox of this.#used) this.#sendFrom(outbox);
   }
 
   sendIfIdle(): void {
@@ -104,6 +103,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
     if (outbox.staged === parcel) outbox.staged = undefined;
     else this.#postedCount--;
     outbox.withdraw(parcel);
+    if (this.#used.size > 0) this.#scheduleSend();
     if (this.#open.size === 0) {
       this.#link.busyOutlets.delete(this);
       this.#link.channel.release();
@@ -136,16 +136,31 @@ export class RingOutlet implements Outlet, ParcelOwner {
     link.parcels.set(parcel.ticket, parcel);
     this.#open.set(parcel, outbox);
     this.#used.add(outbox);
-    // From a promise callback this runs only once no other is waiting, so a loop of awaited calls fills frames.
-    if (!this.#isSendScheduled) process.nextTick(this.#sendAtEndOfTick);
-    this.#isSendScheduled = true;
+    this.#scheduleSend();
     return parcel;
   }
 
   readonly #sendAtEndOfTick = (): void => {
     this.#isSendScheduled = false;
-    this.send();
+    // More small frames would only queue behind those, and nobody is waiting for these messages.
+    const isBehind = this.#postedCount >= MAX_SMALL_FRAMES;
+    for (const outbox of this.#used) {
+      if (isBehind && outbox.staged?.timeoutMs === UNAWAITED) outbox.announce();
+      else this.#sendFrom(outbox);
+    }
   };
+
+  #sendFrom(outbox: Outbox): void {
+    if (outbox.staged) this.#post(outbox);
+    outbox.announce();
+    this.#used.delete(outbox);
+  }
+
+  // From a promise callback this runs only once no other is waiting, so a loop of awaited calls fills frames.
+  #scheduleSend(): void {
+    if (!this.#isSendScheduled) process.nextTick(this.#sendAtEndOfTick);
+    this.#isSendScheduled = true;
+  }
 
   #post(outbox: Outbox): void {
     const parcel = outbox.staged!;
