@@ -164,13 +164,9 @@ export class Log {
     for (const segment of segments) {
       const { base, end } = segment.summary;
       if (end > base) {
-        const [from, to] = this.gone.rangeFrom(base)!;
-        writeTombstone(
-          this.options.volume,
-          this.options.directory,
-          [from, Math.max(end, Math.min(to, this.confirmedEnd))],
-          'gone',
-        );
+        // It ends with the segment: the acks that made later messages gone may not be saved yet.
+        const [from] = this.gone.rangeFrom(base)!;
+        writeTombstone(this.options.volume, this.options.directory, [from, end], 'gone');
       }
       this.replace(segment);
     }

@@ -13,6 +13,13 @@ const AUDIT = { stationName: 'events', consumerName: 'audit' };
 
 const segmentsAmong = (paths) => [...paths].filter((path) => path.endsWith('.seg'));
 
+/** The directory as a crash at this moment would leave it. */
+function copyOf(t, dataDir) {
+  const copy = tempDir(t);
+  cpSync(dataDir, copy, { recursive: true });
+  return copy;
+}
+
 /** Confirms "first", and resolves once the sync of a second message has begun. It ends at `release()`. */
 async function inTheMiddleOfASync(t) {
   const opened = await openFaultyBroker(t);
@@ -72,10 +79,31 @@ test('guarantee 4: an ack is saved without being asked, so a later crash does no
 
   const afterCrash = await until(async () => {
     if (disk.unsynced.has(join(dataDir, 'journal'))) return undefined;
-    const crashed = tempDir(t);
-    cpSync(dataDir, crashed, { recursive: true });
-    const fetched = await (await openBroker(t, { dataDir: crashed })).broker.fetchMessages(AUDIT);
+    const fetched = await (await openBroker(t, { dataDir: copyOf(t, dataDir) })).broker.fetchMessages(AUDIT);
     return fetched.length === 1 && fetched;
   });
   assert.deepEqual(afterCrash.map(entryOf), [[2, 'not acked']]);
+});
+
+test('a message that is acked while an earlier segment is deleted is not reported as missed after a crash', async (t) => {
+  const { broker, dataDir, disk, produce } = await openFaultyBroker(t);
+  const station = await broker.station({ name: 'events', retentionType: 'ack_based', compression: false });
+  await produce('deleted');
+  await station.compact();
+  await produce('acked meanwhile');
+  const [first, second] = await broker.fetchMessages(AUDIT);
+
+  const release = disk.holdSyncs();
+  defer(t, release);
+  first.ack();
+  const compacted = station.compact();
+  await until(() => disk.unsynced.has(join(dataDir, 'journal')));
+  second.ack();
+  await until(async () => (await station.stats()).messages === 0);
+  release();
+  await compacted;
+
+  const { broker: reopened, warnings } = await openBroker(t, { dataDir: copyOf(t, dataDir) });
+  assert.equal((await reopened.stats()).stations[0].groups[0].missed, 0);
+  assert.deepEqual(warnings, []);
 });
