@@ -38,6 +38,8 @@ export class Puller {
   readonly #pulls = new Set<Subscription>();
   readonly #alarm = new Alarm(() => this.#beat());
   #heldAtLastBeat: Delivery[] = [];
+  /** Set while the server may still list a pull that has been stopped. */
+  #stopping: Promise<void> | undefined;
 
   constructor(server: Server, stream: string, consumer: string, arrived: (delivery: Delivery) => void) {
     this.#server = server;
@@ -85,11 +87,22 @@ export class Puller {
     return finished.promise;
   }
 
-  /** Resolves once the messages that were on their way have arrived. */
+  /** Resolves once the messages that were on their way have arrived, and the server has forgotten the pulls. */
   async stopPulling(): Promise<void> {
     const drained = Array.from(this.#pulls, (subscription) => subscription.drain().catch(ignore));
     this.#pulls.clear();
-    await within(1000, Promise.all(drained));
+    if (drained.length > 0) {
+      // JetStream 2.9.10 answers a redelivery into a stopped pull by repeating its last message, acked or not, and
+      // holding the redelivery back. Asking about the consumer makes it drop such pulls.
+      const forgotten = Promise.all([this.#stopping, ...drained])
+        .then(() => this.#server.manager.consumers.info(this.stream, this.consumer))
+        .catch(ignore);
+      const stopping: Promise<void> = within(1000, forgotten).then(() => {
+        if (this.#stopping === stopping) this.#stopping = undefined;
+      });
+      this.#stopping = stopping;
+    }
+    await this.#stopping;
   }
 
   ack(delivery: Delivery): void {
@@ -105,7 +118,10 @@ export class Puller {
 
   handBack(delivery: Delivery, delayMs = 0): void {
     if (!this.#release(delivery) || delivery.isAcked) return;
-    this.#server.tell(delivery.reply, delayMs > 0 ? `-NAK {"delay":${nanosOf(delayMs)}}` : '-NAK');
+    const nak = (): void =>
+      this.#server.tell(delivery.reply, delayMs > 0 ? `-NAK {"delay":${nanosOf(delayMs)}}` : '-NAK');
+    if (this.#stopping) void this.#stopping.then(nak);
+    else nak();
   }
 
   #release(delivery: Delivery): boolean {
