@@ -19,14 +19,18 @@ export function medianOf(samples, measure) {
   return values[values.length >> 1];
 }
 
-/** Compares the first third after the warm-up with the last third. Undefined for a run that is too short. */
-export function judgeGrowth(samples) {
-  if (!(samples.at(-1)?.atMs >= WARM_UP_MS + MIN_JUDGED_MS)) return undefined;
+/** The first and the last third after the warm-up. */
+export function thirdsOf(samples) {
   const warm = samples.filter(({ atMs }) => atMs >= WARM_UP_MS);
   const third = Math.ceil(warm.length / 3);
+  return [warm.slice(0, third), warm.slice(-third)];
+}
+
+/** Undefined for a run that is too short. */
+export function judgeGrowth(samples) {
+  if (!(samples.at(-1)?.atMs >= WARM_UP_MS + MIN_JUDGED_MS)) return undefined;
   return Object.entries(MEASURES).map(([measure, { limitOf }]) => {
-    const early = medianOf(warm.slice(0, third), measure);
-    const late = medianOf(warm.slice(-third), measure);
+    const [early, late] = thirdsOf(samples).map((third) => medianOf(third, measure));
     return { measure, early, late, grows: late > limitOf(early) };
   });
 }

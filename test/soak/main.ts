@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError, program } from 'commander';
 import { ALL_FAULTS, runRounds, THREAD_FAULTS } from './faults.js';
-import { judgeGrowth, MEASURES, medianOf, WARM_UP_MS } from './growth.js';
+import { judgeGrowth, MEASURES, medianOf, thirdsOf, WARM_UP_MS } from './growth.js';
 import { Subject } from './subject.js';
 
 const SAMPLE_EVERY_MS = 1000;
@@ -62,7 +62,12 @@ function bytesIn(directory) {
 
 function takeSample() {
   if (!longLived.usage.residentBytes) return;
-  samples.push({ atMs: elapsedMs(), ...longLived.usage, diskBytes: bytesIn(longLived.dataDir) });
+  samples.push({
+    atMs: elapsedMs(),
+    confirmed: longLived.audit.counts.confirmed,
+    ...longLived.usage,
+    diskBytes: bytesIn(longLived.dataDir),
+  });
   if (samples.length % SAMPLES_A_ROW !== 0) return;
   printRow([
     (elapsedMs() / 60_000).toFixed(1),
@@ -94,6 +99,12 @@ async function soak({ name, faults, subject }) {
 function reportGrowth() {
   const verdicts = judgeGrowth(samples);
   if (!verdicts) return console.log('The run was too short to judge growth. Give it 5 minutes or more.');
+  const [earlyRate, lateRate] = thirdsOf(samples).map((third) =>
+    count((1000 * (third.at(-1).confirmed - third[0].confirmed)) / (third.at(-1).atMs - third[0].atMs)),
+  );
+  console.log(
+    `Messages a second: ${earlyRate} early, ${lateRate} late. The rest is comparable only if these are.`,
+  );
   for (const { measure, early, late, grows } of verdicts) {
     const figures = `${show(measure, early)} early, ${show(measure, late)} late`;
     console.log(`${MEASURES[measure].title}: ${figures}: ${grows ? 'GROWS' : 'flat'}`);

@@ -8,7 +8,8 @@ import { REPORT_FD } from './app/report.js';
 import { Audit } from './audit.js';
 
 const NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, 'app/heap-probe.cjs'))}`;
-const PATIENCE_MS = 100_000;
+/** Only a hang takes this long. On an overloaded machine a drain can take minutes. */
+const PATIENCE_MS = 600_000;
 const EXPECTED_WARNINGS = /^deadLetter:|^pool:|unfinished write/;
 
 /** The app on one data directory, through all its restarts. Every method rejects once anything has gone wrong. */
@@ -27,7 +28,7 @@ export class Subject {
   #failure;
 
   /** `loadFactor` scales the rate of every stream. The window for ids must outlast several slow restarts. */
-  constructor(dataDir, { loadFactor = 1, idWindowMs = 6 * PATIENCE_MS } = {}) {
+  constructor(dataDir, { loadFactor = 1, idWindowMs = PATIENCE_MS } = {}) {
     this.dataDir = dataDir;
     this.#env = {
       ...process.env,
@@ -90,12 +91,14 @@ export class Subject {
   }
 
   until(condition) {
+    const deadlineMs = performance.now() + PATIENCE_MS;
     return until(() => {
       if (this.#end && (this.#stderr || !this.#isExpectedToEnd))
         assert.fail(`The app ended with ${this.#end.signal ?? this.#end.code}:\n${this.#stderr}`);
       if (this.#failure) throw this.#failure;
+      assert.ok(performance.now() < deadlineMs, `The app has kept the soak waiting for ${PATIENCE_MS} ms.`);
       return condition();
-    }, PATIENCE_MS);
+    }, Infinity);
   }
 
   async #endBy(action, expected) {
