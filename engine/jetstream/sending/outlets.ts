@@ -11,6 +11,7 @@ import type { Server } from '../server/server.js';
 import type { ClusterStation } from '../station/cluster-station.js';
 import { Line, type LineOwner, type Outcome, PATIENT, type Room, sequencesOf, type Terms } from './line.js';
 import { roomIn } from './room.js';
+import { fitLetter, oversizeOf } from './size.js';
 
 /** Past this much in waiting, the station's rings close their gates. */
 const MAX_WAITING = 16_384;
@@ -71,7 +72,7 @@ export class Outlets implements LineOwner {
     const terms = { expiresAtMs: expiryOf(bytes), rejectsWhenFull: whenFull === 'reject' && origin === 0 };
     const output = { sender, origin };
     if (origin !== 0) this.#outputs.add(output);
-    void this.#whileBusy(this.send(partition, messages, terms)).then((outcomes) => {
+    void this.#whileBusy(this.#sendFitting(partition, messages, terms)).then((outcomes) => {
       this.#outputs.delete(output);
       sendReceipts(sender, ticket, outcomes, frame.notes || frame.delaysMs ? undefined : partition);
     });
@@ -106,7 +107,17 @@ export class Outlets implements LineOwner {
     for (const line of this.#lines.values()) line.end(reason);
   }
 
+  #sendFitting(partition: number, messages: PlainMessage[], terms: Terms): Promise<Outcome[]> {
+    const refusals = messages.map((message) => oversizeOf(message, this.server));
+    if (!refusals.some(Boolean)) return this.send(partition, messages, terms);
+    const fitting = messages.filter((_, row) => !refusals[row]);
+    return this.send(partition, fitting, terms).then((outcomes) =>
+      refusals.map((refusal) => refusal ?? outcomes.shift()!),
+    );
+  }
+
   async #sendLetters(letters: PlainMessage[], terms: Terms): Promise<number[]> {
+    for (const letter of letters) fitLetter(letter, this.server);
     const ids = sequencesOf(await this.sendTo('dead', sideSubject(this.name, 'dead'), letters, terms));
     const { dlsStation } = this.#station.settings;
     if (!dlsStation) return ids;

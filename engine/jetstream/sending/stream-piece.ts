@@ -1,10 +1,13 @@
 import { Piece, type PieceContents } from '../../embedded/hops/piece.js';
 import { Frame } from '../../frame/frame.js';
 import { asBuffer } from '../../support/bytes.js';
-import { RingstationError } from '../../support/errors.js';
+import { asRingstationError, RingstationError } from '../../support/errors.js';
 import type { ClusterGroup } from '../receiving/cluster-group.js';
-import { plainAt, type PlainMessage } from '../server/plain-message.js';
+import type { Delivery } from '../receiving/puller.js';
+import { copyAs, plainAt, type PlainMessage } from '../server/plain-message.js';
+import { noteOn } from '../station/letters.js';
 import type { Outcome } from './line.js';
+import { oversizeOf } from './size.js';
 
 /** A piece whose outputs are published. Each has an id made from its source, so a replay stores nothing twice. */
 export class StreamPiece extends Piece {
@@ -17,20 +20,32 @@ export class StreamPiece extends Piece {
   }
 
   append(isSink: boolean): boolean {
+    const { relay, server } = this.#group.station;
     const inbox = this.#group.logOf(this.partition);
-    this.#sent = this.outputs.map(({ station, partition, frame: bytes, sources }) => {
+    const refusals = new Map<Delivery, RingstationError>();
+    const made = this.outputs.map(({ frame: bytes, sources }) => {
       const frame = new Frame(asBuffer(bytes));
-      const messages: PlainMessage[] = [];
+      const rows: { delivery: Delivery; message: PlainMessage }[] = [];
       for (let row = 0, ordinal = 0; row < frame.count; row++) {
         ordinal = sources[row] === sources[row - 1] ? ordinal + 1 : 0;
         // A message that has been purged, or handed back to the cluster, is no longer this process's to pass on.
         const delivery = inbox.deliveryAt(sources[row]!);
-        if (delivery)
-          messages.push(Object.assign(plainAt(frame, row), { id: `${inbox.idOf(delivery)}/${ordinal}` }));
+        if (!delivery) continue;
+        const message = Object.assign(plainAt(frame, row), { id: `${inbox.idOf(delivery)}/${ordinal}` });
+        const refusal = oversizeOf(message, server);
+        if (refusal) refusals.set(delivery, refusal);
+        rows.push({ delivery, message });
       }
-      const { outlets } = this.#group.station.relay.stationOf(station);
+      return rows;
+    });
+    this.#sent = this.outputs.map(({ station, partition }, index) => {
+      const messages = made[index]!.filter(({ delivery }) => !refusals.has(delivery)).map(
+        ({ message }) => message,
+      );
+      const { outlets } = relay.stationOf(station);
       return isSink ? outlets.send(partition, messages) : outlets.sendFunctionOutput(partition, messages);
     });
+    for (const [delivery, { message }] of refusals) this.#sent.push(this.#bury(delivery, message, isSink));
     return true;
   }
 
@@ -38,5 +53,24 @@ export class StreamPiece extends Piece {
     const isFailure = (outcome: Outcome): outcome is RingstationError =>
       outcome instanceof RingstationError && outcome.code !== 'STATION_DESTROYED';
     void Promise.all(this.#sent).then((outcomes) => callback(outcomes.flat().find(isFailure)));
+  }
+
+  /** An output that can never be stored would hold up its hop for good. */
+  async #bury(delivery: Delivery, reason: string, isSink: boolean): Promise<Outcome[]> {
+    const { partition } = this;
+    const { station, name: step, hop } = this.#group;
+    const group = hop!.label;
+    const kind = isSink ? 'routing' : 'function';
+    const note = noteOn(delivery, { kind, group, step, reason, deliveries: 1, partition });
+    try {
+      await station.outlets.sendLetters([
+        copyAs(delivery.message, this.#group.logOf(partition).idOf(delivery), note),
+      ]);
+    } catch (error) {
+      return [asRingstationError(error)];
+    }
+    hop!.countFailure(group);
+    station.warn('deadLetter', `An output of "${group}" made a dead letter. ${reason}`);
+    return [];
   }
 }

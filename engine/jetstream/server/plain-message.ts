@@ -25,6 +25,7 @@ export const OWN = {
   origin: 'Ringstation-Origin',
 };
 
+const MAX_DATE_MS = 8.64e15;
 const IS_OWN = /^(?:Nats|Ringstation)-/;
 const IS_PLAIN_NAME = /^[!-9;-~]+$/;
 
@@ -52,6 +53,9 @@ export function headersOf({ id, key, headersJson, schemaId, trail, note, own }: 
   return MsgHdrsImpl.fromRecord(Object.assign(record, own) as never);
 }
 
+export const headerBytesOf = (message: PlainMessage): number =>
+  (headersOf(message) as MsgHdrsImpl).encode().length;
+
 /** Any NATS client may have written it, so nothing in the headers is trusted to be well formed. */
 export function plainOf(data: Uint8Array, readHeaders: () => MsgHdrs | undefined): PlainMessage {
   const own: Record<string, string> = {};
@@ -68,7 +72,7 @@ export function plainOf(data: Uint8Array, readHeaders: () => MsgHdrs | undefined
   return Object.assign(extrasOf(decodedKey, headersJson), {
     data,
     own,
-    schemaId: Number(own[OWN.schemaId]) | 0,
+    schemaId: wholeNumberIn(own[OWN.schemaId], 2 ** 31 - 1),
     trail: own[OWN.trail] ?? '',
     note: own[OWN.note] ?? '',
   });
@@ -96,7 +100,7 @@ export function copyAs(message: PlainMessage, id: string, note = ''): PlainMessa
 
 /** A migrated message keeps the time at which it was first stored. */
 export const timeSentOf = ({ own }: PlainMessage, storedAtMs: number): number =>
-  Number(own?.[OWN.timeMs]) || storedAtMs;
+  wholeNumberIn(own?.[OWN.timeMs], MAX_DATE_MS) || storedAtMs;
 
 /** In memory of its own. Its messages are numbered from `sequence`. */
 export function frameOf(messages: PlainMessage[], sequence: number, timeMs: number): Buffer {
@@ -107,6 +111,12 @@ export function frameOf(messages: PlainMessage[], sequence: number, timeMs: numb
 }
 
 const builder = new FrameBuilder();
+
+/** 0 for anything else. */
+function wholeNumberIn(text: string | undefined, max: number): number {
+  const value = Number(text);
+  return Number.isInteger(value) && value > 0 && value <= max ? value : 0;
+}
 
 function unlessMalformed<Value>(read: () => Value): Value | undefined {
   try {

@@ -2,8 +2,11 @@ import type { StationSettings } from '../../backend/settings.js';
 import { RingstationError, show } from '../../support/errors.js';
 import type { Server } from '../server/server.js';
 
-/** The room that a message needs beside its payload, for the headers of a dead letter. */
-const HEADER_ROOM_BYTES = 8192;
+/** What a dead letter adds to its message, with a short reason. */
+export const LETTER_ROOM_BYTES = 4096;
+
+/** The room that a message needs beside its payload: for that, its id, and some headers. */
+const HEADER_ROOM_BYTES = 2 * LETTER_ROOM_BYTES;
 const DEFAULT_WINDOW_MS = 120_000;
 const MIN_SERVER_DURATION_MS = 100;
 

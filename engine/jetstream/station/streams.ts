@@ -22,7 +22,7 @@ import {
 import { timeSentOf } from '../server/plain-message.js';
 import { API, type Server } from '../server/server.js';
 import { firstSequenceWhere, stateOf } from '../server/stored.js';
-import { duplicateWindowMs } from './limits.js';
+import { duplicateWindowMs, LETTER_ROOM_BYTES } from './limits.js';
 import { type ClusterRecord, readersIn } from './record.js';
 
 type StreamPlan = Partial<StreamConfig> & { name: string; subjects: string[] };
@@ -50,7 +50,7 @@ export const dropsWhenFull = ({ whenFull, retentionType }: StationSettings): boo
   whenFull === 'dropOldest' || retentionType === 'messages' || retentionType === 'bytes';
 
 /** Those that must give up a subject come first. */
-function plansOf(record: ClusterRecord): StreamPlan[] {
+function plansOf(record: ClusterRecord, maxMessageBytes = Infinity): StreamPlan[] {
   const { name, settings, has, isGated } = record;
   const { retentionType, retentionValue } = settings;
   const limitOf = (value: number): number => (value === Infinity ? -1 : value);
@@ -71,6 +71,7 @@ function plansOf(record: ClusterRecord): StreamPlan[] {
       retention: retentionType === 'ack_based' ? RetentionPolicy.Interest : RetentionPolicy.Limits,
       max_msgs: limitOf(retentionType === 'messages' ? retentionValue : Infinity),
       max_bytes: limitOf(Math.min(retentionType === 'bytes' ? retentionValue : Infinity, capBytes)),
+      max_msg_size: limitOf(maxMessageBytes),
       discard: dropsWhenFull(settings) ? DiscardPolicy.Old : DiscardPolicy.New,
     };
     if (!has.includes('inputs')) return [messages];
@@ -79,6 +80,7 @@ function plansOf(record: ClusterRecord): StreamPlan[] {
       name: inputStreamOf(record, partition),
       subjects: [inputSubject(name, partition), ...(isGated ? [entry] : [])],
       max_bytes: limitOf(capBytes),
+      max_msg_size: limitOf(maxMessageBytes),
       discard: DiscardPolicy.New,
     };
     return isGated ? [messages, inputs] : [inputs, messages];
@@ -103,7 +105,8 @@ export const streamNamesOf = (record: ClusterRecord): string[] => plansOf(record
 
 /** Makes the station's streams match its record. Any number of processes may do so at once. */
 export async function provision(server: Server, record: ClusterRecord): Promise<void> {
-  for (const plan of plansOf(record)) {
+  // Other clients, too, may store only what can become a dead letter.
+  for (const plan of plansOf(record, server.maxPayloadBytes - LETTER_ROOM_BYTES)) {
     const { config } =
       (await server.askUnless([API.noStream], (manager) => manager.streams.info(plan.name))) ?? {};
     if (!config) await server.ask((manager) => manager.streams.add(plan));
