@@ -13,6 +13,7 @@ import { FAILURES, sourceStreamOf } from '../server/names.js';
 import { copyAs, frameOf } from '../server/plain-message.js';
 import { deleteOne } from '../server/stored.js';
 import { noteOn, resendTo } from '../station/letters.js';
+import { learnSchemasOf } from '../station/schemas.js';
 import type { ClusterGroup } from './cluster-group.js';
 import { loadFailure, saveFailure } from './failures.js';
 import { InboxLane, type LaneEvents } from './inbox-lane.js';
@@ -143,6 +144,17 @@ export class Inbox implements LeaseSource, LaneEvents {
     this.#handBack(puller, [...puller.held.values()], isOwed);
   }
 
+  /** Lets go of the messages before this sequence of the stream, which it no longer has. They came in order. */
+  protected forgetBefore(first: number): void {
+    const gone = [...this.inLane].filter(([, { sequence }]) => sequence < first).map(([inLane]) => inLane);
+    if (gone.length === 0) return;
+    const end = gone.at(-1)! + 1;
+    this.#revokeLeases(end);
+    this.lane.forget(1, end);
+    this.settled(gone[0]!, end);
+    this.group.station.changed();
+  }
+
   protected shortfall(demand: number): number {
     return demand - this.#arrivals.length - (this.inLane.size - this.lane.leasedCount);
   }
@@ -189,9 +201,11 @@ export class Inbox implements LeaseSource, LaneEvents {
     };
     try {
       // A hop must not pass on a message by definitions that were replaced before it was produced.
-      const knownSchemas = station.relay.schemas.versions.length;
-      if (group.hop || deliveries.some(({ message }) => message.schemaId > knownSchemas))
-        await station.relay.catalog.refresh();
+      if (group.hop) await station.relay.catalog.refresh();
+      await learnSchemasOf(
+        station.relay,
+        deliveries.map(({ message }) => message),
+      );
       await Promise.all(deliveries.filter(({ isRepeat }) => isRepeat).map(recall));
       if (group.atMostOnce && group.wants(this.partition))
         await Promise.all(deliveries.filter(isHeld).map((delivery) => puller!.ackAhead(delivery)));

@@ -2,11 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure } from '../../group/progress.js';
 import { Alarm } from '../../support/alarm.js';
 import { ignore } from '../../support/deferred.js';
+import { stateOf } from '../server/stored.js';
 import { ACK_WAIT_MS } from '../station/streams.js';
 import { Inbox } from './inbox.js';
 import type { Delivery, Puller } from './puller.js';
 
 const STANDBY_MS = 500;
+const RETENTION_POLL_MS = 1000;
 const FIRST_WAIT_MS = 20;
 const LONGEST_WAIT_MS = ACK_WAIT_MS / 2;
 
@@ -24,6 +26,7 @@ export class OrderedInbox extends Inbox {
     this.#state = 'free';
     this.group.station.changed();
   });
+  readonly #retention = new Alarm(() => void this.#followRetention());
   #state: 'free' | 'asking' | 'standing by' | 'owning' | 'collecting' = 'free';
   #disown = ignore;
   #lastAdmitted = 0;
@@ -37,6 +40,7 @@ export class OrderedInbox extends Inbox {
 
   override tend(): void {
     if (this.#state === 'free' && this.puller && this.group.wants(this.partition)) void this.#ask();
+    if (this.lane.pendingCount > 0) this.#retention.ringWithin(RETENTION_POLL_MS);
     super.tend();
   }
 
@@ -50,6 +54,7 @@ export class OrderedInbox extends Inbox {
     this.#disown();
     this.#disown = ignore;
     this.#standby.cancel();
+    this.#retention.cancel();
     [this.#state, this.#lastAdmitted, this.#early, this.#failures] = ['free', 0, [], new Map()];
   }
 
@@ -97,6 +102,16 @@ export class OrderedInbox extends Inbox {
     const admitted = this.#early.splice(0, count);
     super.admit(admitted, this.#failures);
     for (const delivery of admitted) this.#failures.delete(delivery);
+  }
+
+  /** A retry may wait here for days, and the server does not say when its message goes. */
+  async #followRetention(): Promise<void> {
+    const { puller, group } = this;
+    if (!puller || this.lane.pendingCount === 0) return;
+    const state = await stateOf(group.station.server, puller.stream).catch(ignore);
+    // At most once, an ack that was sent ahead may be what took a message out.
+    if (state && puller === this.puller && !group.atMostOnce) this.forgetBefore(state.first_seq);
+    group.station.changed();
   }
 
   async #ask(): Promise<void> {

@@ -3,6 +3,7 @@ import { streamOf } from '../server/names.js';
 import { frameOf, timeSentOf } from '../server/plain-message.js';
 import { readFrom } from '../server/stored.js';
 import type { ClusterStation } from './cluster-station.js';
+import { learnSchemasOf } from './schemas.js';
 
 const MAX_PAGE_BYTES = 4 * 1024 * 1024;
 const MAX_PAGE_MESSAGES = 4096;
@@ -14,7 +15,7 @@ export async function readPage(
   limit: number,
 ): Promise<Page> {
   const page: Page = [];
-  let [sizeBytes, lastSchemaId] = [0, 0];
+  let sizeBytes = 0;
   for await (const { sequence, timeMs, message } of readFrom(
     station.server,
     streamOf(station, part),
@@ -22,11 +23,10 @@ export async function readPage(
     Math.min(limit, MAX_PAGE_MESSAGES),
   )) {
     if (part !== 'dead') message.note = '';
+    await learnSchemasOf(station.relay, [message]);
     const frame = frameOf([message], sequence, timeSentOf(message, timeMs));
     page.push({ frame, fromRow: 0, toRow: 1 });
-    lastSchemaId = Math.max(lastSchemaId, message.schemaId);
     if ((sizeBytes += frame.length) >= MAX_PAGE_BYTES) break;
   }
-  if (lastSchemaId > station.relay.schemas.versions.length) await station.relay.catalog.refresh();
   return page;
 }

@@ -1,8 +1,18 @@
 import { type SavedSchemas, SchemaRegistry } from '../../embedded/writer/schema-registry.js';
 import { systemCodeOf } from '../../support/errors.js';
+import type { Relay } from '../relay.js';
 import type { ClusterCatalog } from '../server/catalog.js';
+import type { PlainMessage } from '../server/plain-message.js';
 import { unsupported } from './limits.js';
 import { SCHEMAS_KEY } from './record.js';
+
+/** Fetches the versions that the messages name. Another client may name one that does not exist, which counts as none. */
+export async function learnSchemasOf({ schemas, catalog }: Relay, messages: PlainMessage[]): Promise<void> {
+  const unknown = (): PlainMessage[] => messages.filter(({ schemaId }) => schemaId > schemas.versions.length);
+  if (unknown().length === 0) return;
+  await catalog.refresh();
+  for (const message of unknown()) message.schemaId = 0;
+}
 
 /** All schemas are one value in the catalog, so that their ids are the same in every process. */
 export async function changeSchemas<Result>(
