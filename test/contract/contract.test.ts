@@ -1,0 +1,70 @@
+import { describe, test } from 'node:test';
+import { connect } from 'ringstation';
+import { defer, tempDir } from '../support/broker.js';
+import { skip, startNats } from '../support/nats.js';
+import './cases/payloads.js';
+import './cases/producing.js';
+import './cases/receiving.js';
+import './cases/groups.js';
+import './cases/retries.js';
+import './cases/order.js';
+import './cases/dead-letters.js';
+import './cases/retention.js';
+import './cases/stations.js';
+import './cases/schemas.js';
+import './cases/functions.js';
+import './cases/sinks.js';
+import './cases/restart.js';
+import './cases/lifetime.js';
+import { cases } from './contract.js';
+import { gate, sceneFor } from './scene.js';
+
+const AT_ONCE = 12;
+
+async function runContract(t, connectOptions) {
+  const warnings = [];
+  const logger = { warn: (fields, message) => warnings.push({ ...fields, message }) };
+  const open = () => connect({ ...connectOptions, threads: 2, logger });
+  const host = { broker: await open(), warnings };
+  defer(t, () => host.broker.close({ timeoutMs: 100 }));
+
+  const runAll = (title, list, concurrency, play = (run, scene) => run(scene)) =>
+    t.test(title, { concurrency }, async (group) => {
+      await Promise.all(
+        list.map(({ title, run }) =>
+          group.test(title, { timeout: 40_000 }, (t) => play(run, sceneFor(t, host))),
+        ),
+      );
+    });
+
+  await runAll('side by side', cases.together, AT_ONCE);
+  await runAll('one at a time', cases.alone, 1);
+
+  const arrivals = cases.restarting.map(() => gate());
+  const reopened = Promise.all(arrivals).then(async (lastActs) => {
+    for (const act of lastActs) act?.();
+    await host.broker.close({ timeoutMs: 500 });
+    host.broker = await open();
+  });
+  await runAll('through a restart', cases.restarting, true, async (run, scene) => {
+    const arrival = arrivals.pop();
+    const restart = (lastAct) => (arrival.open(lastAct), reopened);
+    // A case that fails early must not hold up the others.
+    await run(Object.assign(scene, { restart })).finally(restart);
+  });
+
+  await host.broker.close();
+  await runAll('in a program of its own', cases.closed, 1, (run, scene) =>
+    run(Object.assign(scene, { connectOptions })),
+  );
+}
+
+describe('the contract', { concurrency: true }, () => {
+  test('embedded', (t) => runContract(t, { dataDir: tempDir(t) }));
+
+  test('on JetStream', { skip }, async (t) => {
+    const server = await startNats();
+    defer(t, () => server.stop());
+    await runContract(t, { servers: server.address });
+  });
+});

@@ -1,0 +1,16 @@
+// The cases of the contract. Each runs on every backend, and gets a scene (see scene.ts).
+export const cases = { together: [], alone: [], restarting: [], closed: [] };
+
+const adder = (list) => (title, run) => void list.push({ title, run });
+
+/** Shares the broker with other cases that run at the same time. */
+export const test = adder(cases.together);
+
+/** Has the broker and its pool to itself. */
+export const testAlone = adder(cases.alone);
+
+/** Calls `restart(lastAct)` once. When all these cases have, their last acts run, and the broker is closed and opened. */
+export const testRestart = adder(cases.restarting);
+
+/** Runs when the shared broker has closed, and opens its own with `connectOptions`. */
+export const testOwnBroker = adder(cases.closed);

@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { until } from '../../support/until.js';
+import { becomes, lettersIn, numbers, pick, valueOf } from '../scene.js';
+
+const LARGEST_BYTES = 1024 * 1024 - 8192;
+const TOO_LARGE = { code: 'MESSAGE_TOO_LARGE', message: /room for \d+/ };
+
+const padding = (sizeBytes) => ({ headers: { pad: 'x'.repeat(sizeBytes) } });
+
+export const differences = {
+  async 'the defaults are what JetStream can give'(scene) {
+    const like = { durability: 'write', compression: false, maxMessageBytes: 1_000_000, replicas: 1 };
+    assert.deepEqual(pick((await scene.station()).options, like), like);
+  },
+
+  async 'the largest messages still become dead letters, with a shorter reason, and are resent'(scene) {
+    const station = await scene.station({ maxMessageBytes: LARGEST_BYTES, dlsStation: scene.other });
+    const extras = { msgId: '\0'.repeat(256), delayMs: 1 };
+    await scene.produce('1'.padEnd(LARGEST_BYTES), { ...padding(1900), ...extras });
+    await scene.statsBecome({ messages: 1 });
+    await scene.produce(2, padding(59_000));
+    const reason = '\0'.repeat(4096);
+    await scene.drain({}, (message) => message.deadLetter(reason));
+    const letters = await station.deadLetters();
+    assert.deepEqual(
+      letters.map((letter) => [
+        letter.headers.pad.length,
+        letter.reason !== '' && reason.startsWith(letter.reason),
+      ]),
+      [
+        [1900, true],
+        [59_000, true],
+      ],
+    );
+    await station.resendDeadLetters();
+    assert.deepEqual((await scene.drain()).seen, [1, 2]);
+  },
+
+  async 'headers that leave no room for a dead letter are refused, and their neighbours are not'(scene) {
+    await Promise.all([
+      scene.produce(1),
+      assert.rejects(scene.produce(2, padding(60_000)), TOO_LARGE),
+      assert.rejects(scene.produce('3'.padEnd(1_000_000), padding(43_000)), TOO_LARGE),
+      scene.produce(4),
+    ]);
+    assert.deepEqual(await scene.values(), [1, 4]);
+  },
+
+  async "a function's output with such headers makes a dead letter"(scene) {
+    await scene.attach('pad');
+    await scene.send([1, 60_000, 2]);
+    await scene.holds([1, 2]);
+    const station = await scene.station();
+    await becomes(() => lettersIn(station), [['function', 'pad', 60_000]]);
+  },
+
+  async 'a msgId is known only in its partition, and apart among delayed messages'(scene) {
+    await scene.station({ partitionsNumber: 2 });
+    const isDuplicate = async (options) => (await scene.produce(0, { msgId: 'id', ...options })).duplicate;
+    assert.equal(await isDuplicate({ producerPartitionNumber: 1 }), false);
+    assert.equal(await isDuplicate({ producerPartitionNumber: 2 }), false);
+    assert.equal(await isDuplicate({}), true);
+    assert.equal(await isDuplicate({ delayMs: 1 }), false);
+  },
+
+  async 'a msgId is known for no longer than the age limit, and what expires is not counted'(scene) {
+    await scene.station({ retentionValue: 0.1 });
+    await scene.consumer();
+    await scene.produce(1, { msgId: 'id' });
+    await until(async () => !(await scene.produce(1, { msgId: 'id' })).duplicate);
+    await scene.statsBecome({ produced: 2, messages: 0, dropped: 0 });
+    await scene.groupBecomes({ lag: 0, missed: 0 });
+  },
+
+  async 'the memory cap is divided among the partitions, and counts more than payloads'(scene) {
+    const options = {
+      storageType: 'memory',
+      maxMemoryBytes: 40_000,
+      partitionsNumber: 2,
+      whenFull: 'reject',
+    };
+    await scene.station(options);
+    const produce = (producerPartitionNumber, sizeBytes = 10_000) =>
+      scene.produce(Buffer.alloc(sizeBytes), { producerPartitionNumber });
+    await produce(1);
+    await assert.rejects(produce(1), { code: 'STATION_FULL' });
+    await assert.rejects(produce(2, 20_001), { code: 'MESSAGE_TOO_LARGE' });
+    await produce(2);
+  },
+
+  async 'a dead letter waits for room in its dlsStation'(scene) {
+    await scene.station({ name: scene.other, storageType: 'memory', maxMemoryBytes: 15_000 });
+    await scene.station({ dlsStation: scene.other });
+    for (const value of [1, 2]) await scene.produce(`${value}`.padEnd(10_000));
+    await scene.consuming({}, (message) => message.deadLetter('buried'));
+    await scene.statsBecome({ deadLetters: 2 });
+    await scene.groupBecomes({ lag: 1 });
+    const { seen } = await scene.consuming({ stationName: scene.other });
+    await becomes(() => seen, [1, 2]);
+    await scene.groupBecomes({ lag: 0 });
+  },
+
+  async 'another broker shares memory stations, options and schemas, and its functions run here'(scene) {
+    const { second, name } = scene;
+    const station = await scene.station({ storageType: 'memory' });
+    const producer = await second.producer({ stationName: name });
+    await scene.attach('double');
+    await producer.produce({ message: 1 });
+    await scene.holds([2]);
+    const theirs = await second.station({ name });
+    assert.deepEqual((await theirs.read()).map(valueOf), [2]);
+    const processedAt = async (view) => (await view.stats()).functions[0].processed;
+    await becomes(async () => [await processedAt(station), await processedAt(theirs)], [1, 0]);
+
+    await scene.enforce('json', { type: 'number' });
+    await becomes(() => theirs.options.schemaName, name);
+    await assert.rejects(producer.produce({ message: [] }), { code: 'SCHEMA_VIOLATION' });
+  },
+
+  async 'a purge and a destroy reach the consumers of another broker'(scene) {
+    const station = await scene.station();
+    await scene.send(numbers(5));
+    const consumer = await scene.second.consumer({
+      stationName: scene.name,
+      consumerName: 'group',
+      ordered: 'partition',
+    });
+    const seen = [];
+    await consumer.consume((message) => seen.push(valueOf(message)) === 1 && message.delay(1e6));
+    await scene.groupBecomes({ retrying: 1, consumers: 0 });
+    await station.purge();
+    await scene.produce(5);
+    await becomes(() => seen, [0, 5]);
+    await Promise.all([assert.rejects(consumer.done, { code: 'STATION_DESTROYED' }), station.destroy()]);
+  },
+};
