@@ -33,15 +33,15 @@ export class Cursor {
     const read = await this.#station.read({ partition, from, limit, maxBytes });
     const page = read.filter((entry) => entry.getSequenceNumber() <= last);
     for (const entry of page) {
-      this.#skipTo(entry.getSequenceNumber());
+      this.skipTo(entry.getSequenceNumber());
       this.next++;
     }
-    if (page.length === 0) this.#skipTo(last + 1);
     return page;
   }
 
-  #skipTo(sequence: number): void {
-    if (sequence > this.next) this.onGap?.(this.next, sequence - 1);
+  skipTo(sequence: number): void {
+    if (sequence <= this.next) return;
+    this.onGap?.(this.next, sequence - 1);
     this.next = sequence;
   }
 }

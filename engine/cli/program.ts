@@ -176,6 +176,11 @@ function addDirectoryCommands(program: Command, action: Action): void {
     .description('keep what is intact, move damaged bytes aside, and list what is lost')
     .action(action(async () => (await integrity()).repair));
   program
+    .command('migrate')
+    .description('copy --data-dir to the cluster at --servers; after an interruption, run it again')
+    .option('--replicas <count>', 'copies of each station (default: 1)', is.integer(1))
+    .action(action(async () => (await import('./commands/migrate.js')).migrate));
+  program
     .command('serve')
     .description('run the HTTP gateway and the dashboard')
     .option('--port <number>', 'where to listen; 0 picks a free one (default: 4444)', is.integer(0, 65_535))

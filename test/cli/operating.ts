@@ -127,6 +127,7 @@ export async function operating(t, { broker, cli, start }) {
       ['ls --password secret', /--servers/],
       ['ls --pasword=secret', /unknown option '--pasword'/],
       ['verify', /works with --data-dir/],
+      ['migrate', /to the cluster at --servers/],
     ])
       assert.doesNotMatch((await assertFails(cli(line), 2, cause)).stderr, /secret/);
     await assertFails(cli('ls', { token: '' }), 2, /RINGSTATION_TOKEN/);

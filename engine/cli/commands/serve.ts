@@ -23,7 +23,11 @@ export async function serve(session: Session, flags: ServeFlags): Promise<void> 
   if (!tlsCert !== !tlsKey) throw new UsageError('Give both --tls-cert and --tls-key.');
   const tls = tlsCert && tlsKey ? { cert: readFileSync(tlsCert), key: readFileSync(tlsKey) } : undefined;
 
-  const broker = await openBroker(session, readOnly, 'Add --read-only to serve beside it.');
+  const broker = await openBroker(session, {
+    readOnly,
+    runPipelines: !readOnly,
+    adviceIfLocked: 'Add --read-only to serve beside it.',
+  });
   try {
     const log = (line: string): void => session.warn(line);
     const server = await serveGateway(broker, { port, host, allowedHosts, tls, token, log });

@@ -60,11 +60,13 @@ async function printNewMessages(session: Session, station: StationHandle, cursor
     await sleep(POLL_INTERVAL_MS, undefined, { signal: session.io.signal });
     const { partitions } = await station.stats();
     for (const cursor of cursors) {
-      const last = partitions[cursor.partition - 1]?.lastSequence ?? 0;
-      if (last < cursor.last) {
+      const { firstSequence: first = 1, lastSequence: last = 0 } = partitions[cursor.partition - 1] ?? {};
+      // A cluster's figures may step back for a moment, so only a memory station is taken to have restarted.
+      if (last < cursor.last && station.options.storageType === 'memory') {
         session.warn(`Partition ${cursor.partition} has started again from sequence 1.`);
         cursor.next = 1;
       }
+      cursor.skipTo(first);
       cursor.last = last;
     }
     await print(session, cursors, 0);

@@ -1,27 +1,41 @@
-import { type Broker, connect, type ConnectOptions } from '../../index.js';
+import { type Broker, connect, type ConnectOptions, type Logger } from '../../index.js';
 import { adviseIfLocked } from '../failure.js';
 import type { Session } from '../session.js';
 
-export function clusterOptionsOf({ flags, io: { env } }: Session): ConnectOptions {
-  const { servers, caFile, certFile, keyFile } = flags;
-  const cluster = {
+export interface Opening {
+  readOnly: boolean;
+  /** Whether to take a turn at a cluster's functions and sinks. Those of a directory run whenever it is written. */
+  runPipelines: boolean;
+  adviceIfLocked: string;
+}
+
+export function clusterOptionsOf(session: Session): ConnectOptions {
+  const { servers, user, password, natsToken, caFile, certFile, keyFile } = session.flags;
+  const { env } = session.io;
+  return {
     servers,
-    username: flags.user ?? (env.RINGSTATION_NATS_USER || undefined),
-    password: flags.password ?? (env.RINGSTATION_NATS_PASSWORD || undefined),
-    connectionToken: flags.natsToken ?? (env.RINGSTATION_NATS_TOKEN || undefined),
+    username: user ?? (env.RINGSTATION_NATS_USER || undefined),
+    password: password ?? (env.RINGSTATION_NATS_PASSWORD || undefined),
+    connectionToken: natsToken ?? (env.RINGSTATION_NATS_TOKEN || undefined),
     caFile,
     certFile,
     keyFile,
+    logger: loggerOf(session),
   };
-  return cluster as ConnectOptions;
 }
 
 /** Opens the cluster that the flags name, or else the data directory. */
-export function openBroker(session: Session, readOnly: boolean, adviceIfLocked: string): Promise<Broker> {
+export function openBroker(
+  session: Session,
+  { readOnly, runPipelines, adviceIfLocked }: Opening,
+): Promise<Broker> {
   const { flags, dataDir } = session;
-  const place = flags.servers ? clusterOptionsOf(session) : { dataDir, archiveDir: flags.archiveDir };
-  const logger = { warn: (_: unknown, message: string) => session.warn(message) };
-  return connect({ ...place, readOnly: readOnly || undefined, logger }).catch(
-    adviseIfLocked(dataDir, adviceIfLocked),
-  );
+  const place = flags.servers
+    ? { ...clusterOptionsOf(session), runPipelines }
+    : { dataDir, archiveDir: flags.archiveDir, logger: loggerOf(session) };
+  return connect({ ...place, readOnly }).catch(adviseIfLocked(dataDir, adviceIfLocked));
+}
+
+function loggerOf(session: Session): Logger {
+  return { warn: (_, message) => session.warn(message) };
 }

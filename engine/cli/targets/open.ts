@@ -92,6 +92,10 @@ async function openTarget(session: Session, access: Access): Promise<Target> {
     import('./open-broker.js'),
     import('./broker-target.js'),
   ]);
-  const broker = await openBroker(session, access === 'read' && kind === 'directory', USE_THE_GATEWAY);
+  const broker = await openBroker(session, {
+    readOnly: access === 'read',
+    runPipelines: false,
+    adviceIfLocked: USE_THE_GATEWAY,
+  });
   return new BrokerTarget(broker, kind === 'cluster' ? 'the cluster' : session.dataDir);
 }
