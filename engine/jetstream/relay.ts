@@ -113,6 +113,18 @@ export class Relay extends Authority<ClusterStation> {
     return station;
   }
 
+  /** Makes the memory stations again whose server has restarted. */
+  async revive(stations: ClusterStation[]): Promise<void> {
+    if (this.#options.readOnly) return;
+    await Promise.all(
+      stations.map((station) =>
+        station.admin.revive().catch((error: unknown) => {
+          if (!station.endedBy) station.warn('connection', messageOf(error));
+        }),
+      ),
+    );
+  }
+
   /** Work that nobody awaits, and that a close must not cut short. */
   finishBeforeClosing(work: Promise<unknown>): void {
     const finished = work
@@ -149,7 +161,10 @@ export class Relay extends Authority<ClusterStation> {
 
   async #open(): Promise<void> {
     this.server = await Server.open(this.#options.server, {
-      connected: (isUp) => this.broadcast('connected', isUp),
+      connected: (isUp) => {
+        this.broadcast('connected', isUp);
+        if (isUp) void this.revive(this.stations);
+      },
       lost: (reason) => this.#lose(reason),
       warn: (message) => this.#warn(message),
     });
@@ -157,6 +172,7 @@ export class Relay extends Authority<ClusterStation> {
     if (!this.#options.readOnly) await this.catalog.create();
     this.catalog.watch();
     await this.catalog.refresh();
+    await this.revive(this.stations);
   }
 
   #follow(key: string): void {

@@ -53,6 +53,7 @@ async function runContract(t, connectOptions) {
     await run(Object.assign(scene, { restart })).finally(restart);
   });
 
+  await reopened;
   await host.broker.close();
   await runAll('in a program of its own', cases.closed, 1, (run, scene) =>
     run(Object.assign(scene, { connectOptions })),

@@ -29,6 +29,7 @@ export const API = {
   noMessageToDelete: 10_043,
   messageTooLarge: 10_054,
   deleteFailed: 10_057,
+  streamExists: 10_058,
   noStream: 10_059,
   wrongLastSequence: 10_071,
   notEnabled: 10_076,

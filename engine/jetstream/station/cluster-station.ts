@@ -14,6 +14,7 @@ import type { Relay } from '../relay.js';
 import { Outlets } from '../sending/outlets.js';
 import type { Server } from '../server/server.js';
 import { ensureGroup, hopWorkIn, namedGroup } from './group-admin.js';
+import { unsupported } from './limits.js';
 import { type ClusterRecord, groupIn, type GroupRecord } from './record.js';
 import { Releaser } from './releaser.js';
 import { StationAdmin } from './station-admin.js';
@@ -86,6 +87,11 @@ export class ClusterStation implements ServedStation {
   }
 
   async join(connection: Connection, policy: ConsumerPolicy, start: Position): Promise<void> {
+    if (policy.ordered && policy.atMostOnce)
+      throw unsupported(
+        "ordered with deliveryStrategy: 'atMostOnce'",
+        'an ack cannot be taken back, so messages that a stop hands back would lose their place. Use maxMsgDeliveries: 1 instead',
+      );
     await ensureGroup(this.admin, policy.group, start, policy);
     const group = this.#groupOf(namedGroup(this.record, policy.group));
     await group.checkOthers(policy);
@@ -103,6 +109,7 @@ export class ClusterStation implements ServedStation {
       return await request();
     } catch (error) {
       if (systemCodeOf(error) !== 'NOT_FOUND') throw error;
+      await this.relay.revive([this]);
       await this.admin.current();
       if (this.record.state === 'changing') await sleep(SETTLING_MS);
       return request();

@@ -22,6 +22,8 @@ export interface ClusterRecord extends StationRecord {
   isGated: boolean;
   /** Tells every process to drop the messages that it holds. */
   purgeCount: number;
+  /** Set from when its streams are found to have gone until they, and the groups' consumers, are made again. */
+  isLost?: boolean;
   /** The id of the embedded station that it is a copy of, and whether the copy is whole. */
   migration?: { from: string; isDone: boolean };
 }

@@ -1,16 +1,16 @@
 import type { StationSettings } from '../../backend/settings.js';
-import { NO_PIPELINE } from '../../embedded/hops/pipeline-record.js';
+import { FUNCTIONS_GROUP, NO_PIPELINE, startedAfresh } from '../../embedded/hops/pipeline-record.js';
 import { newStationId } from '../../embedded/writer/station-file.js';
 import { stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { systemCodeOf } from '../../support/errors.js';
 import { forgetFailures } from '../receiving/failures.js';
 import type { ClusterCatalog } from '../server/catalog.js';
-import { type StationIdentity, streamOf } from '../server/names.js';
+import { newConsumerName, type StationIdentity, streamOf } from '../server/names.js';
 import { API, type Server } from '../server/server.js';
 import { unsupported } from './limits.js';
-import { type ClusterRecord, readersIn, stationKey } from './record.js';
-import { provision, streamNamesOf } from './streams.js';
+import { type ClusterRecord, type GroupRecord, readersIn, stationKey } from './record.js';
+import { configOf, provision, streamNamesOf } from './streams.js';
 
 /** Changes one station for the whole cluster: its record in the catalog, and then its streams. */
 export class StationAdmin {
@@ -124,6 +124,29 @@ export class StationAdmin {
     await this.edit(({ purgeCount }) => ({ purgeCount: purgeCount + 1 }));
   }
 
+  /** A lone server forgets its memory streams when it restarts. The station then starts again, empty. */
+  async revive(): Promise<void> {
+    if (this.server.isClustered || this.record.settings.storageType === 'disk') return;
+    const seen = await this.current();
+    const isMade = seen.state === 'ready' || seen.groups.length > 0;
+    if (isMade && !seen.isLost && !(await configOf(this.server, streamOf(seen, 'dead')))) {
+      await forgetFailures(this.server, seen);
+      // A changed count says that another process has got here first.
+      await this.edit(({ purgeCount, pipeline, groups }) =>
+        purgeCount === seen.purgeCount
+          ? {
+              state: 'changing',
+              isLost: true,
+              purgeCount: purgeCount + 1,
+              pipeline: startedAfresh(pipeline),
+              groups: groups.map(withNewConsumers),
+            }
+          : {},
+      );
+    }
+    await this.#settle();
+  }
+
   async destroy(): Promise<void> {
     const key = stationKey(this.name);
     const record = await this.#catalog.change<ClusterRecord>(key, (current) =>
@@ -143,9 +166,9 @@ export class StationAdmin {
     for (let record = this.record; record.state === 'changing';) {
       await provision(this.server, record);
       const provided = shapeOf(record);
-      record = await this.edit((current) => ({
-        state: shapeOf(current) === provided ? 'ready' : 'changing',
-      }));
+      record = await this.edit((current) =>
+        shapeOf(current) === provided ? { state: 'ready', isLost: undefined } : { state: 'changing' },
+      );
     }
   }
 
@@ -155,7 +178,14 @@ export class StationAdmin {
   }
 }
 
+/** Sequences start again at 1, and the ids of a sink's copies, which name its consumer, must not. */
+function withNewConsumers(group: GroupRecord): GroupRecord {
+  const { name, consumers } = group;
+  const renamed = consumers.slice(1).map((old) => (name === FUNCTIONS_GROUP ? old : newConsumerName(name)));
+  return { ...group, consumers: ['', ...renamed] };
+}
+
 function shapeOf(record: ClusterRecord): string {
-  const { settings, has, isGated, migration } = record;
-  return JSON.stringify([settings, has, isGated, migration, readersIn(record).length > 0]);
+  const { settings, has, isGated, isLost, migration } = record;
+  return JSON.stringify([settings, has, isGated, isLost, migration, readersIn(record).length > 0]);
 }

@@ -17,6 +17,7 @@ import {
   partitionsOf,
   type Side,
   sideSubject,
+  sourceStreamOf,
   streamOf,
 } from '../server/names.js';
 import { timeSentOf } from '../server/plain-message.js';
@@ -106,19 +107,45 @@ export const streamNamesOf = (record: ClusterRecord): string[] => plansOf(record
 /** Makes the station's streams match its record. Any number of processes may do so at once. */
 export async function provision(server: Server, record: ClusterRecord): Promise<void> {
   // Other clients, too, may store only what can become a dead letter.
-  for (const plan of plansOf(record, server.maxPayloadBytes - LETTER_ROOM_BYTES)) {
-    const { config } =
-      (await server.askUnless([API.noStream], (manager) => manager.streams.info(plan.name))) ?? {};
+  const plans = plansOf(record, server.maxPayloadBytes - LETTER_ROOM_BYTES);
+  if (record.isLost) await restoreGroups(server, record, plans);
+  for (const plan of plans) {
+    const config = await configOf(server, plan.name);
     if (!config) await server.ask((manager) => manager.streams.add(plan));
     else if (!isDeepStrictEqual({ ...config, ...plan }, config))
       await server.ask((manager) => manager.streams.update(plan.name, plan));
   }
   if (record.has.includes('delayed'))
     await addConsumer(server, streamOf(record, 'delayed'), DELAYED_CONSUMER, { max_ack_pending: -1 });
+  await provideKeepers(server, record);
+}
+
+async function provideKeepers(server: Server, record: ClusterRecord): Promise<void> {
   if (record.settings.retentionType !== 'ack_based') return;
   const isKept = readersIn(record).length === 0 || record.migration?.isDone === false;
   for (const partition of partitionsOf(record.settings))
     await (isKept ? addConsumer : removeConsumer)(server, streamOf(record, partition), KEEPER);
+}
+
+/** Producers are already waiting, so a stream gets their subject only once it has its consumers. */
+async function restoreGroups(server: Server, record: ClusterRecord, plans: StreamPlan[]): Promise<void> {
+  for (const plan of plans) {
+    if (await configOf(server, plan.name)) continue;
+    await server.askUnless([API.streamExists], (manager) =>
+      manager.streams.add({ ...plan, subjects: plan.subjects.slice(0, 1) }),
+    );
+  }
+  for (const { name, consumers, maxPending } of record.groups) {
+    for (const partition of partitionsOf(record.settings)) {
+      const stream = sourceStreamOf(record, name, partition);
+      await addConsumer(server, stream, consumers[partition]!, { max_ack_pending: maxPending });
+    }
+  }
+  await provideKeepers(server, record);
+}
+
+export async function configOf(server: Server, stream: string): Promise<StreamConfig | undefined> {
+  return (await server.askUnless([API.noStream], (manager) => manager.streams.info(stream)))?.config;
 }
 
 export async function addConsumer(

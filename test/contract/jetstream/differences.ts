@@ -100,6 +100,21 @@ export const differences = {
     await scene.groupBecomes({ lag: 0 });
   },
 
+  async 'a handler that feeds its own full station waits until the cap is raised'(scene) {
+    const station = await scene.station({ storageType: 'memory', maxMemoryBytes: 15_000 });
+    await scene.produce('1'.padEnd(10_000));
+    const { seen } = await scene.consuming(
+      {},
+      (message, context) =>
+        valueOf(message) === 1 && context.produce({ stationName: scene.name, message: '2'.padEnd(10_000) }),
+    );
+    await becomes(() => seen, [1]);
+    await scene.drain({ consumerName: 'witness' });
+    assert.deepEqual(await scene.values(), [1]);
+    await station.update({ maxMemoryBytes: 30_000 });
+    await becomes(() => seen, [1, 2]);
+  },
+
   async 'another broker shares memory stations, options and schemas, and its functions run here'(scene) {
     const { second, name } = scene;
     const station = await scene.station({ storageType: 'memory' });

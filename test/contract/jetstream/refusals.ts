@@ -56,6 +56,12 @@ export const refusals = {
     await assert.rejects(queue.update({ retentionType: 'message_age_sec' }), unsupported('ack_based'));
   },
 
+  async 'an ordered at-most-once group is refused'(scene) {
+    const consumer = scene.consumer({ ordered: 'key', deliveryStrategy: 'atMostOnce' });
+    await assert.rejects(consumer, unsupported('atMostOnce'));
+    await scene.statsBecome({ groups: [] });
+  },
+
   async 'a schema that does not fit in max_payload is refused'({ broker, name }) {
     const schemaContent = { description: '"'.repeat(300_000) };
     await assert.rejects(
