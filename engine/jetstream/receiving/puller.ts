@@ -38,6 +38,8 @@ export class Puller {
   readonly #pulls = new Set<Subscription>();
   readonly #alarm = new Alarm(() => this.#beat());
   #heldAtLastBeat: Delivery[] = [];
+  /** Of the payloads in the last pull that brought any. */
+  #largestBytes = 1;
   /** Set while the server may still list a pull that has been stopped. */
   #stopping: Promise<void> | undefined;
 
@@ -56,7 +58,8 @@ export class Puller {
   pull(count: number, waits: boolean): Promise<void> {
     const server = this.#server;
     if (server.connection.isClosed()) return new Promise(ignore);
-    const batch = Math.min(count, MAX_PULL);
+    // A redelivery that does not fit `max_bytes` has the same effect as one into a stopped pull, so the count ends it first.
+    const batch = Math.min(count, MAX_PULL, Math.ceil(PULL_BYTES / this.#largestBytes));
     const finished = new Deferred();
     // A pull is lost without a word when its server or leader dies.
     const alarm = new Alarm(() => {
@@ -68,7 +71,10 @@ export class Puller {
     const subscription = server.connection.subscribe(createInbox(), {
       callback: (error, message) => {
         if (error) return;
-        if (message.reply) this.#receive(message);
+        if (message.reply) {
+          this.#largestBytes = Math.max(received > 0 ? this.#largestBytes : 1, message.data.length);
+          this.#receive(message);
+        }
         if (message.reply ? ++received === batch : isOrdinaryEnd(message)) alarm.ringNow();
         else if (!message.reply) alarm.ringWithin(RETRY_MS);
       },
