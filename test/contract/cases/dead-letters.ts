@@ -133,3 +133,14 @@ test('with sendPoisonMsgToDls off, a poison message is logged and discarded', as
   assert.deepEqual(await station.deadLetters(), []);
   await until(() => scene.warnings().length > 0);
 });
+
+test('a letter is resent to an at-most-once group, and a purge does not take it', async (scene) => {
+  const [station, options] = [await scene.station(), { deliveryStrategy: 'atMostOnce' }];
+  await scene.consumer(options);
+  await scene.produce(1);
+  await scene.bury(options);
+  await station.resendDeadLetters();
+  await station.purge();
+  assert.deepEqual((await scene.drain(options)).seen, [1]);
+  await scene.statsBecome({ deadLetters: 0 });
+});

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { until } from '../../support/until.js';
 import { test } from '../contract.js';
-import { numbers, valueOf } from '../scene.js';
+import { numbers, sorted, valueOf } from '../scene.js';
 
 const CAPPED = { storageType: 'memory', maxMemoryBytes: 100_000 };
 
@@ -151,4 +151,26 @@ test('a handler waits for room in a full station, past its deadline and uncharge
   await scene.consuming();
   await consumer.idle();
   assert.deepEqual([counts, (await scene.values()).at(-1)], [[1], 9]);
+});
+
+test('a full memory station keeps a message that waits for its retry, and takes a duplicate', async (scene) => {
+  await scene.station({ ...CAPPED, whenFull: 'reject' });
+  await scene.produce(big(-1), { msgId: 'id' });
+  await scene.consuming({}, (message) => valueOf(message) === -1 && message.delay(1e6));
+  await fill(scene);
+  assert.equal((await scene.produce(big(-1), { msgId: 'id' })).duplicate, true);
+  assert.equal((await scene.values())[0], -1);
+});
+
+test("an at-most-once group on an 'ack_based' station keeps what it has not started", async (scene) => {
+  await scene.station({ retentionType: 'ack_based' });
+  const options = { deliveryStrategy: 'atMostOnce' };
+  const consumer = await scene.consumer(options);
+  await scene.send(numbers(20));
+  for await (const message of consumer) {
+    message.ack();
+    break;
+  }
+  await scene.produce(20);
+  assert.deepEqual(sorted((await scene.drain(options)).seen), numbers(20, 1));
 });

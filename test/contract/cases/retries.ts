@@ -121,3 +121,15 @@ testAlone('a stuck pool thread is replaced, and its message comes again', async 
   await consumer.idle();
   assert.equal((await scene.values(scene.other))[0], 2);
 });
+
+test('large messages that fail together each come exactly once more', async (scene) => {
+  await Promise.all(numbers(8).map((value) => scene.produce(`${value}`.padEnd(900_000))));
+  const consumer = await scene.consumer({ batchSize: 8, batchMaxTimeToWaitMs: 30_000 });
+  const batches = [];
+  await consumer.consumeBatch((messages) => {
+    batches.push(...messages.map((message) => 10 * message.getDeliveryCount() + valueOf(message)));
+    for (const message of messages) if (message.getDeliveryCount() === 1) message.nack();
+  });
+  await consumer.idle();
+  assert.deepEqual(sorted(batches), [...numbers(8, 10), ...numbers(8, 20)]);
+});

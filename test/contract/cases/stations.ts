@@ -138,3 +138,15 @@ testAlone('idle does not wait for a paused or fetching consumer', async (scene) 
   await scene.broker.idle();
   await scene.groupBecomes({ lag: 2 });
 });
+
+test('after a purge, delays, seeks and new groups work on what comes later', async (scene) => {
+  const station = await scene.station();
+  await scene.send([1, 2], (value) => ({ delayMs: value === 1 ? 0 : 3_600_000 }));
+  await scene.consumer();
+  await station.purge();
+  await scene.groupBecomes({ lag: 0 });
+  await scene.produce(3, { delayMs: 20 });
+  await station.seekGroup('group', { sequence: 1 });
+  assert.deepEqual((await scene.drain()).seen, [3]);
+  assert.deepEqual((await scene.drain({ consumerName: 'new', lastMessages: 2, ordered: 'key' })).seen, [3]);
+});
