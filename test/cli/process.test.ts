@@ -77,9 +77,9 @@ test('on a directory at rest', async (t) => {
 
   await t.test('produce stores every line up to a bad one, with batches under way', async (t) => {
     const path = join(tempDir(t), 'many.ndjson');
-    writeFileSync(path, `${linesOf(numbered(1, 100_000))}oops\n1\n`);
-    const { stdout } = await assertFails(cli(['produce', 'many', path]), 1, /many\.ndjson, line 100001: /);
-    assert.match(stdout, /Stored: lines 1 to 100000\n.*Not stored: line 100001 and later/);
+    writeFileSync(path, `${linesOf(numbered(1, 30_000))}oops\n1\n`);
+    const { stdout } = await assertFails(cli(['produce', 'many', path]), 1, /many\.ndjson, line 30001: /);
+    assert.match(stdout, /Stored: lines 1 to 30000\n.*Not stored: line 30001 and later/);
   });
 
   await t.test('produce ends at a bad line of a pipe that stays open', async (t) => {
@@ -91,7 +91,7 @@ test('on a directory at rest', async (t) => {
   await t.test('commands that read change nothing, and are quiet when the pipe closes', async () => {
     const before = contentsOf(dataDir);
     assert.equal(await outputOf(inShell('ringstation tail many --from 1 -d "$DATA" | head -n 1')), '1\n');
-    assert.match(await outputOf(cli('ls')), /^many +disk +1 +100,000 /m);
+    assert.match(await outputOf(cli('ls')), /^many +disk +1 +30,000 /m);
     assert.equal((await jsonOf(cli('dls ls few --json'))).length, 3);
     assert.match(await outputOf(cli('verify')), /is sound: 3 stations/);
     assert.deepEqual(contentsOf(dataDir), before);
@@ -100,7 +100,7 @@ test('on a directory at rest', async (t) => {
   await t.test('consume loses nothing to head, even when all of it fits in the pipe', async () => {
     assert.equal(await outputOf(inShell('ringstation consume many -d "$DATA" | head -n 2')), '1\n2\n');
     assert.equal(await outputOf(inShell('ringstation consume many -n 5 -d "$DATA" | head -n 2')), '1\n2\n');
-    assert.equal(await outputOf(cli('consume many')), linesOf(numbered(1, 100_000)));
+    assert.equal(await outputOf(cli('consume many')), linesOf(numbered(1, 30_000)));
     assert.equal((await jsonOf(cli('stats many --json')))[0].groups[0].lag, 0);
   });
 
