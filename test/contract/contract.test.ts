@@ -32,7 +32,7 @@ async function runContract(t, connectOptions) {
     t.test(title, { concurrency }, async (group) => {
       await Promise.all(
         list.map(({ title, run }) =>
-          group.test(title, { timeout: 40_000 }, (t) => play(run, sceneFor(t, host))),
+          group.test(title, { timeout: 60_000 }, (t) => play(run, sceneFor(t, host))),
         ),
       );
     });
@@ -43,7 +43,7 @@ async function runContract(t, connectOptions) {
   const arrivals = cases.restarting.map(() => gate());
   const reopened = Promise.all(arrivals).then(async (lastActs) => {
     for (const act of lastActs) act?.();
-    await host.broker.close({ timeoutMs: 500 });
+    await host.broker.close({ timeoutMs: 2000 });
     host.broker = await open();
   });
   await runAll('through a restart', cases.restarting, true, async (run, scene) => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
-import { send, valuesIn } from '../sinks/stations.js';
+import { numbers, send } from '../sinks/stations.js';
 import { defer } from '../support/broker.js';
 import { until } from '../support/until.js';
 
@@ -61,7 +61,15 @@ export function sceneFor(t, host) {
     producer: (options = {}) => host.broker.producer({ stationName: name, ...options }),
     produce: (message, options = {}) => host.broker.produce({ stationName: name, message, ...options }),
     send: (values, optionsOf = (_value) => ({})) => send(host.broker, name, values, optionsOf),
-    values: (stationName = name) => valuesIn(host.broker, stationName),
+    /** Partition after partition. A missing station has none. */
+    async values(stationName = name) {
+      const station = await host.broker.findStation(stationName);
+      const partitions = numbers(station?.options.partitionsNumber ?? 0, 1);
+      const pages = await Promise.all(
+        partitions.map((partition) => station.read({ partition, limit: 1000 })),
+      );
+      return pages.flat().map(valueOf);
+    },
     holds: (values, stationName = name) => becomes(() => scene.values(stationName), values),
     statsBecome: (like, stationName = name) =>
       becomes(async () => pick(await statsOf(stationName), like), like),

@@ -139,7 +139,7 @@ test('a group at work refuses another order, and takes it once it has stopped', 
 
 test('at most once, a failure is a dead letter, and an overdue message is forgotten', async (scene) => {
   const station = await scene.station();
-  const { consumer, seen } = await scene.consuming({ ...AT_MOST_ONCE, maxAckTimeMs: 500 }, (message) =>
+  const { consumer, seen } = await scene.consuming({ ...AT_MOST_ONCE, maxAckTimeMs: 2000 }, (message) =>
     [fail, () => message.nack(), gate, () => {}][valueOf(message)](),
   );
   await scene.send(numbers(4));

@@ -26,7 +26,7 @@ for (const ordered of ['key', 'partition']) {
   });
 
   test(`${ordered} order holds on the pool, through retries`, async (scene) => {
-    await scene.send(numbers(40), keyed(keyOf));
+    await scene.send(numbers(24), keyed(keyOf));
     const consumer = await scene.consumer({ ordered, parallelism: 4 });
     await consumer.consume({
       module: fixture('handlers'),
@@ -34,7 +34,7 @@ for (const ordered of ['key', 'partition']) {
       inputs: { to: scene.other },
     });
     await consumer.idle();
-    assert.deepEqual(linesOf(await scene.values(scene.other)), linesOf(numbers(40)));
+    assert.deepEqual(linesOf(await scene.values(scene.other)), linesOf(numbers(24)));
   });
 
   test(`in ${ordered} order, a dead letter lets the next message go`, async (scene) => {

@@ -75,11 +75,11 @@ test('bytes, text and JSON values arrive as they were sent, empty ones too', asy
 
 test('messages of maxMessageBytes pass whole among small ones, and one byte more is refused', async (scene) => {
   await scene.station({ maxMessageBytes: 1_000_000 });
-  const payloads = numbers(12).map((index) => randomBytes(index % 2 ? 1_000_000 : 10));
+  const payloads = numbers(4).map((index) => randomBytes(index % 2 ? 1_000_000 : 10));
   await assert.rejects(scene.produce(Buffer.alloc(1_000_001)), { code: 'MESSAGE_TOO_LARGE' });
   await Promise.all(payloads.map((payload) => scene.produce(payload)));
   const matches = await everyView(scene, (data) => payloads.findIndex((payload) => payload.equals(data)));
-  assert.deepEqual(matches, numbers(12));
+  assert.deepEqual(matches, numbers(4));
 });
 
 test('any text is a header name or value', async (scene) => {

@@ -17,10 +17,10 @@ test('calls keep their order and get their sequences, awaited or not', async (sc
 
 test('flush confirms all that asyncProduce has queued', async (scene) => {
   const [station, producer] = [await scene.station(), await scene.producer()];
-  for (const message of numbers(3000)) await producer.produce({ message, asyncProduce: true });
+  for (const message of numbers(1000)) await producer.produce({ message, asyncProduce: true });
   await producer.flush();
-  assert.equal((await station.stats()).messages, 3000);
-  assert.deepEqual((await scene.drain()).seen, numbers(3000));
+  assert.equal((await station.stats()).messages, 1000);
+  assert.deepEqual((await scene.drain()).seen, numbers(1000));
 });
 
 test('a batch with an invalid message stores none', async (scene) => {

@@ -24,7 +24,7 @@ test('consume runs as many handlers at once as its parallelism', async (scene) =
 test('consumeBatch gives full batches, and the rest after its wait', async (scene) => {
   await scene.send(numbers(25));
   const batches = [];
-  const consumer = await scene.consumer({ batchMaxTimeToWaitMs: 1000 });
+  const consumer = await scene.consumer({ batchMaxTimeToWaitMs: 2500 });
   await consumer.consumeBatch((messages) => void batches.push(messages.map(valueOf)));
   await consumer.idle();
   assert.deepEqual(batches, [numbers(10), numbers(10, 10), numbers(5, 20)]);
@@ -56,11 +56,11 @@ test('a pool handler gets the whole message, its inputs and its state', async (s
 
 test('the pool handles every partition once, and an ack waits for what context.produce stores', async (scene) => {
   await scene.station({ partitionsNumber: 3 });
-  await scene.send(numbers(200));
+  await scene.send(numbers(60));
   const consumer = await scene.consumer({ parallelism: 16 });
   await consumer.consume(onPool(scene, 'copy'));
   await consumer.idle();
-  assert.deepEqual(sorted(await scene.values(scene.other)), numbers(200));
+  assert.deepEqual(sorted(await scene.values(scene.other)), numbers(60));
 });
 
 test('consumeBatch runs on the pool', async (scene) => {

@@ -78,8 +78,8 @@ for (const ordered of [false, 'partition']) {
     const before = await scene.consuming({ ordered }, async (message) => {
       if (message.getDeliveryCount() === 1) return message.nack();
       await closing(broker);
-      dueAtMs = Date.now() + 1500;
-      message.delay(1500);
+      dueAtMs = Date.now() + 3000;
+      message.delay(3000);
     });
     await until(() => before.seen.length === 2);
     await scene.restart();

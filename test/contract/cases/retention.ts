@@ -105,7 +105,7 @@ test("a full memory station with 'reject' refuses until a group has settled some
   assert.deepEqual((await scene.drain()).seen, [9]);
 });
 
-test("a full memory station with 'wait' times out, and stores nothing late", async (scene) => {
+test("a full memory station with 'wait' times out, or goes on when the cap is raised", async (scene) => {
   const station = await scene.station(CAPPED);
   for (const value of numbers(9)) await scene.produce(big(value));
   await assert.rejects(scene.produce(big(9), { ackWaitSec: 0.1 }), { code: 'PRODUCE_TIMEOUT' });
@@ -142,15 +142,16 @@ test('a handler waits for room in a full station, past its deadline and uncharge
   await fill(scene);
   await scene.produce(0, { stationName: scene.other });
   const { consumer, counts } = await scene.consuming(
-    { stationName: scene.other, maxAckTimeMs: 500 },
+    { stationName: scene.other, maxAckTimeMs: 2000 },
     (_, context) => context.produce({ stationName: scene.name, message: big(9) }),
   );
   await until(() => counts.length > 0);
-  const startMs = Date.now();
-  await until(() => Date.now() > startMs + 700);
+  const pastDeadlineMs = Date.now() + 2300;
+  await until(() => Date.now() > pastDeadlineMs);
+  assert.deepEqual(counts, [1]);
   await scene.consuming();
   await consumer.idle();
-  assert.deepEqual([counts, (await scene.values()).at(-1)], [[1], 9]);
+  assert.equal((await scene.values()).at(-1), 9);
 });
 
 test('a full memory station keeps a message that waits for its retry, and takes a duplicate', async (scene) => {

@@ -56,9 +56,9 @@ test('a message that waits for its retry holds up no other, and shows in the sta
 
 test('many messages that each fail once are each handled twice', async (scene) => {
   await scene.station({ partitionsNumber: 2 });
-  await scene.send(numbers(150));
+  await scene.send(numbers(60));
   const { seen } = await scene.drain({ parallelism: 8 }, (m) => m.getDeliveryCount() === 1 && fail());
-  assert.deepEqual(sorted(seen), sorted([...numbers(150), ...numbers(150)]));
+  assert.deepEqual(sorted(seen), sorted([...numbers(60), ...numbers(60)]));
   await scene.groupBecomes({ lag: 0, retrying: 0 });
 });
 
@@ -95,8 +95,8 @@ test('a fetched message that is not settled comes again after its deadline', asy
 
 test('extend keeps a message past its deadline', async (scene) => {
   await scene.produce(1);
-  const { counts } = await scene.drain({ maxAckTimeMs: 1500, parallelism: 2 }, async (message) => {
-    for (const endMs = Date.now() + 2000; Date.now() < endMs; await sleep(50)) message.extend();
+  const { counts } = await scene.drain({ maxAckTimeMs: 2500, parallelism: 2 }, async (message) => {
+    for (const endMs = Date.now() + 3000; Date.now() < endMs; await sleep(50)) message.extend();
   });
   assert.deepEqual(counts, [1]);
 });

@@ -111,7 +111,7 @@ test('an empty station has empty stats', async (scene) => {
   });
 });
 
-test("the broker's stats list its stations while others come and go", async (scene) => {
+test("the broker's stats list a station while others come and go", async (scene) => {
   await scene.produce('12345');
   const stats = (await scene.broker.stats()).stations.find(({ name }) => name === scene.name);
   assert.ok(stats.messages === 1 && stats.bytes >= 5);
