@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { needsProgram } from './needs-program.js';
@@ -18,7 +19,14 @@ export async function startNats({ config = '', jetstream = true, port = -1 } = {
       return `127.0.0.1:${server.port}`;
     },
     async start() {
-      const child = (server.child = spawn(natsPath, ['-c', configFile, '-a', '127.0.0.1', '-p', `${server.port}`]));
+      const child = (server.child = spawn(natsPath, [
+        '-c',
+        configFile,
+        '-a',
+        '127.0.0.1',
+        '-p',
+        `${server.port}`,
+      ]));
       server.exited = once(child, 'exit');
       let log = '';
       await new Promise((resolve, reject) => {
@@ -40,4 +48,26 @@ export async function startNats({ config = '', jetstream = true, port = -1 } = {
   };
   await server.start();
   return server;
+}
+
+/** Three servers that form one cluster, named as in `name`. It resolves before they have a leader. */
+export async function startNatsCluster() {
+  // Each must know the others' ports before any of them starts.
+  const holders = [1, 2, 3].map(() => createServer().listen(0, '127.0.0.1'));
+  await Promise.all(holders.map((holder) => once(holder, 'listening')));
+  const addresses = holders.map((holder) => `127.0.0.1:${holder.address().port}`);
+  await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
+  const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
+  const nodes = await Promise.all(
+    addresses.map(async (address, index) => {
+      const name = `node-${index + 1}`;
+      const config = `server_name: ${name}\ncluster { name: test, listen: "${address}", routes: ${routes} }`;
+      return Object.assign(await startNats({ config }), { name });
+    }),
+  );
+  return {
+    nodes,
+    servers: nodes.map(({ address }) => address),
+    stop: () => Promise.all(nodes.map((node) => node.stop())),
+  };
 }

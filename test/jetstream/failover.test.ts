@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { defer } from '../support/broker.js';
+import { skip, startNatsCluster } from '../support/nats.js';
+import { until } from '../support/until.js';
+import { bareManager, join, SHOUT, startApp, textsIn } from './support.js';
+
+/** An election takes up to nine seconds, and may have to be repeated. */
+const ELECTIONS_MS = 90_000;
+
+test(
+  'two processes carry on, and lose nothing, while the leader is killed and restarted',
+  { skip },
+  async (t) => {
+    const cluster = await startNatsCluster();
+    defer(t, () => cluster.stop());
+    const options = { servers: cluster.servers, defaults: { station: { replicas: 3 } } };
+    const { broker } = await join(t, { ...options, runPipelines: false });
+    await broker.station({ name: 'archive' });
+    await broker.attachFunction({ stationName: 'orders', name: 'shout', module: SHOUT });
+    await broker.attachSink({ stationName: 'orders', name: 'keep', toStation: 'archive' });
+    const consumers = [
+      { stationName: 'orders', consumerName: 'billing' },
+      { stationName: 'orders', consumerName: 'ledger', ordered: 'partition' },
+    ];
+    const apps = await Promise.all(
+      ['a', 'b'].map((prefix) =>
+        startApp(t, { options, consumers, produces: { stationName: 'orders', prefix } }),
+      ),
+    );
+    const confirmedBy = (app) => app.events('confirmed').map(({ confirmed }) => `${confirmed}!`);
+    const bothHandleNewMessages = async () => {
+      const old = new Set(apps.flatMap(confirmedBy));
+      const counts = apps.map((app) => confirmedBy(app).length);
+      const isAtWork = (app, index) =>
+        confirmedBy(app).length > counts[index] + 20 &&
+        app.handled('billing').filter(({ handled }) => !old.has(handled)).length > 20;
+      await until(() => apps.every(isAtWork), ELECTIONS_MS);
+    };
+    const manager = await bareManager(t, cluster.servers);
+    const stream = await manager.streams.find('ringstation.orders.1.out');
+    const replication = async () => (await manager.streams.info(stream).catch(() => undefined))?.cluster;
+
+    await bothHandleNewMessages();
+    const leaderName = await until(async () => (await replication())?.leader);
+    const leader = cluster.nodes.find(({ name }) => name === leaderName);
+    await leader.kill();
+    await until(async () => ![undefined, leaderName].includes((await replication())?.leader), ELECTIONS_MS);
+    await bothHandleNewMessages();
+    await leader.start();
+    await until(async () => (await replication())?.replicas?.every(({ current }) => current), ELECTIONS_MS);
+    await bothHandleNewMessages();
+    await Promise.all(apps.map((app) => app.stopProducing()));
+
+    const confirmed = apps.flatMap(confirmedBy).toSorted();
+    const handledBy = (group) =>
+      new Set(apps.flatMap((app) => app.handled(group).map(({ handled }) => handled)));
+    for (const group of ['billing', 'ledger']) {
+      await until(() => handledBy(group).size >= confirmed.length, ELECTIONS_MS);
+      assert.deepEqual([...handledBy(group)].toSorted(), confirmed);
+    }
+    const archive = await broker.station({ name: 'archive' });
+    await until(async () => (await archive.stats()).messages >= confirmed.length, ELECTIONS_MS);
+    for (const name of ['orders', 'archive'])
+      assert.deepEqual((await textsIn(broker, name)).toSorted(), confirmed);
+    // An ack that died with the leader may bring a message again, but none is handled before an earlier one.
+    for (const app of apps) {
+      const firsts = [...new Set(app.handled('ledger').map(({ sequence }) => sequence))];
+      assert.deepEqual(
+        firsts,
+        firsts.toSorted((a, b) => a - b),
+      );
+    }
+  },
+);

@@ -1,0 +1,69 @@
+import assert from 'node:assert/strict';
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect as connectBare } from '@nats-io/transport-node';
+import { connect } from 'ringstation';
+import { defer } from '../support/broker.js';
+import { startNats } from '../support/nats.js';
+import { startProgram } from '../support/program.js';
+import { until } from '../support/until.js';
+
+/** A busy machine may take long over a handshake. */
+export const PATIENT = { threads: 1, timeoutMs: 20_000, reconnectIntervalMs: 100 };
+
+export const SHOUT =
+  'data:text/javascript,export default (p, h) => ({ processedMessage: Buffer.from(p + "!"), processedHeaders: h })';
+
+export const textOf = (message) => message.getData().toString();
+export const numbered = (count, from = 1) => Array.from({ length: count }, (_, index) => `${from + index}`);
+
+export async function ownNats(t, options) {
+  const nats = await startNats(options);
+  defer(t, () => nats.stop());
+  return nats;
+}
+
+/** A broker that closes when the test ends. */
+export async function join(t, options) {
+  const warnings = [];
+  const logger = { warn: (fields, message) => warnings.push({ ...fields, message }) };
+  const broker = await connect({ ...PATIENT, logger, ...options });
+  defer(t, () => broker.close({ timeoutMs: 100 }));
+  return { broker, warnings };
+}
+
+export async function bareManager(t, servers) {
+  const connection = await connectBare({ servers, maxReconnectAttempts: -1, reconnectTimeWait: 100 });
+  defer(t, () => connection.close());
+  return jetstreamManager(connection, { checkAPI: false, timeout: 1000 });
+}
+
+export async function fill(broker, stationName, texts) {
+  const producer = await broker.producer({ stationName });
+  await producer.produceBatch(texts.map((message) => ({ message })));
+}
+
+export async function textsIn(broker, name, partition = 1) {
+  const station = await broker.station({ name });
+  return (await station.read({ partition, limit: 10_000 })).map(textOf);
+}
+
+/** Runs app.mjs. `events(name)` gives those of its lines that have this field, and throws if it has failed. */
+export async function startApp(t, { options, ...plan }) {
+  const argument = JSON.stringify({ options: { ...PATIENT, ...options }, ...plan });
+  const program = startProgram(t, new URL('app.mjs', import.meta.url), [argument]);
+  const all = [];
+  let parsedLength = 0;
+  const events = (name) => {
+    const lines = program.stdout.slice(parsedLength, (parsedLength = program.stdout.lastIndexOf('\n') + 1));
+    for (const line of lines.split('\n').slice(0, -1)) all.push(JSON.parse(line));
+    assert.equal(program.stderr || all.find(({ error }) => error)?.error, undefined);
+    return all.filter((event) => name in event);
+  };
+  await until(() => events('ready').length, 60_000);
+  return {
+    events,
+    handled: (name) => events('handled').filter(({ group }) => group === name),
+    stopProducing: () => (program.child.stdin.end(), until(() => events('finished').length, 60_000)),
+    kill: () => (program.child.kill('SIGKILL'), program.exited),
+  };
+}
