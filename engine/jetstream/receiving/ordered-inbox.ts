@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure } from '../../group/progress.js';
 import { Alarm } from '../../support/alarm.js';
 import { ignore } from '../../support/deferred.js';
+import { RangeSet } from '../../support/range-set.js';
 import { stateOf } from '../server/stored.js';
 import { ACK_WAIT_MS } from '../station/streams.js';
 import { Inbox } from './inbox.js';
@@ -30,6 +31,8 @@ export class OrderedInbox extends Inbox {
   #state: 'free' | 'asking' | 'standing by' | 'owning' | 'collecting' = 'free';
   #disown = ignore;
   #lastAdmitted = 0;
+  /** The stream's sequences that have entered the lane. Only for these can a repeat be acked unhandled. */
+  #seen = new RangeSet();
   /** In order of sequence: those that may have an unacked message before them in another process. */
   #early: Delivery[] = [];
   #failures = new Map<Delivery, Failure>();
@@ -56,6 +59,7 @@ export class OrderedInbox extends Inbox {
     this.#standby.cancel();
     this.#retention.cancel();
     [this.#state, this.#lastAdmitted, this.#early, this.#failures] = ['free', 0, [], new Map()];
+    this.#seen = new RangeSet();
   }
 
   /** Leaves the partition to other processes for a while. */
@@ -80,8 +84,8 @@ export class OrderedInbox extends Inbox {
     const isOwner = this.#state === 'owning' || this.#state === 'collecting';
     for (const delivery of deliveries) {
       if (!isOwner) puller.handBack(delivery);
-      // Everything up to there has been held here, so this one's ack was lost.
-      else if (delivery.sequence <= this.#lastAdmitted) puller.ack(delivery);
+      // It is no longer held, so it was settled here, and its ack was lost.
+      else if (this.#seen.has(delivery.sequence)) puller.ack(delivery);
       else this.#early.push(delivery);
     }
     for (const [delivery, failure] of isOwner ? failures : []) this.#failures.set(delivery, failure);
@@ -98,10 +102,13 @@ export class OrderedInbox extends Inbox {
       (next = this.#early[count]) && next.sequence <= Math.max(sequence, this.#lastAdmitted + 1);
       count++
     )
-      this.#lastAdmitted = next.sequence;
+      this.#lastAdmitted = Math.max(this.#lastAdmitted, next.sequence);
     const admitted = this.#early.splice(0, count);
     super.admit(admitted, this.#failures);
-    for (const delivery of admitted) this.#failures.delete(delivery);
+    for (const delivery of admitted) {
+      this.#failures.delete(delivery);
+      this.#seen.add(delivery.sequence, delivery.sequence + 1);
+    }
   }
 
   /** A retry may wait here for days, and the server does not say when its message goes. */
@@ -138,6 +145,7 @@ export class OrderedInbox extends Inbox {
         .catch(ignore);
       await this.admitted;
       if (!isCurrent()) return;
+      if (info?.ack_floor.stream_seq) this.#seen.remove(0, info.ack_floor.stream_seq);
       const reach = info?.delivered.stream_seq ?? 0;
       const own = [...this.inLane.values(), ...early].filter(({ sequence }) => sequence <= reach).length;
       const missing = info ? info.num_ack_pending - own : 1;
@@ -151,7 +159,9 @@ export class OrderedInbox extends Inbox {
       await sleep((waitMs = Math.min(2 * waitMs || FIRST_WAIT_MS, LONGEST_WAIT_MS)));
       // Redeliveries come first. Until they are due, each try brings new messages, which is why the tries thin out.
       const repeatsBefore = early.filter(({ isRepeat }) => isRepeat).length;
-      if (missing > 0 && isCurrent()) await puller.pull(missing, false);
+      // A new leader may not know of the last deliveries, and reaches them only by making them again.
+      const wanted = missing > 0 ? missing : early.length;
+      if (wanted > 0 && isCurrent()) await puller.pull(wanted, false);
       await this.admitted;
       if (early.filter(({ isRepeat }) => isRepeat).length > repeatsBefore) waitMs = 0;
     }
