@@ -122,7 +122,7 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
 
   override end(reason: RingstationError): void {
     super.end(reason);
-    for (const inbox of this.#inboxes) inbox.clear(reason.code === 'CLOSED');
+    for (const inbox of this.#inboxes) inbox.end(reason.code === 'CLOSED');
     this.#answerWhile(false);
   }
 
@@ -135,7 +135,7 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
   }
 
   protected renewLanes(): void {
-    for (const inbox of this.#inboxes) inbox.clear(true);
+    for (const inbox of this.#inboxes) inbox.end(true);
     this.#answerWhile(false);
     const isInOrder = this.ordering !== false || this.name.startsWith(HOP_PREFIX);
     this.#inboxes = this.allPartitions.map((partition) =>

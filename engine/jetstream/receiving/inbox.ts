@@ -62,15 +62,15 @@ export class Inbox implements LeaseSource, LaneEvents {
     return this.inLane.get(sequence);
   }
 
-  /** The same for this message in every process, and for no other. */
-  idOf({ sequence }: Delivery): string {
-    return `${this.group.station.id}/${this.consumer}/${sequence}`;
+  /** The same for this message in every process, and for no other: a memory stream's sequences can start again. */
+  idOf({ sequence, timeMs }: Delivery): string {
+    return `${this.group.station.id}/${this.consumer}/${sequence}@${timeMs}`;
   }
 
   /** Goes on with another consumer, or with none. Handlers that are running finish, and settle nothing. */
   follow(consumer: string | undefined): void {
     const { group, partition } = this;
-    this.clear(false);
+    this.end(false);
     const stream = sourceStreamOf(group.station, group.name, partition);
     const puller: Puller | undefined = consumer
       ? new Puller(group.station.server, stream, consumer, (delivery) => this.#arrive(puller!, delivery))
@@ -155,6 +155,12 @@ export class Inbox implements LeaseSource, LaneEvents {
     this.group.station.changed();
   }
 
+  /** Whatever is still on its way here goes back. */
+  end(isOwed: boolean): void {
+    this.clear(isOwed);
+    this.puller = undefined;
+  }
+
   protected shortfall(demand: number): number {
     return demand - this.#arrivals.length - (this.inLane.size - this.lane.leasedCount);
   }
@@ -178,7 +184,7 @@ export class Inbox implements LeaseSource, LaneEvents {
   }
 
   #arrive(puller: Puller, delivery: Delivery): void {
-    if (puller !== this.puller || this.group.endedBy) return puller.handBack(delivery);
+    if (puller !== this.puller) return puller.handBack(delivery);
     // Only the resent stream's letters show another place than their own.
     if (this.partition !== RESENT) delivery.message.note = '';
     if (this.#arrivals.push(delivery) === 1)

@@ -22,6 +22,8 @@ export interface Delivery {
 
 export const MAX_PULL = 1024;
 const PULL_BYTES = 4 * 1024 * 1024;
+/** What the server counts beside a payload, at a guess. */
+const HEADER_BYTES = 512;
 const PULL_MS = 2000;
 const RETRY_MS = 200;
 const HEARTBEAT_MS = ACK_WAIT_MS / 4;
@@ -38,8 +40,8 @@ export class Puller {
   readonly #pulls = new Set<Subscription>();
   readonly #alarm = new Alarm(() => this.#beat());
   #heldAtLastBeat: Delivery[] = [];
-  /** Of the payloads in the last pull that brought any. */
-  #largestBytes = 1;
+  /** Of the last pull that brought anything. */
+  #largestBytes: number | undefined;
   /** Set while the server may still list a pull that has been stopped. */
   #stopping: Promise<void> | undefined;
 
@@ -55,24 +57,32 @@ export class Puller {
   }
 
   /** Resolves when `count` have come, or no more will. With `waits`, the server sends them as they are produced. */
-  pull(count: number, waits: boolean): Promise<void> {
+  async pull(count: number, waits: boolean): Promise<void> {
+    const isFirst = this.#largestBytes === undefined;
+    // A redelivery that does not fit a pull's bytes fares as one into a stopped pull, so the count keeps within them.
+    const fitting = Math.ceil(PULL_BYTES / (this.#largestBytes ?? this.#server.maxPayloadBytes));
+    const batch = Math.min(count, MAX_PULL, fitting);
+    const isFilled = (await this.#request(batch, waits)) === batch;
+    if (isFirst && isFilled && !waits && count > batch) await this.pull(count - batch, false);
+  }
+
+  /** Resolves to how many came. */
+  #request(batch: number, waits: boolean): Promise<number> {
     const server = this.#server;
     if (server.connection.isClosed()) return new Promise(ignore);
-    // A redelivery that does not fit `max_bytes` has the same effect as one into a stopped pull, so the count ends it first.
-    const batch = Math.min(count, MAX_PULL, Math.ceil(PULL_BYTES / this.#largestBytes));
-    const finished = new Deferred();
+    const finished = new Deferred<number>();
     // A pull is lost without a word when its server or leader dies.
     const alarm = new Alarm(() => {
       subscription.unsubscribe();
       this.#pulls.delete(subscription);
-      finished.resolve();
+      finished.resolve(received);
     }).ringWithin(server.isUp ? PULL_MS + 1000 : RETRY_MS);
-    let received = 0;
+    let [received, largestBytes] = [0, 1];
     const subscription = server.connection.subscribe(createInbox(), {
       callback: (error, message) => {
         if (error) return;
         if (message.reply) {
-          this.#largestBytes = Math.max(received > 0 ? this.#largestBytes : 1, message.data.length);
+          this.#largestBytes = largestBytes = Math.max(largestBytes, message.data.length + HEADER_BYTES);
           this.#receive(message);
         }
         if (message.reply ? ++received === batch : isOrdinaryEnd(message)) alarm.ringNow();

@@ -30,12 +30,12 @@ export class Releaser {
   }
 
   #release(delivery: Delivery): void {
-    const { message, sequence } = delivery;
+    const { message, sequence, timeMs } = delivery;
     const { outlets, id, endedBy } = this.#station;
     const waitMs = Number(message.own![OWN.dueAtMs]) - Date.now();
     if (waitMs > 0 || endedBy) return this.#puller.handBack(delivery, waitMs);
     const sent = outlets.send(Number(message.own![OWN.partition]) || 1, [
-      copyAs(message, `${id}/delayed/${sequence}`),
+      copyAs(message, `${id}/delayed/${sequence}@${timeMs}`),
     ]);
     void sent.then(([outcome]) =>
       outcome instanceof RingstationError
