@@ -14,6 +14,7 @@ export const SHOUT =
   'data:text/javascript,export default (p, h) => ({ processedMessage: Buffer.from(p + "!"), processedHeaders: h })';
 
 export const textOf = (message) => message.getData().toString();
+export const sorted = (texts) => [...texts].toSorted((a, b) => a.localeCompare(b));
 export const numbered = (count, from = 1) => Array.from({ length: count }, (_, index) => `${from + index}`);
 
 export async function ownNats(t, options) {
@@ -48,9 +49,11 @@ export async function textsIn(broker, name, partition = 1) {
 }
 
 /** Runs app.mjs. `events(name)` gives those of its lines that have this field, and throws if it has failed. */
-export async function startApp(t, { options, ...plan }) {
+export async function startApp(t, { options, env, ...plan }) {
   const argument = JSON.stringify({ options: { ...PATIENT, ...options }, ...plan });
-  const program = startProgram(t, new URL('app.mjs', import.meta.url), [argument]);
+  const program = startProgram(t, new URL('app.mjs', import.meta.url), [argument], {
+    env: { ...process.env, ...env },
+  });
   const all = [];
   let parsedLength = 0;
   const events = (name) => {

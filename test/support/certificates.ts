@@ -4,7 +4,7 @@ import { join } from 'node:path';
 
 /**
  * Makes an authority in `directory`, and has it sign a certificate for a loopback server and one for a client.
- * Each of `{ ca, server, client }` is `{ keyFile, certFile, key, cert }`: the paths, and their PEM text.
+ * `misnamed` is for a server of another name. Each is `{ keyFile, certFile, key, cert }`: the paths, and their PEM text.
  */
 export function makeCertificates(directory) {
   const make = (name, extensions, signer) => {
@@ -28,6 +28,7 @@ export function makeCertificates(directory) {
   return {
     ca,
     server: make('server', [leaf, 'subjectAltName=DNS:localhost,IP:127.0.0.1,IP:::1'], ca),
+    misnamed: make('misnamed', [leaf, 'subjectAltName=DNS:elsewhere.invalid'], ca),
     client: make('client', [leaf, 'extendedKeyUsage=clientAuth'], ca),
   };
 }

@@ -33,7 +33,7 @@ function unshown<Value>(expected: string, parse: (value: unknown) => Value | und
   };
 }
 
-const secret = unshown('a string that is not empty', (value) =>
+const credential = unshown('a string that is not empty', (value) =>
   typeof value === 'string' && value ? value : undefined,
 );
 
@@ -42,9 +42,8 @@ const ADDRESS =
 
 function addressOf(value: unknown): URL | undefined {
   if (typeof value !== 'string') return undefined;
-  const text = value.trim().includes('://')
-    ? value.trim()
-    : `nats://${isIPv6(value) ? `[${value}]` : value.trim()}`;
+  const given = value.trim();
+  const text = given.includes('://') ? given : `nats://${isIPv6(given) ? `[${given}]` : given}`;
   const url = URL.canParse(text) ? new URL(text) : undefined;
   const isBare = url?.hostname && `${url.protocol}//${url.host}` === url.href.replace(/\/$/, '');
   return isBare && ['nats:', 'tls:'].includes(url.protocol) ? url : undefined;
@@ -61,9 +60,9 @@ export const SERVER_RULES = {
       ? addresses
       : undefined;
   }),
-  username: is.text,
-  password: secret,
-  connectionToken: secret,
+  username: credential,
+  password: credential,
+  connectionToken: credential,
   keyFile: tlsFile(),
   certFile: tlsFile(),
   caFile: tlsFile(),
@@ -76,7 +75,7 @@ export const SERVER_RULES = {
 
 function tlsFile(): is.Rule<string> {
   return unshown('the path of a PEM file, not its contents', (value) =>
-    value instanceof URL ||
+    (value instanceof URL && value.protocol === 'file:') ||
     (typeof value === 'string' && /^[^\n\0]+$/.test(value) && !value.includes('-----'))
       ? is.path(value, '')
       : undefined,
