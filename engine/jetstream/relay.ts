@@ -163,7 +163,7 @@ export class Relay extends Authority<ClusterStation> {
     this.server = await Server.open(this.#options.server, {
       connected: (isUp) => {
         this.broadcast('connected', isUp);
-        if (isUp) void this.revive(this.stations);
+        if (isUp) this.#checkAfterOutage().catch((error: unknown) => this.#warn(messageOf(error)));
       },
       lost: (reason) => this.#lose(reason),
       warn: (message) => this.#warn(message),
@@ -172,6 +172,11 @@ export class Relay extends Authority<ClusterStation> {
     if (!this.#options.readOnly) await this.catalog.create();
     this.catalog.watch();
     await this.catalog.refresh();
+    await this.revive(this.stations);
+  }
+
+  async #checkAfterOutage(): Promise<void> {
+    await this.catalog.checkIntact();
     await this.revive(this.stations);
   }
 

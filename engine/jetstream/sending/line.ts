@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { JetStreamApiError, type PubAck } from '@nats-io/jetstream';
-import { createInbox, type Msg, type Subscription } from '@nats-io/transport-node';
+import { createInbox, type Msg } from '@nats-io/transport-node';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { produceTimedOut } from '../../support/common-errors.js';
@@ -80,7 +80,7 @@ export class Line {
   readonly #owner: LineOwner;
   readonly #room: () => Room | undefined;
   readonly #inbox = createInbox();
-  readonly #replies: Subscription;
+  readonly #stopListening: () => void;
   readonly #alarm = new Alarm(() => this.#checkSilence());
   readonly #inFlight = new Map<number, Entry>();
   #queue: Entry[] = [];
@@ -99,11 +99,7 @@ export class Line {
   constructor(owner: LineOwner, room: () => Room | undefined = () => undefined) {
     this.#owner = owner;
     this.#room = room;
-    this.#replies = owner.server.connection.subscribe(`${this.#inbox}.*`, {
-      callback: (error, reply) => {
-        if (!error) this.#hear(reply);
-      },
-    });
+    this.#stopListening = owner.server.listen(`${this.#inbox}.*`, (reply) => this.#hear(reply));
   }
 
   /** Whether its messages are waiting for the cluster, or for room. */
@@ -129,7 +125,7 @@ export class Line {
   end(reason: RingstationError): void {
     this.#endedBy = reason;
     this.#alarm.cancel();
-    this.#replies.unsubscribe();
+    this.#stopListening();
     this.#giveUpOnFlight();
     this.#requeue(({ mayBeStored }) => new RingstationError(reason.code, reason.message, { mayBeStored }));
   }

@@ -1,16 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { StorageType } from '@nats-io/jetstream';
 import { parseStoredJson } from '../../embedded/writer/json-file.js';
-import { Alarm } from '../../support/alarm.js';
+import { Alarm, within } from '../../support/alarm.js';
 import { asBuffer } from '../../support/bytes.js';
 import { ignore } from '../../support/deferred.js';
-import { systemCodeOf } from '../../support/errors.js';
+import { RingstationError, systemCodeOf } from '../../support/errors.js';
 import { CATALOG, FAILURES } from './names.js';
-import { API, type Server } from './server.js';
-import { readFrom } from './stored.js';
+import { API, PATIENCE_MS, type Server } from './server.js';
+import { readFrom, readOne } from './stored.js';
 
 /** A hint that the catalog has changed. Whoever misses it catches up at the next poll. */
 const CHANGED = `${CATALOG}_changed`;
 const POLL_MS = 2000;
+
+/** A new leader shows a write a moment after it refuses others because of it. */
+const CATCH_UP_MS = 100;
+const MAX_CATCH_UPS = 100;
 
 /** The cluster's definitions: JSON values by key, in a stream that keeps the last of each. */
 export class ClusterCatalog {
@@ -51,7 +56,7 @@ export class ClusterCatalog {
   }
 
   watch(): void {
-    this.#server.connection.subscribe(CHANGED, { callback: () => void this.refresh().catch(ignore) });
+    this.#server.listen(CHANGED, () => void this.refresh().catch(ignore));
     this.#alarm.ringWithin(POLL_MS);
   }
 
@@ -62,11 +67,14 @@ export class ClusterCatalog {
   }
 
   /** Resolves once every change that was confirmed before the call is known here. */
-  refresh(): Promise<void> {
-    return (this.#nextRefresh ??= this.#currentRefresh.catch(ignore).then(() => {
+  async refresh(): Promise<void> {
+    const refreshed = (this.#nextRefresh ??= this.#currentRefresh.catch(ignore).then(() => {
       this.#nextRefresh = undefined;
       return (this.#currentRefresh = this.#catchUp());
     }));
+    // The time that it waits for the refresh before it counts too.
+    if (!(await within(PATIENCE_MS, refreshed)))
+      throw this.#server.unreachable(`for ${PATIENCE_MS / 1000} s`, false);
   }
 
   /** Replaces the value, or with undefined deletes it. `change` runs again if another process got there first. */
@@ -76,7 +84,7 @@ export class ClusterCatalog {
   ): Promise<Value | undefined> {
     const server = this.#server;
     await this.refresh();
-    for (;;) {
+    for (let catchUps = 0; ;) {
       const { revision = 0, text: before = '' } = this.#entries.get(key) ?? {};
       const value = change(this.get<Value>(key));
       const text = value === undefined ? '' : JSON.stringify(value);
@@ -88,7 +96,24 @@ export class ClusterCatalog {
       await this.refresh();
       // A repeat of a write whose answer was lost is refused, although the write took effect.
       if (isStored || this.#entries.get(key)?.text === text) return value;
+      if ((this.#entries.get(key)?.revision ?? 0) !== revision) continue;
+      if (++catchUps > MAX_CATCH_UPS) throw catalogLost();
+      await sleep(CATCH_UP_MS);
     }
+  }
+
+  /** Gives up on a lone server that has come back without definitions that are known here. */
+  async checkIntact(): Promise<void> {
+    const server = this.#server;
+    const newest = [...this.#entries].find(([, { revision }]) => revision === this.#nextRevision - 1);
+    if (!newest || server.isClustered) return;
+    const [key, { revision }] = newest;
+    const stored = await readOne(server, CATALOG, { last_by_subj: `${CATALOG}.${key}` }).catch(
+      (error: unknown) => {
+        if (systemCodeOf(error) !== 'NOT_FOUND') throw error;
+      },
+    );
+    if (!stored || stored.sequence < revision) server.giveUp(catalogLost());
   }
 
   async #catchUp(): Promise<void> {
@@ -115,4 +140,9 @@ export class ClusterCatalog {
         .catch(ignore)
         .then(() => this.#alarm.ringWithin(POLL_MS));
   }
+}
+
+function catalogLost(): RingstationError {
+  const message = `The NATS server has lost definitions that it had in the stream ${CATALOG}. Keep its store directory across restarts, and connect again.`;
+  return new RingstationError('STORAGE_FAILED', message);
 }

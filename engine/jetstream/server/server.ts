@@ -5,7 +5,12 @@ import {
   type JetStreamManager,
   jetstreamManager,
 } from '@nats-io/jetstream';
-import { InvalidArgumentError, type NatsConnection, PermissionViolationError } from '@nats-io/transport-node';
+import {
+  InvalidArgumentError,
+  type Msg,
+  type NatsConnection,
+  PermissionViolationError,
+} from '@nats-io/transport-node';
 import type { ServerSettings } from '../../backend/server-settings.js';
 import { within } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
@@ -23,7 +28,6 @@ export interface ServerEvents {
 
 /** JetStream's own error numbers. */
 export const API = {
-  unavailable: 10_008,
   noConsumer: 10_014,
   notForAccount: 10_039,
   noMessageToDelete: 10_043,
@@ -36,13 +40,16 @@ export const API = {
   storeFailed: 10_077,
 };
 
+/** No leader, not the leader, a leader that is behind, and a stream or consumer whose servers are away. */
+const PASSING = [10_008, 10_009, 10_063, 10_118, 10_119];
+
 /** Its limits on memory and disk, for the account and for the server. */
 const OUT_OF_SPACE = [10_002, 10_023, 10_028, 10_047];
 
 const REQUEST_TIMEOUT_MS = 3000;
 
 /** Long enough for a cluster to elect new leaders. */
-const PATIENCE_MS = 30_000;
+export const PATIENCE_MS = 30_000;
 
 export const apiCodeOf = (error: unknown): number | undefined =>
   error instanceof JetStreamApiError ? error.code : undefined;
@@ -58,9 +65,16 @@ export class Server {
   isUp = true;
   endedBy: RingstationError | undefined;
   readonly #settings: ServerSettings;
+  readonly #events: ServerEvents;
 
-  private constructor(settings: ServerSettings, connection: NatsConnection, manager: JetStreamManager) {
+  private constructor(
+    settings: ServerSettings,
+    events: ServerEvents,
+    connection: NatsConnection,
+    manager: JetStreamManager,
+  ) {
     this.#settings = settings;
+    this.#events = events;
     this.connection = connection;
     this.manager = manager;
     this.client = manager.jetstream();
@@ -71,14 +85,14 @@ export class Server {
   static async open(settings: ServerSettings, events: ServerEvents): Promise<Server> {
     const connection = await dial(settings);
     const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_TIMEOUT_MS });
-    const server = new Server(settings, connection, manager);
+    const server = new Server(settings, events, connection, manager);
     try {
       await server.#checkJetStream();
     } catch (error) {
       await server.close();
       throw error;
     }
-    void server.#watch(events);
+    void server.#watch();
     return server;
   }
 
@@ -121,7 +135,7 @@ export class Server {
     }
     if (error instanceof TypeError || error instanceof InvalidArgumentError) return asRingstationError(error);
     const code = apiCodeOf(error);
-    if (code === undefined || code === API.unavailable) return undefined;
+    if (code === undefined || PASSING.includes(code)) return undefined;
     const said = `JetStream refused: ${messageOf(error)} (error ${code}).`;
     if (code === API.noStream || code === API.noConsumer) return new RingstationError('NOT_FOUND', said);
     if (code === API.messageTooLarge) return new RingstationError('MESSAGE_TOO_LARGE', said);
@@ -153,10 +167,17 @@ export class Server {
 
   /** Answers `askOthers` until the result is called. */
   answer(subject: string, text: string): () => void {
+    return this.listen(subject, ({ reply }) => {
+      if (reply) this.tell(reply, text);
+    });
+  }
+
+  /** Until the result is called. A closed connection hears nothing. */
+  listen(subject: string, hear: (message: Msg) => void): () => void {
     if (this.connection.isClosed()) return ignore;
     const subscription = this.connection.subscribe(subject, {
       callback: (error, message) => {
-        if (!error && message.reply) this.tell(message.reply, text);
+        if (!error) hear(message);
       },
     });
     return () => subscription.unsubscribe();
@@ -171,6 +192,14 @@ export class Server {
     await this.flush();
     this.endedBy ??= brokerClosed();
     await this.connection.close();
+  }
+
+  /** Ends the connection for good. */
+  giveUp(reason: RingstationError): void {
+    if (this.endedBy) return;
+    this.endedBy = reason;
+    this.#events.lost(reason);
+    void this.connection.close().catch(ignore);
   }
 
   async #checkJetStream(): Promise<void> {
@@ -198,7 +227,8 @@ export class Server {
     }
   }
 
-  async #watch(events: ServerEvents): Promise<void> {
+  async #watch(): Promise<void> {
+    const events = this.#events;
     for await (const status of this.connection.status()) {
       if (status.type === 'error') events.warn(`The NATS server reports: ${status.error.message}`);
       if (status.type !== 'disconnect' && status.type !== 'reconnect') continue;
@@ -210,7 +240,6 @@ export class Server {
     }
     const error = await this.connection.closed();
     this.isUp = false;
-    if (!this.endedBy)
-      events.lost((this.endedBy = connectionError(this.#settings, error ?? 'the connection was closed')));
+    this.giveUp(connectionError(this.#settings, error ?? 'the connection was closed'));
   }
 }
