@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { defer } from '../support/broker.js';
 import { skip, startNatsCluster } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { bareManager, join, SHOUT, startApp, textsIn } from './support.js';
+import { bareManager, join, SHOUT, sorted, startApp, textsIn } from './support.js';
 
 /** An election takes up to nine seconds, and may have to be repeated. */
 const ELECTIONS_MS = 90_000;
@@ -52,17 +52,17 @@ test(
     await bothHandleNewMessages();
     await Promise.all(apps.map((app) => app.stopProducing()));
 
-    const confirmed = apps.flatMap(confirmedBy).toSorted();
+    const confirmed = sorted(apps.flatMap(confirmedBy));
     const handledBy = (group) =>
       new Set(apps.flatMap((app) => app.handled(group).map(({ handled }) => handled)));
     for (const group of ['billing', 'ledger']) {
       await until(() => handledBy(group).size >= confirmed.length, ELECTIONS_MS);
-      assert.deepEqual([...handledBy(group)].toSorted(), confirmed);
+      assert.deepEqual(sorted(handledBy(group)), confirmed);
     }
     const archive = await broker.station({ name: 'archive' });
     await until(async () => (await archive.stats()).messages >= confirmed.length, ELECTIONS_MS);
     for (const name of ['orders', 'archive'])
-      assert.deepEqual((await textsIn(broker, name)).toSorted(), confirmed);
+      assert.deepEqual(sorted(await textsIn(broker, name)), confirmed);
     // An ack that died with the leader may bring a message again, but none is handled before an earlier one.
     for (const app of apps) {
       const firsts = [...new Set(app.handled('ledger').map(({ sequence }) => sequence))];
