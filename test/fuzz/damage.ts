@@ -50,10 +50,14 @@ export function intactSequences(files, log) {
 
 /**
  * Damage that takes the log's closing marker, and every frame after the first that it touches, looks like a crash.
+ * So does losing the last segment together with the index of the one before it.
  * Gives the first sequence that may go unnoticed for that reason, or Infinity.
  */
 export function unvouchedFrom(files, log) {
-  const path = segmentsOf(log).at(-1);
+  const [previous, path] = segmentsOf(log).slice(-2);
+  const isUnchanged = (other) => files.get(other) === specimen.files.get(other);
+  if (!files.has(path) && !isUnchanged(`${previous}.idx`))
+    return Number.parseInt(basename(isUnchanged(previous) ? path : previous), 10);
   const [original, damaged] = [specimen.files.get(path), files.get(path)];
   const frames = unitsOf(path);
   if (!damaged || damaged.includes(frames.at(-1))) return Infinity;
