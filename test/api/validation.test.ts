@@ -98,7 +98,7 @@ test('a bad producer or consumer option is refused, and creates no station', asy
   const { broker } = await openBroker(t);
   await assertEachRefused(t, (options) => broker.producer(options), [
     [undefined, /stationName/],
-    ['orders', /an object.*'orders'/],
+    ['orders', /an object, and are a string/],
     [{ stationName: [] }, /at least one/],
     [{ stationName: 'orders', serialize: 'json' }, /serialize.*function/],
   ]);

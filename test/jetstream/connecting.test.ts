@@ -154,7 +154,7 @@ describe('connecting to NATS', { skip, concurrency: true }, () => {
     const { certFile, keyFile } = foreign.client;
     await Promise.all(
       [trusting, { ...trusting, certFile, keyFile }].map((options) =>
-        assertRefused(options, 'TLS_FAILED', /alert/),
+        assertRefused(options, 'TLS_FAILED', /client's certificate/),
       ),
     );
   });
@@ -196,6 +196,8 @@ describe('connecting to NATS', { skip, concurrency: true }, () => {
     const servers = withToken.address;
     const url = `nats://app:${SECRET}@${servers}`;
     for (const [options, message] of [
+      [url, /must be an object, and are a string/],
+      [[{ servers, password: SECRET }], /must be an object, and are a list/],
       [{ host: url }, /without credentials/],
       [{ servers: [servers, `${SECRET}@${servers}`] }, /without credentials/],
       [{ servers, username: 'app', password: Buffer.from(SECRET) }, /password must be a string/],

@@ -25,8 +25,14 @@ export function checkOptions<Known extends Rules>(
   rules: Known,
 ): Checked<Known> {
   if (given === undefined) return {};
-  if (typeof given !== 'object' || given === null || Array.isArray(given))
-    throw invalid(`The options of ${what}`, 'an object', given);
+  if (typeof given !== 'object' || given === null || Array.isArray(given)) {
+    // The value is not shown: it may be an address with a password in it.
+    const kind = given === null ? 'null' : Array.isArray(given) ? 'a list' : `a ${typeof given}`;
+    throw new RingstationError(
+      'INVALID_OPTION',
+      `The options of ${what} must be an object, and are ${kind}.`,
+    );
+  }
   const checked: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(given)) {
     if (!Object.hasOwn(rules, name)) throw unknownOption(what, name, Object.keys(rules));

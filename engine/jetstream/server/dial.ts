@@ -28,7 +28,12 @@ async function reasonBehind(settings: ServerSettings, error: unknown): Promise<u
   if (!(error instanceof TimeoutError)) return undefined;
   return open({ ...settings, reconnect: false }).then(
     (connection) => connection.close().then(ignore),
-    (reason: unknown) => reason,
+    (reason: unknown) =>
+      reason instanceof TimeoutError || reason instanceof AuthorizationError
+        ? reason
+        : new Error(
+            "it hung up after the handshake, as it does if the client's certificate is missing or untrusted",
+          ),
   );
 }
 
