@@ -48,6 +48,7 @@ export class Relay extends Authority<ClusterStation> {
   readonly #byHandle = new Map<number, ClusterStation>();
   readonly #unfinished = new Set<Promise<unknown>>();
   #lastHandle = 0;
+  #replicated: Promise<void> | undefined;
 
   constructor({ port, ...options }: RelayData) {
     super(port);
@@ -110,6 +111,12 @@ export class Relay extends Authority<ClusterStation> {
         'UNSUPPORTED',
         `Station "${name}" is being migrated. Let that finish, run it again, or destroy the station.`,
       );
+    // A station outlives a server only if the definitions do too.
+    if (station.settings.replicas >= 3)
+      await (this.#replicated ??= this.catalog.replicate().catch((error: unknown) => {
+        this.#replicated = undefined;
+        this.#warn(`The cluster's definitions are on fewer than three servers. ${messageOf(error)}`);
+      }));
     return station;
   }
 

@@ -1,19 +1,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { defer } from '../support/broker.js';
-import { skip, startNatsCluster } from '../support/nats.js';
+import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { bareManager, join, SHOUT, sorted, startApp, textsIn } from './support.js';
-
-/** An election takes up to nine seconds, and may have to be repeated. */
-const ELECTIONS_MS = 90_000;
+import { bareManager, ELECTIONS_MS, join, ownCluster, SHOUT, sorted, startApp, textsIn } from './support.js';
 
 test(
   'two processes carry on, and lose nothing, while the leader is killed and restarted',
   { skip },
   async (t) => {
-    const cluster = await startNatsCluster();
-    defer(t, () => cluster.stop());
+    const cluster = await ownCluster(t);
     const options = { servers: cluster.servers, defaults: { station: { replicas: 3 } } };
     const { broker } = await join(t, { ...options, runPipelines: false });
     await broker.station({ name: 'archive' });

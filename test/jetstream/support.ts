@@ -3,12 +3,15 @@ import { jetstreamManager } from '@nats-io/jetstream';
 import { connect as connectBare } from '@nats-io/transport-node';
 import { connect } from 'ringstation';
 import { defer } from '../support/broker.js';
-import { startNats } from '../support/nats.js';
+import { startNats, startNatsCluster } from '../support/nats.js';
 import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
 
 /** A busy machine may take long over a handshake. */
 export const PATIENT = { threads: 1, timeoutMs: 20_000, reconnectIntervalMs: 100 };
+
+/** An election takes up to nine seconds, and may have to be repeated. */
+export const ELECTIONS_MS = 90_000;
 
 export const SHOUT =
   'data:text/javascript,export default (p, h) => ({ processedMessage: Buffer.from(p + "!"), processedHeaders: h })';
@@ -21,6 +24,12 @@ export async function ownNats(t, options) {
   const nats = await startNats(options);
   defer(t, () => nats.stop());
   return nats;
+}
+
+export async function ownCluster(t, options) {
+  const cluster = await startNatsCluster(options);
+  defer(t, () => cluster.stop());
+  return cluster;
 }
 
 /** A broker that closes when the test ends. */

@@ -50,23 +50,24 @@ export async function startNats({ config = '', jetstream = true, port = -1 } = {
   return server;
 }
 
-/** Three servers that form one cluster, named as in `name`. It resolves before they have a leader. */
-export async function startNatsCluster() {
+/** A cluster of three, of which `count` start at once and the rest at `grow`. It resolves before they have a leader. */
+export async function startNatsCluster({ count = 3 } = {}) {
   // Each must know the others' ports before any of them starts.
   const holders = [1, 2, 3].map(() => createServer().listen(0, '127.0.0.1'));
   await Promise.all(holders.map((holder) => once(holder, 'listening')));
   const addresses = holders.map((holder) => `127.0.0.1:${holder.address().port}`);
   await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
   const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
-  const nodes = await Promise.all(
-    addresses.map(async (address, index) => {
-      const name = `node-${index + 1}`;
-      const config = `server_name: ${name}\ncluster { name: test, listen: "${address}", routes: ${routes} }`;
-      return Object.assign(await startNats({ config }), { name });
-    }),
-  );
+  const nodes = [];
+  const grow = async () => {
+    const name = `node-${nodes.length + 1}`;
+    const config = `server_name: ${name}\ncluster { name: test, listen: "${addresses[nodes.length]}", routes: ${routes} }`;
+    nodes.push(Object.assign(await startNats({ config }), { name }));
+  };
+  while (nodes.length < count) await grow();
   return {
     nodes,
+    grow,
     servers: nodes.map(({ address }) => address),
     stop: () => Promise.all(nodes.map((node) => node.stop())),
   };

@@ -33,6 +33,7 @@ export class OrderedInbox extends Inbox {
   #lastAdmitted = 0;
   /** The stream's sequences that have entered the lane. Only for these can a repeat be acked unhandled. */
   #seen = new RangeSet();
+  #newestMs = 0;
   /** In order of sequence: those that may have an unacked message before them in another process. */
   #early: Delivery[] = [];
   #failures = new Map<Delivery, Failure>();
@@ -82,6 +83,9 @@ export class OrderedInbox extends Inbox {
   protected override admit(deliveries: Delivery[], failures: Map<Delivery, Failure>): void {
     const puller = this.puller!;
     const isOwner = this.#state === 'owning' || this.#state === 'collecting';
+    // An old sequence with a new time: a memory stream has lost all its servers, and starts again at 1.
+    if (deliveries.some(({ sequence, timeMs }) => sequence <= this.#lastAdmitted && timeMs > this.#newestMs))
+      [this.#lastAdmitted, this.#seen] = [0, new RangeSet()];
     for (const delivery of deliveries) {
       if (!isOwner) puller.handBack(delivery);
       // It is no longer held, so it was settled here, and its ack was lost.
@@ -108,6 +112,7 @@ export class OrderedInbox extends Inbox {
     for (const delivery of admitted) {
       this.#failures.delete(delivery);
       this.#seen.add(delivery.sequence, delivery.sequence + 1);
+      this.#newestMs = Math.max(this.#newestMs, delivery.timeMs);
     }
   }
 

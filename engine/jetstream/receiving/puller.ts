@@ -152,10 +152,12 @@ export class Puller {
     const tokens = reply.split('.');
     const at = tokens.length === 9 ? 4 : 6;
     const sequence = Number(tokens[at + 1]);
-    const known = this.held.get(sequence);
-    if (known) return void (known.reply = reply);
     const message = plainOf(received.data, () => received.headers);
     const timeMs = timeSentOf(message, Number(tokens[at + 3]!.slice(0, -6)));
+    const known = this.held.get(sequence);
+    if (known?.timeMs === timeMs) return void (known.reply = reply);
+    // A memory stream has started again, and the former message's ack must not settle this one.
+    if (known) this.#release(known);
     const delivery = {
       sequence,
       timeMs,

@@ -55,6 +55,16 @@ export class ClusterCatalog {
     }
   }
 
+  /** Brings them to three servers, if the cluster had fewer when they were made. */
+  async replicate(): Promise<void> {
+    for (const name of [CATALOG, FAILURES]) {
+      await this.#server.ask(async ({ streams }) => {
+        if ((await streams.info(name)).config.num_replicas < 3)
+          await streams.update(name, { num_replicas: 3 });
+      });
+    }
+  }
+
   watch(): void {
     this.#server.listen(CHANGED, () => void this.refresh().catch(ignore));
     this.#alarm.ringWithin(POLL_MS);

@@ -156,7 +156,13 @@ export class ClusterStation implements ServedStation {
 
   get #isUntidy(): boolean {
     const { isGated, pipeline } = this.record;
-    return pipeline.functions.some(({ until }) => until) || (isGated && pipeline.functions.length === 0);
+    const isInMemory = this.settings.storageType === 'memory';
+    return (
+      pipeline.functions.some(
+        ({ from, until }) => until || (isInMemory && from.some((first) => first > 1)),
+      ) ||
+      (isGated && pipeline.functions.length === 0)
+    );
   }
 
   async #tidy(): Promise<void> {

@@ -90,10 +90,14 @@ function withFunctions(
   all: AttachedFunction[],
   inputs: InputState[],
 ): Partial<ClusterRecord> {
-  const isDrained = ({ until }: AttachedFunction): boolean =>
-    until?.every(
+  const isDrainedTo = (ends: number[] | undefined): boolean =>
+    ends?.every(
       (end, index) =>
         (inputs[index]!.messages === 0 ? inputs[index]!.last_seq + 1 : inputs[index]!.first_seq) >= end,
     ) ?? false;
-  return { pipeline: { ...pipeline, functions: all.filter((step) => !isDrained(step)) } };
+  const functions = all
+    .filter(({ until }) => !isDrainedTo(until))
+    // In a cluster, a memory stream can start again at 1 unnoticed, and its inputs must not pass the function by.
+    .map((step) => (isDrainedTo(step.from) ? { ...step, from: step.from.map(() => 1) } : step));
+  return { pipeline: { ...pipeline, functions } };
 }
