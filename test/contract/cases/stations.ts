@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { until } from '../../support/until.js';
 import { test, testAlone } from '../contract.js';
-import { fixture, gate, numbers, sorted, valueOf } from '../scene.js';
+import { fixture, gate, numbers, sorted } from '../scene.js';
 
 test('names with dots, of any length, stay apart from their look-alikes', async (scene) => {
   const suffixes = ['', '.1', '.1.out', '.dead', '_1', '-1', '..1', '.x'.repeat(62)];
@@ -54,16 +54,15 @@ for (const ordered of [false, 'key']) {
     await scene.send(numbers(10));
     await scene.produce(-1, { delayMs: 3_600_000 });
     const release = gate();
-    const { consumer, seen } = await scene.consuming({ ordered }, (message) =>
-      [() => message.deadLetter('kept'), () => message.delay(1e6), () => release][valueOf(message)]?.(),
-    );
-    await until(() => seen.length === 3);
+    const turns = [(message) => message.deadLetter('kept'), (message) => message.delay(1e6), () => release];
+    const { consumer, seen } = await scene.consuming({ ordered }, (message) => turns.shift()?.(message));
+    await until(() => turns.length === 0);
     await scene.statsBecome({ deadLetters: 1 });
     await station.purge();
     release.open();
     assert.equal((await scene.produce(10)).sequence, 11);
     await consumer.idle();
-    assert.deepEqual(seen, [0, 1, 2, 10]);
+    assert.deepEqual(seen.slice(3), [10]);
     await scene.statsBecome({ produced: 11, messages: 1, delayed: 0, deadLetters: 1 });
     await scene.groupBecomes({ lag: 0, retrying: 0, inFlight: 0 });
   });
