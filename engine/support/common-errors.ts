@@ -12,7 +12,7 @@ export const stationDestroyed = (name?: string): RingstationError =>
 export const produceTimedOut = (station: string, mayBeStored: boolean): RingstationError =>
   new RingstationError(
     'PRODUCE_TIMEOUT',
-    `Station "${station}" did not confirm the message within ackWaitSec: it is full, or its disk is slow. ` +
+    `Station "${station}" did not confirm the message within ackWaitSec: it is full, or its disk or cluster is slow. ` +
       (mayBeStored
         ? 'The message may still be stored, so retry with a msgId.'
         : 'The message was not stored.'),

@@ -21,8 +21,8 @@ process.stdin.resume();
 if (produces) {
   const { stationName, prefix } = produces;
   const producer = await broker.producer({ stationName });
-  for (let count = 0; !process.stdin.readableEnded; await sleep(40)) {
-    const texts = [1, 2, 3, 4].map(() => `${prefix}${++count}`);
+  for (let count = 0; !process.stdin.readableEnded; await sleep(150)) {
+    const texts = [1, 2, 3].map(() => `${prefix}${++count}`);
     await producer.produceBatch(texts.map((message) => ({ message, ackWaitSec: 120 })));
     for (const confirmed of texts) print({ confirmed });
   }

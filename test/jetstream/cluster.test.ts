@@ -2,14 +2,14 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { bareManager, ELECTIONS_MS, fill, join, ownCluster, SHOUT, textOf } from './support.js';
+import { bare, ELECTIONS_MS, fill, join, ownCluster, SHOUT, textOf } from './support.js';
 
 describe('a cluster', { skip, concurrency: true }, () => {
   test('that gains its third server late gets the definitions there too', async (t) => {
     const cluster = await ownCluster(t, { count: 2 });
     const { broker } = await join(t, { servers: cluster.servers });
     await fill(broker, 'early', ['1']);
-    const manager = await bareManager(t, cluster.servers);
+    const { manager } = await bare(t, cluster.servers);
     const catalog = () => manager.streams.info('ringstation_catalog').catch(() => undefined);
     assert.equal((await until(catalog)).config.num_replicas, 2);
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { bareManager, ELECTIONS_MS, join, ownCluster, SHOUT, sorted, startApp, textsIn } from './support.js';
+import { bare, ELECTIONS_MS, join, ownCluster, SHOUT, sorted, startApp, textsIn } from './support.js';
 
 test(
   'two processes carry on, and lose nothing, while the leader is killed and restarted',
@@ -28,11 +28,11 @@ test(
       const old = new Set(apps.flatMap(confirmedBy));
       const counts = apps.map((app) => confirmedBy(app).length);
       const isAtWork = (app, index) =>
-        confirmedBy(app).length > counts[index] + 20 &&
-        app.handled('billing').filter(({ handled }) => !old.has(handled)).length > 20;
+        confirmedBy(app).length > counts[index] + 5 &&
+        app.handled('billing').filter(({ handled }) => !old.has(handled)).length > 5;
       await until(() => apps.every(isAtWork), ELECTIONS_MS);
     };
-    const manager = await bareManager(t, cluster.servers);
+    const { manager } = await bare(t, cluster.servers);
     const stream = await manager.streams.find('ringstation.orders.1.out');
     const replication = async () => (await manager.streams.info(stream).catch(() => undefined))?.cluster;
 

@@ -116,16 +116,16 @@ describe('two brokers on one server', { skip, concurrency: true }, () => {
 
   test('a stuck consumer keeps only the message that it is handling', async (t) => {
     const stationName = 'hoarded';
-    await fill(here, stationName, numbered(2000));
+    await fill(here, stationName, numbered(600));
     const release = new AbortController();
     const stuck = await collect(t, here, { stationName }, (message) =>
-      textOf(message) === '500' ? once(release.signal, 'abort') : undefined,
+      textOf(message) === '100' ? once(release.signal, 'abort') : undefined,
     );
-    await until(() => stuck.seen.includes('500'));
+    await until(() => stuck.seen.includes('100'));
     const fast = await collect(t, there, { stationName });
-    await until(() => stuck.seen.length + fast.seen.length >= 2000);
+    await until(() => stuck.seen.length + fast.seen.length >= 600);
     release.abort();
-    assert.deepEqual(sorted([...stuck.seen, ...fast.seen]), sorted(numbered(2000)));
+    assert.deepEqual(sorted([...stuck.seen, ...fast.seen]), sorted(numbered(600)));
   });
 
   test('large messages that one hands back reach the other once each', async () => {

@@ -41,10 +41,10 @@ export async function join(t, options) {
   return { broker, warnings };
 }
 
-export async function bareManager(t, servers) {
+export async function bare(t, servers) {
   const connection = await connectBare({ servers, maxReconnectAttempts: -1, reconnectTimeWait: 100 });
   defer(t, () => connection.close());
-  return jetstreamManager(connection, { checkAPI: false, timeout: 1000 });
+  return { connection, manager: await jetstreamManager(connection, { checkAPI: false, timeout: 1000 }) };
 }
 
 export async function fill(broker, stationName, texts) {

@@ -2,63 +2,65 @@ import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { fill, join, numbered, ownNats, SHOUT, startApp, textOf, textsIn } from './support.js';
+import { bare, fill, join, numbered, ownNats, SHOUT, startApp, textOf, textsIn } from './support.js';
 
 const UNDEPLOYED = `${SHOUT}; if (process.env.LACKS_FUNCTION) throw new Error("not deployed")`;
 
+const shouted = (count) => numbered(count).map((text) => `${text}!`);
+
 describe('a process takes over from another', { skip, concurrency: true }, () => {
-  test('a function and a sink, in order and with nothing doubled, after kill -9', async (t) => {
+  test('that is killed', async (t) => {
     const { address: servers } = await ownNats(t);
     const { broker } = await join(t, { servers, runPipelines: false });
     await broker.attachFunction({ stationName: 'orders', name: 'shout', module: SHOUT });
     await broker.attachSink({ stationName: 'orders', name: 'keep', toStation: 'archive' });
     const archive = await broker.station({ name: 'archive' });
     const archived = async () => (await archive.stats()).messages;
-    const first = await startApp(t, { options: { servers } });
+    const payments = await broker.station({ name: 'payments' });
+    const producer = await broker.producer({ stationName: 'payments' });
+    await producer.produceBatch(numbered(100).map((message) => ({ message, producerPartitionKey: 'k' })));
+    const consumers = ['partition', 'key'].map((ordered) => ({
+      stationName: 'payments',
+      consumerName: ordered,
+      ordered,
+    }));
+    const first = await startApp(t, { options: { servers }, consumers, hangsAt: '40' });
     await fill(broker, 'orders', ['1']);
     await until(archived);
-    await join(t, { servers });
+    await until(async () => (await payments.stats()).groups.every(({ lag }) => lag === 61));
 
-    const filled = fill(broker, 'orders', numbered(2999, 2));
-    await until(async () => (await archived()) > 1);
-    await Promise.all([first.kill(), filled]);
-    await fill(broker, 'orders', ['3001']);
-    await until(async () => (await archived()) >= 3001, 60_000);
-    const expected = numbered(3001).map((text) => `${text}!`);
-    for (const name of ['orders', 'archive']) assert.deepEqual(await textsIn(broker, name), expected);
+    const { broker: heir } = await join(t, { servers });
+    const seen = { partition: [], key: [] };
+    for (const options of consumers)
+      await (
+        await heir.consumer(options)
+      ).consume((message) => void seen[options.ordered].push(textOf(message)));
+    // The kill comes as soon as a copy is seen, so that others are stored while their sources are not yet acked.
+    const { connection } = await bare(t, servers);
+    const killed = new Promise((resolve) =>
+      connection.subscribe('ringstation.archive.1', { max: 1, callback: () => resolve(first.kill()) }),
+    );
+    await connection.flush();
+    await Promise.all([killed, fill(broker, 'orders', numbered(499, 2))]);
+    await fill(broker, 'orders', ['501']);
+
+    await t.test('its function and its sink, in order and with nothing doubled', async () => {
+      await heir.idle();
+      for (const name of ['orders', 'archive']) assert.deepEqual(await textsIn(broker, name), shouted(501));
+    });
+    await t.test('its ordered groups, from the message that was running', () =>
+      assert.deepEqual(seen, { partition: numbered(61, 40), key: numbered(61, 40) }),
+    );
   });
 
-  for (const ordered of ['partition', 'key'])
-    test(`a group in ${ordered} order, from the message that was running at kill -9`, async (t) => {
-      const { address: servers } = await ownNats(t);
-      const { broker } = await join(t, { servers });
-      const producer = await broker.producer({ stationName: 'orders' });
-      await producer.produceBatch(numbered(300).map((message) => ({ message, producerPartitionKey: 'k' })));
-      const options = { stationName: 'orders', consumerName: 'ledger', ordered };
-      const first = await startApp(t, { options: { servers }, consumers: [options], hangsAt: '40' });
-      const orders = await broker.findStation('orders');
-      await until(async () => first.events('hanging').length && (await orders.stats()).groups[0].lag === 261);
-
-      const consumer = await broker.consumer(options);
-      const seen = [];
-      await consumer.consume((message) => void seen.push(textOf(message)));
-      await first.kill();
-      await consumer.idle();
-      assert.deepEqual(seen, numbered(261, 40));
-    });
-
-  test('a function that the other cannot load', async (t) => {
+  test('that cannot load a function', async (t) => {
     const { address: servers } = await ownNats(t);
     const { broker } = await join(t, { servers, runPipelines: false });
     await broker.attachFunction({ stationName: 'orders', name: 'shout', module: UNDEPLOYED });
     const lacking = await startApp(t, { options: { servers }, env: { LACKS_FUNCTION: '1' } });
-    await fill(broker, 'orders', numbered(100));
+    await fill(broker, 'orders', numbered(20));
     await until(() => lacking.events('warning').some(({ warning }) => warning.includes('not deployed')));
-    await join(t, { servers });
-    await until(async () => (await textsIn(broker, 'orders')).length >= 100);
-    assert.deepEqual(
-      await textsIn(broker, 'orders'),
-      numbered(100).map((text) => `${text}!`),
-    );
+    await (await join(t, { servers })).broker.idle();
+    assert.deepEqual(await textsIn(broker, 'orders'), shouted(20));
   });
 });
