@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
@@ -8,13 +9,25 @@ import { needsProgram } from './needs-program.js';
 
 export const { path: natsPath, skip } = needsProgram('nats-server', 'sudo apt-get install nats-server');
 
+/** Below those that the system gives out, so that no other test takes it while its server is dead. */
+async function freePort() {
+  const port = randomInt(20_000, 32_768);
+  const probe = createServer().listen(port, '127.0.0.1');
+  const isFree = await once(probe, 'listening').then(
+    () => true,
+    () => false,
+  );
+  await once(probe.close(), 'close');
+  return isFree ? port : freePort();
+}
+
 /** A nats-server on a free loopback port. It keeps its port and its files through `kill` and `start`. */
-export async function startNats({ config = '', jetstream = true, port = -1 } = {}) {
+export async function startNats({ config = '', jetstream = true, port = 0 } = {}) {
   const directory = mkdtempSync(join(tmpdir(), 'ringstation-nats-'));
   const configFile = join(directory, 'nats.conf');
   writeFileSync(configFile, `${jetstream ? `jetstream { store_dir: "${directory}" }` : ''}\n${config}`);
   const server = {
-    port,
+    port: port || (await freePort()),
     get address() {
       return `127.0.0.1:${server.port}`;
     },
@@ -35,7 +48,6 @@ export async function startNats({ config = '', jetstream = true, port = -1 } = {
         });
         void server.exited.then(() => reject(new Error(`nats-server ended:\n${log}`)));
       });
-      server.port = Number(/client connections on 127\.0\.0\.1:(\d+)/.exec(log)[1]);
     },
     async kill() {
       server.child.kill('SIGKILL');
@@ -53,10 +65,7 @@ export async function startNats({ config = '', jetstream = true, port = -1 } = {
 /** A cluster of three, of which `count` start at once and the rest at `grow`. It resolves before they have a leader. */
 export async function startNatsCluster({ count = 3 } = {}) {
   // Each must know the others' ports before any of them starts.
-  const holders = [1, 2, 3].map(() => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(holders.map((holder) => once(holder, 'listening')));
-  const addresses = holders.map((holder) => `127.0.0.1:${holder.address().port}`);
-  await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
+  const addresses = (await Promise.all([1, 2, 3].map(freePort))).map((port) => `127.0.0.1:${port}`);
   const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
   const nodes = [];
   const grow = async () => {
