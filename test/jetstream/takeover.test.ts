@@ -35,7 +35,7 @@ describe('a process takes over from another', { skip, concurrency: true }, () =>
       await (
         await heir.consumer(options)
       ).consume((message) => void seen[options.ordered].push(textOf(message)));
-    // The kill comes as soon as a copy is seen, so that others are stored while their sources are not yet acked.
+    // The kill comes as soon as a copy is seen, in the midst of the work.
     const { connection } = await bare(t, servers);
     const killed = new Promise((resolve) =>
       connection.subscribe('ringstation.archive.1', { max: 1, callback: () => resolve(first.kill()) }),
@@ -51,6 +51,25 @@ describe('a process takes over from another', { skip, concurrency: true }, () =>
     await t.test('its ordered groups, from the message that was running', () =>
       assert.deepEqual(seen, { partition: numbered(61, 40), key: numbered(61, 40) }),
     );
+  });
+
+  test('whose acks never arrived, and stores none of its outputs twice', async (t) => {
+    const config = `authorization { timeout: 30, users: [
+      { user: mute, password: p, permissions: { publish: { deny: "$JS.ACK.>" } } }, { user: heir, password: p }
+    ] }`;
+    const { address: servers } = await ownNats(t, { config });
+    const { broker: mute } = await join(t, { servers, username: 'mute', password: 'p' });
+    await mute.attachFunction({ stationName: 'orders', name: 'shout', module: SHOUT });
+    await mute.attachSink({ stationName: 'orders', name: 'keep', toStation: 'archive' });
+    await fill(mute, 'orders', numbered(20));
+    await until(async () => (await textsIn(mute, 'archive')).length === 20);
+    await mute.close();
+
+    const { broker: heir } = await join(t, { servers, username: 'heir', password: 'p' });
+    await heir.idle();
+    const { functions, sinks } = await (await heir.findStation('orders')).stats();
+    assert.deepEqual([functions[0].processed, sinks[0].processed], [20, 20]);
+    for (const name of ['orders', 'archive']) assert.deepEqual(await textsIn(heir, name), shouted(20));
   });
 
   test('that cannot load a function', async (t) => {
