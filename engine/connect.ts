@@ -2,10 +2,10 @@ import { Broker } from './api/broker.js';
 import { type ConnectOptions, connectSettings, type ConnectSettings } from './api/options/connect-options.js';
 import type { Tidy } from './api/publishers.js';
 import type { Backend } from './backend/backend.js';
-import type { Warn } from './embedded/client/link.js';
-import type { WriterOptions } from './embedded/protocol.js';
-import { joinEmbedded, startAuthority } from './embedded/start.js';
 import type { RelayOptions } from './jetstream/relay.js';
+import type { Warn } from './serving/client/link.js';
+import type { WriterOptions } from './serving/protocol.js';
+import { joinAuthority, startAuthority } from './serving/start.js';
 
 /** Opens a broker. It keeps the process alive only while it has work, or a running consumer. */
 export function connect(options?: ConnectOptions): Promise<Broker> {
@@ -32,7 +32,7 @@ async function openBackend(
   { shared, server, runsPipelines, readOnly, dataDir, archiveDir, maxStations, defaults }: ConnectSettings,
   warn: Warn,
 ): Promise<Backend> {
-  if (shared) return joinEmbedded(shared, warn);
+  if (shared) return joinAuthority(shared, warn);
   if (server) {
     const options: RelayOptions = {
       server,

@@ -1,5 +1,5 @@
 import { workerData } from 'node:worker_threads';
-import type { WriterData } from '../engine/embedded/protocol.js';
 import { Writer } from '../engine/embedded/writer/writer.js';
+import type { WriterData } from '../engine/serving/protocol.js';
 
 export const writer = new Writer(workerData as WriterData);

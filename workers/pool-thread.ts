@@ -1,15 +1,15 @@
 import { Publishers } from '../engine/api/publishers.js';
 import { Solitude } from '../engine/delivery/solitude.js';
-import { joinEmbedded } from '../engine/embedded/start.js';
 import { type HopJob, type HopServices, loadHopWork } from '../engine/pipeline/hop-work.js';
 import { Codecs } from '../engine/pipeline/schemas/codecs.js';
 import { drain } from '../engine/pool/drain.js';
 import { type HandlerServices, HandlerWork } from '../engine/pool/handler-work.js';
 import type { DrainTask, HandlerJob } from '../engine/pool/protocol.js';
+import { joinAuthority } from '../engine/serving/start.js';
 import { ignore } from '../engine/support/deferred.js';
 
 export default async function run(task: DrainTask): Promise<void> {
-  const backend = await joinEmbedded(task.backend, ignore);
+  const backend = await joinAuthority(task.backend, ignore);
   const codecs = new Codecs(backend);
   const publishers = new Publishers({
     backend,

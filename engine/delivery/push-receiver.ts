@@ -1,5 +1,5 @@
 import { Conditions } from '../support/conditions.js';
-import { ignore } from '../support/deferred.js';
+import { ignore, isThenable } from '../support/deferred.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import { turnIsOver } from '../support/turn.js';
 import { type ContextScope, DeliveryContext, type Output } from './context.js';
@@ -227,7 +227,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     } catch (thrown) {
       return this.#threw(delivered, thrown);
     }
-    this.#wasSynchronous = typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function';
+    this.#wasSynchronous = !isThenable(result);
     if (!this.#wasSynchronous) return this.#await(delivered, result as PromiseLike<unknown>);
     if (Array.isArray(delivered)) for (const message of delivered) this.#returned(message);
     else this.#returned(delivered);

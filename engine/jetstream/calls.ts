@@ -1,8 +1,8 @@
 import type { SchemaInfo } from '../backend/pipeline.js';
-import { FUNCTIONS_GROUP } from '../embedded/hops/pipeline-record.js';
-import type { StorageCalls } from '../embedded/protocol.js';
-import type { Connection } from '../embedded/writer/connection.js';
-import type { SchemaRegistry } from '../embedded/writer/schema-registry.js';
+import type { Connection } from '../serving/connection.js';
+import { FUNCTIONS_GROUP } from '../serving/hops/pipeline-record.js';
+import type { StorageCalls } from '../serving/protocol.js';
+import type { SchemaRegistry } from '../serving/schema-registry.js';
 import { clusterIdle } from './receiving/idleness.js';
 import type { Relay } from './relay.js';
 import { readPage } from './station/browse.js';

@@ -144,6 +144,12 @@ export class Log {
     return this.#recent.spanFor(from, to) ?? this.segments.spanAt(from);
   }
 
+  /** How far the source has got in this log. Resent letters count only within their round. */
+  stampedEnd(source: string, round = 0): number {
+    const stamp = this.stamps.get(source);
+    return stamp?.timeMs === round ? stamp.sequence : 1;
+  }
+
   /** Whether the message can still be read, gone or not. */
   stores(sequence: number): boolean {
     const segment = this.segments.segmentFrom(sequence);

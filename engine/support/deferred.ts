@@ -8,3 +8,6 @@ export class Deferred<Value = void> {
 }
 
 export function ignore(): void {}
+
+export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { Broker } from '../../engine/api/broker.js';
 import { connectSettings } from '../../engine/api/options/connect-options.js';
-import { EmbeddedBackend } from '../../engine/embedded/client/backend.js';
 import { Writer } from '../../engine/embedded/writer/writer.js';
+import { ClientBackend } from '../../engine/serving/client/backend.js';
 import { ignore } from '../../engine/support/deferred.js';
 import { fileSystem, MOUNT } from './disk/file-system.ts';
 import { Hazards } from './disk/hazards.ts';
@@ -73,7 +73,7 @@ export class Life {
     });
     // Small rings lap their readers, and send the larger frames round the ring.
     writer.owners.nextRingBytes = () => 4096;
-    this.backend = await EmbeddedBackend.connect(port, (message) => this.#hear(message), writerPort);
+    this.backend = await ClientBackend.connect(port, (message) => this.#hear(message), writerPort);
     this.broker = new Broker(this.backend, this.settings, undefined);
   }
 

@@ -1,30 +1,23 @@
 import { FrameBuilder, ownBuilderFor } from '../../frame/frame-builder.js';
 import { Frame } from '../../frame/frame.js';
-import type { Log } from '../../log/log.js';
 import { NOT_IN_RING } from '../../log/span.js';
+import { Piece, type PieceContents } from '../../serving/hops/piece.js';
+import type { Sender } from '../../serving/intake.js';
+import { type HopOutput, RESENT } from '../../serving/protocol.js';
 import { asBuffer, free } from '../../support/bytes.js';
 import { firstIndexWhere } from '../../support/collections.js';
 import { ignore } from '../../support/deferred.js';
 import type { RingstationError } from '../../support/errors.js';
-import { type HopOutput, RESENT } from '../protocol.js';
 import { Arrival } from '../station/arrival.js';
 import type { Committed } from '../station/committer.js';
-import type { Sender } from '../station/intake.js';
 import type { StationStore } from '../station/station-store.js';
 import { storeRows } from '../station/store-rows.js';
-import { Piece, type PieceContents } from './piece.js';
 
 /** A hop learns the outcome from the commit, not from receipts. */
 const NO_RECEIPTS: Sender = { ignoresCaps: false, stored: ignore, sifted: ignore, refused: ignore };
 
 /** Like all letters, resent ones ignore caps. */
 const RESENDER: Sender = { ...NO_RECEIPTS, ignoresCaps: true };
-
-/** How far the source has got in the log, in this round. */
-export function stampedEnd(log: Log, source: string, round: number): number {
-  const stamp = log.stamps.get(source);
-  return stamp?.timeMs === round ? stamp.sequence : 1;
-}
 
 /** The same frame, with the round of its resent letters as the time of its stamps. */
 function inRound(bytes: Uint8Array, round: number): Buffer {
@@ -103,7 +96,7 @@ export class LogPiece extends Piece {
     // What a stamp covers was stored before, and is being replayed.
     const { source, timeMs } = arrival.frame.stamps[0]!;
     const logs = arrival.isLetter ? [destination.letters.log] : [partition.log, partition.inputs.log];
-    const coveredEnd = Math.max(...logs.map((log) => stampedEnd(log, source, timeMs)));
+    const coveredEnd = Math.max(...logs.map((log) => log.stampedEnd(source, timeMs)));
     arrival.nextRow = Math.max(
       this.#nextRow,
       firstIndexWhere(sources.length, (row) => sources[row]! >= coveredEnd),

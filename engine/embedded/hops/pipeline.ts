@@ -1,13 +1,7 @@
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
 import type { LetterNote, StationStats } from '../../backend/records.js';
 import { Progress } from '../../group/progress.js';
-import { notInStation } from '../../support/common-errors.js';
-import { Group } from '../dispatch/group.js';
-import { RESENT } from '../protocol.js';
-import type { Partition } from '../station/partition.js';
-import type { StationStore } from '../station/station-store.js';
-import { Hop, stampSourceOf } from './hop.js';
-import { stampedEnd } from './log-piece.js';
+import { Hop, stampSourceOf } from '../../serving/hops/hop.js';
 import {
   type AttachedSink,
   FUNCTIONS_GROUP,
@@ -19,7 +13,12 @@ import {
   withFunction,
   withoutFunction,
   withSink,
-} from './pipeline-record.js';
+} from '../../serving/hops/pipeline-record.js';
+import { RESENT } from '../../serving/protocol.js';
+import { notInStation } from '../../support/common-errors.js';
+import { Group } from '../groups/group.js';
+import type { Partition } from '../station/partition.js';
+import type { StationStore } from '../station/station-store.js';
 
 /** Attaches and detaches a station's steps. Each change is durable before it takes effect. */
 export class Pipeline {
@@ -49,7 +48,7 @@ export class Pipeline {
       const savedEnd = (group: string): number =>
         new Progress(station.shelf, `group/${group}/${number}`).floor;
       for (const { group } of this.record.sinks) station.skipCopied(log, savedEnd(group));
-      const outputEnd = stampedEnd(log, stampSourceOf(station, FUNCTIONS_GROUP, number), 0);
+      const outputEnd = log.stampedEnd(stampSourceOf(station, FUNCTIONS_GROUP, number));
       station.skipCopied(inputs.log, Math.max(outputEnd, savedEnd(FUNCTIONS_GROUP)));
     }
   }
@@ -145,9 +144,9 @@ export class Pipeline {
     const { group } = entry;
     const round = group.round!;
     const { letters } = this.#station;
-    group.laneOf(number).forget(1, stampedEnd(log, entry.stampSource(number), 0));
+    group.laneOf(number).forget(1, log.stampedEnd(entry.stampSource(number)));
     const resent = group.laneOf(RESENT);
-    const end = stampedEnd(log, entry.stampSource(RESENT), round.id);
+    const end = log.stampedEnd(entry.stampSource(RESENT), round.id);
     for (const range of round.letters.within(1, end)) {
       for (const [from, to] of resent.progress.settled.gaps(...range))
         for (let id = from; id < to; id++) if (letters.partitionOf(id) === number) resent.forget(id, id + 1);

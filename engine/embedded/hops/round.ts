@@ -1,20 +1,21 @@
 import type { Lane } from '../../group/lane.js';
 import { SEQUENCE_LIMIT } from '../../group/progress.js';
+import type { ResendRound } from '../../serving/hops/sequencer.js';
+import { RESENT } from '../../serving/protocol.js';
 import { type Range, RangeSet } from '../../support/range-set.js';
-import type { Group } from '../dispatch/group.js';
-import { RESENT } from '../protocol.js';
+import type { Group } from '../groups/group.js';
 
 /**
  * The dead letters that a hop is taking again. Letters are resent in any order, and a stamp can only say "up to
  * here". So they go in rounds: a round is saved before it starts, takes its letters in order, and names itself in
  * their stamps. Letters that are resent meanwhile are unsettled, but stay out of the queue until the next round.
  */
-export class Round {
+export class Round implements ResendRound {
   /** The time at which it was formed, which no other round of this hop has. */
   id: number;
   /** Its letters, from the first that is not settled. */
   letters: RangeSet;
-  state: 'unsaved' | 'saving' | 'started' = 'started';
+  state: ResendRound['state'] = 'started';
   readonly #group: Group;
   readonly #lane: Lane;
   readonly #key: string;
@@ -38,7 +39,6 @@ export class Round {
     this.#lane.progress.unsettle(from, to);
   }
 
-  /** Starts the next round once this one is over. */
   advance(onFailure: () => void): void {
     const { progress } = this.#lane;
     const { station } = this.#group;

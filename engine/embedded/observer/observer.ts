@@ -3,17 +3,17 @@ import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { Backend, ReadRequest } from '../../backend/backend.js';
 import { checkDataDirectory } from '../../log/directory-lock.js';
 import { ReadOnlyVolume } from '../../log/read-only-volume.js';
+import { ClientBackend } from '../../serving/client/backend.js';
+import type { Warn } from '../../serving/client/link.js';
+import type { ClientCalls, Page, StationInfo, AuthorityCalls } from '../../serving/protocol.js';
+import { SchemaRegistry } from '../../serving/schema-registry.js';
 import { Channel } from '../../support/channel.js';
 import { brokerClosed, readOnly } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
-import { EmbeddedBackend } from '../client/backend.js';
-import type { Warn } from '../client/link.js';
-import type { ClientCalls, Page, StationInfo, WriterCalls } from '../protocol.js';
 import { readDeadLetters, readMessages } from '../station/browse.js';
 import type { StationStore } from '../station/station-store.js';
 import { statsOf } from '../station/stats.js';
 import { schemasIn } from '../writer/schema-file.js';
-import { SchemaRegistry } from '../writer/schema-registry.js';
 import { readStationFile, stationNamesIn, wasNeverCreated } from '../writer/station-file.js';
 import { Snapshots } from './snapshot.js';
 
@@ -67,7 +67,7 @@ class Observer {
         page(handle, (station) => readMessages(station, request)),
       deadLetters: (handle: number, after: number, limit: number) =>
         this.#read(handle, (station) => readDeadLetters(station, after, limit)),
-    } satisfies Partial<Record<keyof WriterCalls, unknown>>;
+    } satisfies Partial<Record<keyof AuthorityCalls, unknown>>;
     const channel: Channel<ClientCalls> = new Channel(
       port,
       new Proxy(calls, { get: (known, name) => known[name as keyof typeof calls] ?? refuse }),
@@ -96,5 +96,5 @@ export function observeEmbedded(options: ObserverOptions, warn: Warn): Promise<B
   const observer = new Observer(options);
   const { port1, port2 } = new MessageChannel();
   observer.serve(port1);
-  return EmbeddedBackend.connect(port2, warn);
+  return ClientBackend.connect(port2, warn);
 }

@@ -3,22 +3,18 @@ import { join } from 'node:path';
 import { Journal, NO_SHELF } from '../../log/journal.js';
 import { segmentNamesIn, segmentPath } from '../../log/segment.js';
 import type { Volume } from '../../log/volume.js';
+import { startedAfresh } from '../../serving/hops/pipeline-record.js';
+import type { StationRecord } from '../../serving/station-record.js';
 import { stationDestroyed } from '../../support/common-errors.js';
 import { Conditions } from '../../support/conditions.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError, systemCodeOf } from '../../support/errors.js';
 import { Reporter } from '../../support/reporter.js';
-import { startedAfresh } from '../hops/pipeline-record.js';
 import { Compressor } from '../station/compressor.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
 import { Syncer } from '../station/syncer.js';
-import {
-  readStationFile,
-  STATION_FILE,
-  type StationRecord,
-  wasNeverCreated,
-} from '../writer/station-file.js';
+import { readStationFile, STATION_FILE, wasNeverCreated } from '../writer/station-file.js';
 
 /** File times are coarse: a file that changed this recently may change again and keep its time. */
 const SETTLING_MS = 2000;

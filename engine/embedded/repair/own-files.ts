@@ -7,10 +7,11 @@ import { type AttachedFunction, LOST_CONTENT, type SchemaVersion } from '../../b
 import { encodeFile, type FileKind, HEADER_BYTES, readWhole, replaceFile } from '../../log/file-header.js';
 import { JournalFile } from '../../log/journal-file.js';
 import type { Journal } from '../../log/journal.js';
+import type { SavedSchemas } from '../../serving/schema-registry.js';
+import { newStationId } from '../../serving/station-record.js';
 import { systemCodeOf } from '../../support/errors.js';
 import { writeJsonFile } from '../writer/json-file.js';
-import type { SavedSchemas } from '../writer/schema-registry.js';
-import { newStationId, STATION_FILE, writeStationFile } from '../writer/station-file.js';
+import { STATION_FILE, writeStationFile } from '../writer/station-file.js';
 import type { Mending } from './survey.js';
 const LOST_FUNCTION = 'lost-in-repair';
 

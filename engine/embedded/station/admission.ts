@@ -1,10 +1,10 @@
+import type { Sender } from '../../serving/intake.js';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { firstIndexWhere } from '../../support/collections.js';
 import { produceTimedOut } from '../../support/common-errors.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
 import type { Arrival } from './arrival.js';
-import type { Sender } from './intake.js';
 import type { StationStore } from './station-store.js';
 import { storeRows } from './store-rows.js';
 

@@ -10,8 +10,8 @@ import {
 } from '../../frame/envelope.js';
 import { Frame } from '../../frame/frame.js';
 import { NOT_IN_RING } from '../../log/span.js';
+import type { Sender } from '../../serving/intake.js';
 import type { RingstationError } from '../../support/errors.js';
-import type { Sender } from './intake.js';
 import type { Partition } from './partition.js';
 
 /** What a hop's frame brings along. */

@@ -1,8 +1,8 @@
 import type { ReadRequest } from '../../backend/backend.js';
 import type { Frame } from '../../frame/frame.js';
 import type { SegmentList } from '../../log/segment-list.js';
+import type { Page } from '../../serving/protocol.js';
 import type { Range } from '../../support/range-set.js';
-import type { Page } from '../protocol.js';
 import type { Partition } from './partition.js';
 import type { StationStore } from './station-store.js';
 

@@ -5,11 +5,11 @@ import { noteAt } from '../../frame/letter-note.js';
 import { Progress } from '../../group/progress.js';
 import type { Log } from '../../log/log.js';
 import type { Segment } from '../../log/segment.js';
+import { reportSchemaFailures } from '../../serving/dispatch/dispatched-group.js';
+import { RESENT } from '../../serving/protocol.js';
 import { letterWithoutStep } from '../../support/common-errors.js';
 import type { Range } from '../../support/range-set.js';
-import { reportSchemaFailures } from '../dispatch/dispatched-group.js';
-import type { Group } from '../dispatch/group.js';
-import { RESENT } from '../protocol.js';
+import type { Group } from '../groups/group.js';
 import type { StationStore } from './station-store.js';
 
 const builder = new FrameBuilder();
@@ -153,10 +153,7 @@ export class DeadLetterStore {
       const { log, inputs, entryLog } = target.partitions[0]!;
       const source = `letters/${station.id}`;
       for (
-        let id = Math.max(
-          this.#copiedEnd,
-          ...[log, inputs.log].map(({ stamps }) => stamps.get(source)?.sequence ?? 1),
-        );
+        let id = Math.max(this.#copiedEnd, ...[log, inputs.log].map((own) => own.stampedEnd(source)));
         (id = this.log.gone.firstAbsent(id)) < end;
       ) {
         const frame = this.log.segments.frameAt(id);

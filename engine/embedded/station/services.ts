@@ -1,6 +1,6 @@
 import type { Volume } from '../../log/volume.js';
-import type { PipelineRecord } from '../hops/pipeline-record.js';
-import type { ThreadServices } from '../writer/authority.js';
+import type { ThreadServices } from '../../serving/authority.js';
+import type { PipelineRecord } from '../../serving/hops/pipeline-record.js';
 import type { Compressor } from './compressor.js';
 import type { StationStore } from './station-store.js';
 import type { Syncer } from './syncer.js';

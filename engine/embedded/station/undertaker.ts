@@ -2,8 +2,8 @@ import type { LetterNote } from '../../backend/records.js';
 import { FrameBuilder } from '../../frame/frame-builder.js';
 import { noteAt } from '../../frame/letter-note.js';
 import type { Log } from '../../log/log.js';
+import type { BurialNote, Buried } from '../../serving/dispatch/dispatched-group.js';
 import { Alarm } from '../../support/alarm.js';
-import type { BurialNote, Buried } from '../dispatch/dispatched-group.js';
 import type { StationStore } from './station-store.js';
 
 export interface Burial {

@@ -2,23 +2,18 @@ import { join } from 'node:path';
 import { refuseLetterLoop, refuseReplicas } from '../../backend/refusals.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { Journal, NO_SHELF } from '../../log/journal.js';
+import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../../serving/hops/pipeline-record.js';
+import type { WriterOptions } from '../../serving/protocol.js';
+import { SchemaRegistry } from '../../serving/schema-registry.js';
+import { newStationId, type StationRecord } from '../../serving/station-record.js';
 import { stationDestroyed, tooManyStations } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
 import { nameFrom } from '../../support/names.js';
-import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../hops/pipeline-record.js';
-import type { WriterOptions } from '../protocol.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
 import { schemasIn } from './schema-file.js';
-import { SchemaRegistry } from './schema-registry.js';
-import {
-  newStationId,
-  readStationFile,
-  type StationRecord,
-  wasNeverCreated,
-  writeStationFile,
-} from './station-file.js';
+import { readStationFile, wasNeverCreated, writeStationFile } from './station-file.js';
 
 /** No station name starts with a dot. */
 const DESTROYED_PREFIX = '.destroyed-';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Volume } from '../../log/volume.js';
+import { type SavedSchemas, SchemaRegistry } from '../../serving/schema-registry.js';
 import { readJsonFile, writeJsonFile } from './json-file.js';
-import { type SavedSchemas, SchemaRegistry } from './schema-registry.js';
 
 export function schemasIn(volume: Volume, dataDir: string): SchemaRegistry {
   const path = join(dataDir, 'schemas');

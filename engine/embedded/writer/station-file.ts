@@ -1,21 +1,11 @@
-import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import type { StationSettings } from '../../backend/settings.js';
 import { TEMPORARY_SUFFIX } from '../../log/file-header.js';
 import type { Volume } from '../../log/volume.js';
+import type { StationRecord } from '../../serving/station-record.js';
 import { nameFrom } from '../../support/names.js';
-import type { PipelineRecord } from '../hops/pipeline-record.js';
 import { readJsonFile, writeJsonFile } from './json-file.js';
 
-export interface StationRecord {
-  id: string;
-  settings: StationSettings;
-  pipeline: PipelineRecord;
-}
-
 export const STATION_FILE = 'station';
-
-export const newStationId = (): string => randomBytes(6).toString('hex');
 
 /** A crash while a station is being made leaves a folder with no finished file. */
 export const wasNeverCreated = (volume: Volume, directory: string): boolean =>

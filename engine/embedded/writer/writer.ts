@@ -1,19 +1,19 @@
 import type { StationSettings } from '../../backend/settings.js';
 import { lockDirectory } from '../../log/directory-lock.js';
 import { DiskVolume, type FileSystem } from '../../log/disk-volume.js';
+import { Authority } from '../../serving/authority.js';
+import { Connection } from '../../serving/connection.js';
+import type { PipelineRecord } from '../../serving/hops/pipeline-record.js';
+import type { StorageCalls, WriterData, WriterOptions } from '../../serving/protocol.js';
+import type { SchemaRegistry } from '../../serving/schema-registry.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
-import type { PipelineRecord } from '../hops/pipeline-record.js';
-import type { StorageCalls, WriterData, WriterOptions } from '../protocol.js';
 import { Compressor } from '../station/compressor.js';
 import type { Services } from '../station/services.js';
 import type { StationStore } from '../station/station-store.js';
 import { Syncer } from '../station/syncer.js';
-import { Authority } from './authority.js';
 import { storageCalls } from './calls.js';
 import { Catalog } from './catalog.js';
-import { Connection } from './connection.js';
-import type { SchemaRegistry } from './schema-registry.js';
 
 /** The one authority over a data directory. */
 export class Writer extends Authority<StationStore> implements Services {

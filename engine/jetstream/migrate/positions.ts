@@ -1,4 +1,4 @@
-import type { Group } from '../../embedded/dispatch/group.js';
+import type { Group } from '../../embedded/groups/group.js';
 import { SEQUENCE_LIMIT } from '../../group/progress.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { failureMessage } from '../receiving/failures.js';

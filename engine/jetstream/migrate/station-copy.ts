@@ -1,8 +1,8 @@
 import type { AttachedFunction } from '../../backend/pipeline.js';
-import { RESENT } from '../../embedded/protocol.js';
 import type { StationStore } from '../../embedded/station/station-store.js';
 import type { Frame } from '../../frame/frame.js';
 import type { Log } from '../../log/log.js';
+import { RESENT } from '../../serving/protocol.js';
 import { sumOf } from '../../support/collections.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';

@@ -5,11 +5,11 @@ import {
   type Buried,
   DispatchedGroup,
   groupConflict,
-} from '../../embedded/dispatch/dispatched-group.js';
-import type { Member, PendingClaim, Seat } from '../../embedded/dispatch/holder.js';
-import type { Piece, PieceContents } from '../../embedded/hops/piece.js';
-import { HOP_PREFIX } from '../../embedded/hops/pipeline-record.js';
-import { RESENT } from '../../embedded/protocol.js';
+} from '../../serving/dispatch/dispatched-group.js';
+import type { Member, PendingClaim, Seat } from '../../serving/dispatch/holder.js';
+import type { Piece, PieceContents } from '../../serving/hops/piece.js';
+import { HOP_PREFIX } from '../../serving/hops/pipeline-record.js';
+import { RESENT } from '../../serving/protocol.js';
 import { within } from '../../support/alarm.js';
 import { messageOf, type RingstationError } from '../../support/errors.js';
 import { StreamPiece } from '../sending/stream-piece.js';

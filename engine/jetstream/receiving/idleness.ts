@@ -1,6 +1,6 @@
 // Other processes settle messages too, and tell nobody, so waiting means asking the cluster again and again.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { RESENT } from '../../embedded/protocol.js';
+import { RESENT } from '../../serving/protocol.js';
 import { steadyMs } from '../../support/clock.js';
 import { systemCodeOf } from '../../support/errors.js';
 import type { Relay } from '../relay.js';

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { extrasOf } from '../../backend/encoding.js';
 import type { Ordering } from '../../backend/settings.js';
-import type { BurialNote, LeaseSource } from '../../embedded/dispatch/dispatched-group.js';
-import { type CarriedSpan, RESENT } from '../../embedded/protocol.js';
 import { Frame } from '../../frame/frame.js';
 import type { Failure } from '../../group/progress.js';
 import { sequenceAt } from '../../group/run.js';
+import type { BurialNote, LeaseSource } from '../../serving/dispatch/dispatched-group.js';
+import { type CarriedSpan, RESENT } from '../../serving/protocol.js';
 import { Alarm } from '../../support/alarm.js';
 import { ignore } from '../../support/deferred.js';
 import { nextTurn } from '../../support/turn.js';

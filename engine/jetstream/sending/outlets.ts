@@ -1,7 +1,7 @@
-import { reportSchemaFailures } from '../../embedded/dispatch/dispatched-group.js';
-import type { Sender } from '../../embedded/station/intake.js';
 import { expiryOf, originOf, ticketOf } from '../../frame/envelope.js';
 import { Frame } from '../../frame/frame.js';
+import { reportSchemaFailures } from '../../serving/dispatch/dispatched-group.js';
+import type { Sender } from '../../serving/intake.js';
 import { copyOut } from '../../support/bytes.js';
 import { sumOf } from '../../support/collections.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';

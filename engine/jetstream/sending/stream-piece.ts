@@ -1,5 +1,5 @@
-import { Piece, type PieceContents } from '../../embedded/hops/piece.js';
 import { Frame } from '../../frame/frame.js';
+import { Piece, type PieceContents } from '../../serving/hops/piece.js';
 import { asBuffer } from '../../support/bytes.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
 import type { ClusterGroup } from '../receiving/cluster-group.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StorageType } from '@nats-io/jetstream';
-import { parseStoredJson } from '../../embedded/writer/json-file.js';
+import { parseStoredJson } from '../../serving/station-record.js';
 import { Alarm, within } from '../../support/alarm.js';
 import { asBuffer } from '../../support/bytes.js';
 import { ignore } from '../../support/deferred.js';

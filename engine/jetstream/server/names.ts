@@ -1,8 +1,8 @@
 // What a station's parts are called in NATS. docs/jetstream.md lists these for other clients.
 import { randomBytes } from 'node:crypto';
 import type { StationSettings } from '../../backend/settings.js';
-import { FUNCTIONS_GROUP } from '../../embedded/hops/pipeline-record.js';
-import { RESENT } from '../../embedded/protocol.js';
+import { FUNCTIONS_GROUP } from '../../serving/hops/pipeline-record.js';
+import { RESENT } from '../../serving/protocol.js';
 
 export interface StationIdentity {
   readonly name: string;

@@ -1,4 +1,4 @@
-import type { Page } from '../../embedded/protocol.js';
+import type { Page } from '../../serving/protocol.js';
 import { streamOf } from '../server/names.js';
 import { frameOf, timeSentOf } from '../server/plain-message.js';
 import { readFrom } from '../server/stored.js';

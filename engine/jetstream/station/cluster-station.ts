@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConsumerPolicy, Position, StationSettings } from '../../backend/settings.js';
-import { Hop } from '../../embedded/hops/hop.js';
-import { Intake, type Sender } from '../../embedded/station/intake.js';
-import type { ServedStation, ThreadServices } from '../../embedded/writer/authority.js';
-import type { Connection } from '../../embedded/writer/connection.js';
 import { NO_SHELF } from '../../log/journal.js';
+import type { ServedStation, ThreadServices } from '../../serving/authority.js';
+import type { Connection } from '../../serving/connection.js';
+import { Hop } from '../../serving/hops/hop.js';
+import { Intake, type Sender } from '../../serving/intake.js';
 import { Alarm } from '../../support/alarm.js';
 import { groupDeleted } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';

@@ -1,8 +1,8 @@
 // A group is a durable consumer on each partition. Consumers are made before the record names them, and removed after.
 import type { HopWork } from '../../backend/pipeline.js';
 import type { Position } from '../../backend/settings.js';
-import { FUNCTIONS_GROUP, HOP_PREFIX } from '../../embedded/hops/pipeline-record.js';
-import { RESENT } from '../../embedded/protocol.js';
+import { FUNCTIONS_GROUP, HOP_PREFIX } from '../../serving/hops/pipeline-record.js';
+import { RESENT } from '../../serving/protocol.js';
 import { notInStation } from '../../support/common-errors.js';
 import { forgetFailures } from '../receiving/failures.js';
 import {

@@ -1,7 +1,7 @@
 // Dead letters are messages in a stream of their own, and their ids are its sequences.
 import type { LetterNote } from '../../backend/records.js';
-import type { BurialNote } from '../../embedded/dispatch/dispatched-group.js';
-import { FUNCTIONS_GROUP, groupForResend } from '../../embedded/hops/pipeline-record.js';
+import type { BurialNote } from '../../serving/dispatch/dispatched-group.js';
+import { FUNCTIONS_GROUP, groupForResend } from '../../serving/hops/pipeline-record.js';
 import { letterWithoutStep } from '../../support/common-errors.js';
 import { RangeSet } from '../../support/range-set.js';
 import type { Delivery } from '../receiving/puller.js';

@@ -1,5 +1,5 @@
-import { FUNCTIONS_GROUP } from '../../embedded/hops/pipeline-record.js';
-import type { StationRecord } from '../../embedded/writer/station-file.js';
+import { FUNCTIONS_GROUP } from '../../serving/hops/pipeline-record.js';
+import type { StationRecord } from '../../serving/station-record.js';
 import { tokenOf } from '../server/names.js';
 
 export interface GroupRecord {

@@ -1,4 +1,4 @@
-import { type SavedSchemas, SchemaRegistry } from '../../embedded/writer/schema-registry.js';
+import { type SavedSchemas, SchemaRegistry } from '../../serving/schema-registry.js';
 import { systemCodeOf } from '../../support/errors.js';
 import type { Relay } from '../relay.js';
 import type { ClusterCatalog } from '../server/catalog.js';

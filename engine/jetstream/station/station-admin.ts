@@ -1,6 +1,6 @@
 import type { StationSettings } from '../../backend/settings.js';
-import { FUNCTIONS_GROUP, NO_PIPELINE, startedAfresh } from '../../embedded/hops/pipeline-record.js';
-import { newStationId } from '../../embedded/writer/station-file.js';
+import { FUNCTIONS_GROUP, NO_PIPELINE, startedAfresh } from '../../serving/hops/pipeline-record.js';
+import { newStationId } from '../../serving/station-record.js';
 import { stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { systemCodeOf } from '../../support/errors.js';

@@ -1,5 +1,5 @@
 import type { GroupStats, StationStats } from '../../backend/records.js';
-import { HOP_PREFIX, stepStats } from '../../embedded/hops/pipeline-record.js';
+import { HOP_PREFIX, stepStats } from '../../serving/hops/pipeline-record.js';
 import { sumOf } from '../../support/collections.js';
 import { countFailures } from '../receiving/failures.js';
 import { positionOf } from '../receiving/position.js';

@@ -6,7 +6,7 @@ import {
   withFunction,
   withoutFunction,
   withSink,
-} from '../../embedded/hops/pipeline-record.js';
+} from '../../serving/hops/pipeline-record.js';
 import { notInStation } from '../../support/common-errors.js';
 import { inputStreamOf, partitionsOf } from '../server/names.js';
 import { stateOf } from '../server/stored.js';

@@ -1,5 +1,6 @@
 import { jsonOf } from '../../backend/encoding.js';
 import type { Payload } from '../../backend/records.js';
+import { isThenable } from '../../support/deferred.js';
 import { messageOf, show } from '../../support/errors.js';
 
 /** A message between two functions. The headers are checked when it leaves the chain. */
@@ -22,9 +23,6 @@ export type StationFunction<Value = Buffer, Inputs = unknown> = (
   headers: Record<string, string>,
   inputs: Inputs,
 ) => FunctionResult | PromiseLike<FunctionResult>;
-
-export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
-  typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
 
 export function bufferOf(payload: Payload): Buffer {
   return Buffer.isBuffer(payload) ? payload : Buffer.from(payload);

@@ -1,6 +1,6 @@
-import { MAX_OWNER } from '../../ring/layout.js';
-import { RingstationError } from '../../support/errors.js';
-import type { Intake, RingOwner, RingOwners } from '../station/intake.js';
+import { MAX_OWNER } from '../ring/layout.js';
+import { RingstationError } from '../support/errors.js';
+import type { Intake, RingOwner, RingOwners } from './intake.js';
 
 const KIB = 1024;
 

@@ -9,7 +9,7 @@ import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
 import { fromWire } from '../../support/wire-error.js';
-import type { ClientCalls, WriterCalls } from '../protocol.js';
+import type { ClientCalls, AuthorityCalls } from '../protocol.js';
 import type { RingOutlet } from './outlet.js';
 import type { Parcel } from './parcel.js';
 import type { StationLink } from './station-link.js';
@@ -21,7 +21,7 @@ export const frameOf = (bytes: Uint8Array): Frame => new Frame(asBuffer(bytes));
 
 /** One thread's line to the writer. It passes what the writer says to whichever object is waiting for it. */
 export class Link {
-  readonly channel: Channel<WriterCalls>;
+  readonly channel: Channel<AuthorityCalls>;
   readonly stations = new Map<number, StationLink>();
   readonly parcels = new Map<number, Parcel>();
   readonly busyOutlets = new Set<RingOutlet>();

@@ -1,10 +1,10 @@
-import type { StationSettings } from '../../backend/settings.js';
-import { flagsOf, IS_STAND_IN, ticketOf } from '../../frame/envelope.js';
-import { NOT_IN_RING } from '../../log/span.js';
-import { RingDrainer } from '../../ring/drainer.js';
-import { RingLayout } from '../../ring/layout.js';
-import { Conditions } from '../../support/conditions.js';
-import type { RingstationError } from '../../support/errors.js';
+import type { StationSettings } from '../backend/settings.js';
+import { flagsOf, IS_STAND_IN, ticketOf } from '../frame/envelope.js';
+import { NOT_IN_RING } from '../log/span.js';
+import { RingDrainer } from '../ring/drainer.js';
+import { RingLayout } from '../ring/layout.js';
+import { Conditions } from '../support/conditions.js';
+import type { RingstationError } from '../support/errors.js';
 
 /** Whoever sent a frame, and wants to hear what became of its rows. */
 export interface Sender {

@@ -1,10 +1,10 @@
 import type { Position } from '../../backend/settings.js';
 import { SEQUENCE_LIMIT } from '../../group/progress.js';
+import { HOP_PREFIX } from '../../serving/hops/pipeline-record.js';
+import { RESENT } from '../../serving/protocol.js';
 import { groupDeleted, notInStation } from '../../support/common-errors.js';
-import { Group } from '../dispatch/group.js';
-import { HOP_PREFIX } from '../hops/pipeline-record.js';
-import { RESENT } from '../protocol.js';
-import type { StationStore } from './station-store.js';
+import type { StationStore } from '../station/station-store.js';
+import { Group } from './group.js';
 
 /** The groups that read a station's messages, its sinks among them, by name. */
 export class Groups extends Map<string, Group> {

@@ -1,12 +1,7 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import {
-  LOST_CONTENT,
-  type SchemaInfo,
-  type SchemaSource,
-  type SchemaVersion,
-} from '../../backend/pipeline.js';
-import { ignore } from '../../support/deferred.js';
-import { RingstationError } from '../../support/errors.js';
+import { LOST_CONTENT, type SchemaInfo, type SchemaSource, type SchemaVersion } from '../backend/pipeline.js';
+import { ignore } from '../support/deferred.js';
+import { RingstationError } from '../support/errors.js';
 
 export interface SavedSchemas {
   /** A version's id is its index plus 1. None is ever removed, because stored messages refer to them. */

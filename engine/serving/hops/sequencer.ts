@@ -1,11 +1,19 @@
 import type { Lane } from '../../group/lane.js';
 import { Alarm } from '../../support/alarm.js';
 import { messageOf } from '../../support/errors.js';
-import type { Range } from '../../support/range-set.js';
+import type { Range, RangeSet } from '../../support/range-set.js';
 import type { DispatchedGroup } from '../dispatch/dispatched-group.js';
 import { RESENT } from '../protocol.js';
 import type { Piece } from './piece.js';
-import type { Round } from './round.js';
+
+/** The resent letters that a hop is taking now, where it takes them in rounds. */
+export interface ResendRound {
+  readonly letters: RangeSet;
+  readonly state: 'unsaved' | 'saving' | 'started';
+  /** Starts the next round once this one is over. */
+  advance(onFailure: () => void): void;
+  discard(): void;
+}
 
 interface Line {
   readonly lane: Lane;
@@ -33,7 +41,7 @@ export class Sequencer {
   committingCount = 0;
   /** While above 0, nothing is appended. */
   holdCount = 0;
-  readonly round: Round | undefined;
+  readonly round: ResendRound | undefined;
   readonly #group: DispatchedGroup;
   readonly #isSink: boolean;
   readonly #lines = new Map<number, Line>();

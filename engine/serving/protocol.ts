@@ -1,4 +1,4 @@
-// The calls between a thread that uses the broker and the writer thread. Payloads travel in the rings.
+// The calls between a thread that uses the broker and the one that serves it: the writer, or the relay. Payloads travel in the rings.
 import type { MessagePort } from 'node:worker_threads';
 import type { ReadRequest } from '../backend/backend.js';
 import type {
@@ -133,7 +133,7 @@ export interface ThreadCalls {
   unreadable(lease: number, error: WireError): void;
 }
 
-export type WriterCalls = ThreadCalls & StorageCalls;
+export type AuthorityCalls = ThreadCalls & StorageCalls;
 
 type Awaitable<Value> = Value | Promise<Value>;
 

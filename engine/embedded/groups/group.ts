@@ -5,18 +5,18 @@ import { Progress, SEQUENCE_LIMIT } from '../../group/progress.js';
 import { sequenceAt } from '../../group/run.js';
 import type { Shelf } from '../../log/journal.js';
 import type { Log } from '../../log/log.js';
+import { type BurialNote, type Buried, DispatchedGroup } from '../../serving/dispatch/dispatched-group.js';
+import type { HeldLease } from '../../serving/dispatch/held-lease.js';
+import type { Seat } from '../../serving/dispatch/holder.js';
+import type { Piece, PieceContents } from '../../serving/hops/piece.js';
+import { RESENT } from '../../serving/protocol.js';
 import { sumOf } from '../../support/collections.js';
 import { type Range, skipOver } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
 import { LogPiece } from '../hops/log-piece.js';
-import type { Piece, PieceContents } from '../hops/piece.js';
 import { Round } from '../hops/round.js';
-import { RESENT } from '../protocol.js';
 import type { Partition, Removal } from '../station/partition.js';
 import type { StationStore } from '../station/station-store.js';
-import { type BurialNote, type Buried, DispatchedGroup } from './dispatched-group.js';
-import type { HeldLease } from './held-lease.js';
-import type { Seat } from './holder.js';
 import { settledFromNow } from './idleness.js';
 
 /** A group that reads its station's logs, and keeps its progress in the journal. */

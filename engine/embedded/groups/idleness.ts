@@ -1,7 +1,7 @@
-import { RESENT } from '../protocol.js';
+import type { Seat } from '../../serving/dispatch/holder.js';
+import { RESENT } from '../../serving/protocol.js';
 import type { StationStore } from '../station/station-store.js';
 import type { Group } from './group.js';
-import type { Seat } from './holder.js';
 
 /** Gives a test for "the seat's group has settled all that is confirmed now", delayed messages and inputs included. */
 export function settledFromNow(group: Group, seat: Seat): () => boolean {

@@ -9,38 +9,38 @@ import { RingstationError } from '../../support/errors.js';
 import type { StationInfo } from '../protocol.js';
 import { Link, type Warn } from './link.js';
 import { StationLink } from './station-link.js';
-import { EmbeddedStation } from './station.js';
+import { ClientStation } from './station.js';
 
 const EXIT_WAIT_MS = 10_000;
 
-/** The embedded backend as one thread sees it. Only the thread that started the writer has `writerThread`. */
-export class EmbeddedBackend implements Backend {
-  static readonly #open = new Set<EmbeddedBackend>();
+/** Either backend as one thread sees it. Only the thread that started the serving one has `servingThread`. */
+export class ClientBackend implements Backend {
+  static readonly #open = new Set<ClientBackend>();
   readonly #link: Link;
-  readonly #writerThread: Worker | undefined;
+  readonly #servingThread: Worker | undefined;
   readonly #schemas = new Map<number, SchemaVersion>();
   #ownerId = 0;
   #lastPoolToken = 0;
 
-  private constructor(link: Link, writerThread: Worker | undefined) {
+  private constructor(link: Link, servingThread: Worker | undefined) {
     this.#link = link;
-    this.#writerThread = writerThread;
+    this.#servingThread = servingThread;
   }
 
-  static async connect(port: MessagePort, warn: Warn, writerThread?: Worker): Promise<EmbeddedBackend> {
-    const backend = new EmbeddedBackend(new Link(port, warn), writerThread);
+  static async connect(port: MessagePort, warn: Warn, servingThread?: Worker): Promise<ClientBackend> {
+    const backend = new ClientBackend(new Link(port, warn), servingThread);
     try {
       backend.#ownerId = await backend.#link.channel.ask('hello');
     } catch (error) {
       await backend.#disconnect();
       throw error;
     }
-    if (EmbeddedBackend.#open.add(backend).size === 1) process.on('exit', EmbeddedBackend.#closeAllNow);
+    if (ClientBackend.#open.add(backend).size === 1) process.on('exit', ClientBackend.#closeAllNow);
     return backend;
   }
 
   static #closeAllNow(this: void): void {
-    for (const backend of EmbeddedBackend.#open) backend.#closeNow();
+    for (const backend of ClientBackend.#open) backend.#closeNow();
   }
 
   get endedBy(): RingstationError | undefined {
@@ -125,7 +125,7 @@ export class EmbeddedBackend implements Backend {
     try {
       this.prepareToClose();
       await link.refuseNewMessages();
-      if (!this.#writerThread) await link.channel.ask('goodbye').catch(ignore);
+      if (!this.#servingThread) await link.channel.ask('goodbye').catch(ignore);
       else if (!link.endedBy) await link.channel.ask('shutDown', timeoutMs);
     } finally {
       await this.#disconnect();
@@ -142,7 +142,7 @@ export class EmbeddedBackend implements Backend {
     const { stations } = this.#link;
     if (this.endedBy) throw this.endedBy;
     if (!stations.has(info.handle)) stations.set(info.handle, new StationLink(info, this.#ownerId));
-    return new EmbeddedStation(this.#link, stations.get(info.handle)!);
+    return new ClientStation(this.#link, stations.get(info.handle)!);
   }
 
   async #disconnect(): Promise<void> {
@@ -150,9 +150,9 @@ export class EmbeddedBackend implements Backend {
     this.#receiveSchemas();
     this.#link.schemaPort?.close();
     this.#link.end(brokerClosed());
-    if (EmbeddedBackend.#open.delete(this) && EmbeddedBackend.#open.size === 0)
-      process.off('exit', EmbeddedBackend.#closeAllNow);
-    await this.#writerThread?.terminate();
+    if (ClientBackend.#open.delete(this) && ClientBackend.#open.size === 0)
+      process.off('exit', ClientBackend.#closeAllNow);
+    await this.#servingThread?.terminate();
   }
 
   /** The thread is exiting, so nothing asynchronous will run on it again. The writer is still alive. */
@@ -161,9 +161,9 @@ export class EmbeddedBackend implements Backend {
     if (endedBy) return;
     const done = new Int32Array(new SharedArrayBuffer(4));
     for (const outlet of busyOutlets) outlet.send();
-    if (this.#writerThread) channel.tell('shutDownNow', done);
+    if (this.#servingThread) channel.tell('shutDownNow', done);
     channel.flush();
-    if (this.#writerThread) Atomics.wait(done, 0, 0, EXIT_WAIT_MS);
+    if (this.#servingThread) Atomics.wait(done, 0, 0, EXIT_WAIT_MS);
     channel.salvage('warn');
   }
 }

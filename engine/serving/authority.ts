@@ -1,15 +1,15 @@
 import type { MessagePort } from 'node:worker_threads';
-import { within } from '../../support/alarm.js';
-import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
-import { Conditions } from '../../support/conditions.js';
-import { Reporter } from '../../support/reporter.js';
-import { toWire } from '../../support/wire-error.js';
-import type { GroupHome } from '../dispatch/dispatched-group.js';
-import type { Holder, Seat } from '../dispatch/holder.js';
-import type { ClientCalls, StationInfo, StorageCalls } from '../protocol.js';
-import { Agenda } from '../station/agenda.js';
-import type { Intake } from '../station/intake.js';
+import { within } from '../support/alarm.js';
+import { brokerClosed, stationDestroyed } from '../support/common-errors.js';
+import { Conditions } from '../support/conditions.js';
+import { Reporter } from '../support/reporter.js';
+import { toWire } from '../support/wire-error.js';
+import { Agenda } from './agenda.js';
 import { Connection } from './connection.js';
+import type { GroupHome } from './dispatch/dispatched-group.js';
+import type { Holder, Seat } from './dispatch/holder.js';
+import type { Intake } from './intake.js';
+import type { ClientCalls, StationInfo, StorageCalls } from './protocol.js';
 import { OwnerTable } from './ring-owners.js';
 import type { SchemaRegistry } from './schema-registry.js';
 

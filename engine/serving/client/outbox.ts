@@ -3,11 +3,11 @@ import { FrameBuilder, ownsMemory } from '../../frame/frame-builder.js';
 import type { RingProducer } from '../../ring/producer.js';
 import type { Channel } from '../../support/channel.js';
 import { ignore } from '../../support/deferred.js';
-import type { WriterCalls } from '../protocol.js';
+import type { AuthorityCalls } from '../protocol.js';
 import type { Parcel } from './parcel.js';
 
 export interface OutboxRoute {
-  channel: Channel<WriterCalls>;
+  channel: Channel<AuthorityCalls>;
   station: number;
   partition: number;
   ring: RingProducer;

@@ -1,8 +1,8 @@
 import { sumOf } from '../../support/collections.js';
 import type { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
+import type { ThreadServices } from '../authority.js';
 import type { HopOutput } from '../protocol.js';
-import type { ThreadServices } from '../writer/authority.js';
 
 export interface PieceContents {
   partition: number;

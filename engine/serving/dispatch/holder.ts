@@ -1,8 +1,8 @@
 import type { Claim } from '../../backend/receiving.js';
 import type { ConsumerPolicy } from '../../backend/settings.js';
 import type { Channel } from '../../support/channel.js';
+import type { Sender } from '../intake.js';
 import type { ClientCalls } from '../protocol.js';
-import type { Sender } from '../station/intake.js';
 import type { CardPool } from './card-pool.js';
 import type { DispatchedGroup } from './dispatched-group.js';
 import type { HeldLease } from './held-lease.js';

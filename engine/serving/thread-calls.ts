@@ -1,12 +1,12 @@
-import { asBuffer } from '../../support/bytes.js';
-import { steadyMs } from '../../support/clock.js';
-import { ignore } from '../../support/deferred.js';
-import { RingstationError } from '../../support/errors.js';
-import { fromWire } from '../../support/wire-error.js';
-import type { Seat } from '../dispatch/holder.js';
-import type { ThreadCalls } from '../protocol.js';
+import { asBuffer } from '../support/bytes.js';
+import { steadyMs } from '../support/clock.js';
+import { ignore } from '../support/deferred.js';
+import { RingstationError } from '../support/errors.js';
+import { fromWire } from '../support/wire-error.js';
 import type { Authority } from './authority.js';
 import type { Connection } from './connection.js';
+import type { Seat } from './dispatch/holder.js';
+import type { ThreadCalls } from './protocol.js';
 
 /** Answers the calls that concern threads, rings and leases. A call that gets no answer never throws. */
 export function threadCalls(authority: Authority, connection: Connection): ThreadCalls {

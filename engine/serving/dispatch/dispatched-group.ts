@@ -6,11 +6,11 @@ import { sumOf } from '../../support/collections.js';
 import { RingstationError, show } from '../../support/errors.js';
 import { messages } from '../../support/reporter.js';
 import { toWire } from '../../support/wire-error.js';
+import type { ThreadServices } from '../authority.js';
 import type { Hop } from '../hops/hop.js';
 import type { Piece, PieceContents } from '../hops/piece.js';
-import type { Round } from '../hops/round.js';
+import type { ResendRound } from '../hops/sequencer.js';
 import { type LeaseSpan, RESENT } from '../protocol.js';
-import type { ThreadServices } from '../writer/authority.js';
 import { Dispatcher } from './dispatcher.js';
 import type { HeldLease } from './held-lease.js';
 import type { Member, PendingClaim, Seat } from './holder.js';
@@ -85,7 +85,7 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
   /** For a hop: takes over the outputs of one lease. */
   abstract pieceOf(contents: PieceContents): Piece;
   /** For a hop whose resent letters need rounds to be stored exactly once. */
-  abstract openRound(): Round | undefined;
+  abstract openRound(): ResendRound | undefined;
   protected abstract storeLetter(sequence: number, note: BurialNote, buried: Buried): void;
   /** The order or the delivery strategy has changed. */
   protected abstract renewLanes(): void;

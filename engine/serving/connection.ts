@@ -1,17 +1,17 @@
 import type { MessagePort } from 'node:worker_threads';
-import type { ConsumerPolicy } from '../../backend/settings.js';
-import { Channel } from '../../support/channel.js';
-import { brokerClosed } from '../../support/common-errors.js';
-import type { RingstationError } from '../../support/errors.js';
-import { toWire } from '../../support/wire-error.js';
-import { CardPool } from '../dispatch/card-pool.js';
-import type { DispatchedGroup } from '../dispatch/dispatched-group.js';
-import type { HeldLease } from '../dispatch/held-lease.js';
-import type { Holder, Member, Seat } from '../dispatch/holder.js';
-import { Watchdog } from '../dispatch/watchdog.js';
-import type { ClientCalls } from '../protocol.js';
-import type { RingOwner } from '../station/intake.js';
+import type { ConsumerPolicy } from '../backend/settings.js';
+import { Channel } from '../support/channel.js';
+import { brokerClosed } from '../support/common-errors.js';
+import type { RingstationError } from '../support/errors.js';
+import { toWire } from '../support/wire-error.js';
 import type { Authority } from './authority.js';
+import { CardPool } from './dispatch/card-pool.js';
+import type { DispatchedGroup } from './dispatch/dispatched-group.js';
+import type { HeldLease } from './dispatch/held-lease.js';
+import type { Holder, Member, Seat } from './dispatch/holder.js';
+import { Watchdog } from './dispatch/watchdog.js';
+import type { RingOwner } from './intake.js';
+import type { ClientCalls } from './protocol.js';
 import { threadCalls } from './thread-calls.js';
 
 /** The writer's end of the line to one thread, and what that thread holds. */

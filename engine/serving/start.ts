@@ -2,7 +2,7 @@ import { MessageChannel } from 'node:worker_threads';
 import type { Backend, BackendHandle } from '../backend/backend.js';
 import { RingstationError } from '../support/errors.js';
 import { startThread } from '../support/threads.js';
-import { EmbeddedBackend } from './client/backend.js';
+import { ClientBackend } from './client/backend.js';
 import type { Warn } from './client/link.js';
 
 const usedPorts = new WeakSet<object>();
@@ -14,16 +14,16 @@ export function startAuthority(name: 'log-writer' | 'relay', options: object, wa
   const thread = startThread(name, { workerData: { ...options, port: port1 }, transferList: [port1] });
   thread.on('error', (error) => warn(`The ${name} thread failed: ${error.stack}`, { event: 'writer' }));
   thread.unref();
-  return EmbeddedBackend.connect(port2, warn, thread);
+  return ClientBackend.connect(port2, warn, thread);
 }
 
 /** Reaches a writer that another thread has started. */
-export function joinEmbedded({ port }: BackendHandle, warn: Warn): Promise<Backend> {
+export function joinAuthority({ port }: BackendHandle, warn: Warn): Promise<Backend> {
   if (usedPorts.has(port))
     throw new RingstationError(
       'INVALID_OPTION',
       'This shared handle has been used. Call broker.share() for each connect().',
     );
   usedPorts.add(port);
-  return EmbeddedBackend.connect(port, warn);
+  return ClientBackend.connect(port, warn);
 }

@@ -15,13 +15,13 @@ import type { Frame } from '../../frame/frame.js';
 import { letterAt } from '../../frame/letter-note.js';
 import type { Channel } from '../../support/channel.js';
 import type { RingstationError } from '../../support/errors.js';
-import type { Page, WriterCalls } from '../protocol.js';
+import type { Page, AuthorityCalls } from '../protocol.js';
 import { frameOf, type Link } from './link.js';
 import { RingOutlet } from './outlet.js';
 import type { StationLink } from './station-link.js';
 import { MemberSubscription } from './subscription.js';
 
-export class EmbeddedStation implements StationBackend {
+export class ClientStation implements StationBackend {
   readonly id: number;
   readonly name: string;
   readonly #link: Link;
@@ -51,7 +51,7 @@ export class EmbeddedStation implements StationBackend {
     return this.#station.endedBy;
   }
 
-  get #writer(): Channel<WriterCalls> {
+  get #writer(): Channel<AuthorityCalls> {
     if (this.endedBy) throw this.endedBy;
     return this.#link.channel;
   }
