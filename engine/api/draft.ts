@@ -83,12 +83,18 @@ const idRule = is.rule<string>(
 );
 const partitionRule = is.integer(1);
 
-export function draftOf(options: ProduceOptions, serialize: Serialize<unknown> | undefined): Draft {
+/** With `isShortcut`, the options also name the station, which is the caller's to check. */
+export function draftOf(
+  options: ProduceOptions,
+  serialize: Serialize<unknown> | undefined,
+  isShortcut = false,
+): Draft {
   if (typeof options !== 'object' || options === null)
     throw is.invalid('The argument of produce()', 'an object such as { message }', options);
   let isPlain = true;
   for (const name in options) {
     if (name === 'message' || name === 'asyncProduce') continue;
+    if (isShortcut && (name === 'stationName' || name === 'producerName')) continue;
     if (!KNOWN_OPTIONS.has(name)) throw is.unknownOption('produce()', name, OPTION_NAMES);
     isPlain = false;
   }

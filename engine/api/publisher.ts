@@ -31,6 +31,8 @@ const QUEUE_BYTES = 1024 * 1024;
 const CALLS_PER_CLOCK_READING = 32;
 const QUEUED = Promise.resolve(undefined);
 
+const hasEnded = ({ station }: Target): boolean => station.endedBy !== undefined;
+
 /** Sends drafts to one or more stations. Its methods throw instead of rejecting when nothing was sent. */
 export class Publisher {
   readonly #targets: Target[];
@@ -50,7 +52,7 @@ export class Publisher {
   }
 
   get isEnded(): boolean {
-    return !this.#failure && this.#targets.some(({ station }) => station.endedBy);
+    return !this.#failure && this.#targets.some(hasEnded);
   }
 
   /** With several stations, the result is that of the first. */

@@ -38,6 +38,9 @@ interface Entry {
   opening: Promise<Publisher>;
 }
 
+const isUsable = (entry: Entry | undefined): entry is Entry =>
+  entry !== undefined && !entry.publisher?.isEnded;
+
 /** A guess at the size of a value that is still to be encoded. */
 const VALUE_BYTES = 1024;
 const QUEUED = Promise.resolve(undefined);
@@ -63,9 +66,14 @@ export class Publishers implements FailureBoard {
     return new Publisher(stations, { origin, onInvalid, codecs: this.#scope.codecs, board: this });
   }
 
-  async produce(options: ShortcutProduceOptions): Promise<ProduceResult | undefined> {
-    const { stationName, draft } = this.#parse(options);
-    return this.#publish(stationName, draft, undefined);
+  // Not `async`, which would make a promise for every queued message.
+  produce(options: ShortcutProduceOptions): Promise<ProduceResult | undefined> {
+    try {
+      const { stationName, draft } = this.#parse(options);
+      return this.#publish(stationName, draft, undefined);
+    } catch (error) {
+      return Promise.reject(asRingstationError(error));
+    }
   }
 
   forHandlersOf(origin: string): (options: unknown) => Output {
@@ -112,9 +120,10 @@ export class Publishers implements FailureBoard {
   #parse(given: ShortcutProduceOptions): { stationName: unknown; draft: Draft } {
     if (typeof given !== 'object' || given === null)
       throw is.invalid('The argument of produce()', 'an object', given);
-    const { stationName, producerName, ...options } = this.#scope.tidy?.(given) ?? given;
+    const options = this.#scope.tidy?.(given) ?? given;
+    const { stationName, producerName } = options;
     if (producerName !== undefined) is.name(producerName, 'producerName');
-    return { stationName, draft: draftOf(options, undefined) };
+    return { stationName, draft: draftOf(options, undefined, true) };
   }
 
   #publish(
@@ -131,16 +140,15 @@ export class Publishers implements FailureBoard {
   }
 
   #entry(stationName: unknown, origin: string | undefined): Entry {
-    if (!this.#shortcuts.has(origin)) this.#shortcuts.set(origin, new Map());
-    const byName = this.#shortcuts.get(origin)!;
-    const isUsable = (entry: Entry | undefined): entry is Entry =>
-      entry !== undefined && !entry.publisher?.isEnded;
-    const known =
-      typeof stationName === 'string' && !stationName.includes(',') ? byName.get(stationName) : undefined;
+    let byName = this.#shortcuts.get(origin);
+    if (!byName) this.#shortcuts.set(origin, (byName = new Map<string, Entry>()));
+
+    const known = byName.get(stationName as string);
     if (isUsable(known)) return known;
 
     const names = stationNamesRule(is.required('produce()', 'stationName', stationName), 'stationName');
-    const key = names.join();
+    // A list's key is no string that a caller could give as a name.
+    const key = names.length === 1 ? names[0]! : `\0${names.join()}`;
     const existing = byName.get(key);
     if (isUsable(existing)) return existing;
     for (const [other, { publisher }] of byName) if (publisher?.isEnded) byName.delete(other);

@@ -2,7 +2,7 @@ import type { Setback } from '../backend/receiving.js';
 import type { ProduceResult } from '../backend/records.js';
 import { ignore } from '../support/deferred.js';
 import { asRingstationError, type ErrorCode, type RingstationError } from '../support/errors.js';
-import type { Message } from './message.js';
+import { type AckHolder, type Delivered, messagesOf } from './message.js';
 
 /** One message on its way out of a handler. */
 export interface Output {
@@ -37,10 +37,10 @@ export class DeliveryContext {
   readonly inputs: unknown;
   readonly state: unknown;
   readonly #scope: ContextScope;
-  readonly #delivered: Message<unknown> | Message<unknown>[];
+  readonly #delivered: Delivered;
   #outputs: Outputs | undefined;
 
-  constructor(scope: ContextScope, delivered: Message<unknown> | Message<unknown>[]) {
+  constructor(scope: ContextScope, delivered: Delivered) {
     this.inputs = scope.inputs;
     this.state = scope.state;
     this.#scope = scope;
@@ -49,51 +49,51 @@ export class DeliveryContext {
 
   /** A getter, so that it works destructured, and costs nothing to the handlers that never produce. */
   get produce(): (args: unknown) => Promise<ProduceResult | undefined> {
-    return (args) => (this.#outputs ??= new Outputs(this.#scope, [this.#delivered].flat())).add(args);
+    return (args) => (this.#outputs ??= new Outputs(this.#scope, this.#delivered)).add(args);
   }
 }
 
-class Outputs {
+/** Thousands of these live through each sync, and the garbage collector copies all that they refer to. */
+class Outputs implements AckHolder {
+  pendingCount = 0;
   readonly #scope: ContextScope;
-  readonly #messages: Message<unknown>[];
-  #acked: Message<unknown>[] = [];
-  #pendingCount = 0;
+  readonly #delivered: Delivered;
+  #pendingBytes = 0;
   #hasFailed = false;
 
-  constructor(scope: ContextScope, messages: Message<unknown>[]) {
+  constructor(scope: ContextScope, delivered: Delivered) {
     this.#scope = scope;
-    this.#messages = messages;
-    const deferAck = (message: Message<unknown>): void => {
-      if (this.#pendingCount === 0) message.conclude(undefined);
-      else this.#acked.push(message);
-    };
-    for (const message of messages) message.attachments.deferAck = deferAck;
+    this.#delivered = delivered;
+    for (const message of messagesOf(delivered)) message.holdAckFor(this);
   }
 
   add(args: unknown): Promise<ProduceResult | undefined> {
     const { result, confirmed, sizeBytes } = this.#scope.produce(args);
-    this.#pendingCount++;
+    this.pendingCount++;
+    this.#pendingBytes += sizeBytes;
     this.#scope.producing(1, sizeBytes);
-    const finish = (): void => {
-      if (--this.#pendingCount === 0)
-        for (const message of this.#acked.splice(0)) message.conclude(undefined);
-      this.#scope.producing(-1, -sizeBytes);
-    };
-    confirmed.then(finish, (thrown: unknown) => {
-      this.#fail(asRingstationError(thrown));
-      finish();
-    });
+    confirmed.then(this.#finish.bind(this), this.#fail.bind(this));
     if (result !== confirmed) result.catch(ignore);
     return result;
   }
 
-  #fail(error: RingstationError): void {
-    if (this.#hasFailed) return;
-    this.#hasFailed = true;
-    const setback: Setback = NOT_THE_MESSAGES_FAULT.includes(error.code)
-      ? { kind: 'blocked' }
-      : { kind: 'threw', reason: error.message };
-    for (const message of this.#messages) message.conclude(setback);
-    this.#scope.failed(error);
+  #finish(): void {
+    const sizeBytes = Math.ceil(this.#pendingBytes / this.pendingCount);
+    this.#pendingBytes -= sizeBytes;
+    if (--this.pendingCount === 0) for (const message of messagesOf(this.#delivered)) message.releaseAck();
+    this.#scope.producing(-1, -sizeBytes);
+  }
+
+  #fail(thrown: unknown): void {
+    if (!this.#hasFailed) {
+      this.#hasFailed = true;
+      const error = asRingstationError(thrown);
+      const setback: Setback = NOT_THE_MESSAGES_FAULT.includes(error.code)
+        ? { kind: 'blocked' }
+        : { kind: 'threw', reason: error.message };
+      for (const message of messagesOf(this.#delivered)) message.conclude(setback);
+      this.#scope.failed(error);
+    }
+    this.#finish();
   }
 }

@@ -29,14 +29,16 @@ export interface Settler {
   keep(index: number, message: Message<unknown>): void;
 }
 
-/** What only some deliveries need, kept apart so that the others stay small. */
-export interface Attachments {
-  abort?: AbortController;
-  /** Takes over an ack, to pass it on when what the handler produced is confirmed. */
-  deferAck?: (message: Message<unknown>) => void;
-  /** The broker has taken the message back. */
-  onAbort?: () => void;
+/** What a handler has produced. The ack waits while any of it is unconfirmed. */
+export interface AckHolder {
+  readonly pendingCount: number;
 }
+
+/** What one handler call gets. */
+export type Delivered = Message<unknown> | Message<unknown>[];
+
+export const messagesOf = (delivered: Delivered): Message<unknown>[] =>
+  Array.isArray(delivered) ? delivered : [delivered];
 
 /** For messages that no group is waiting to hear about. */
 export const NO_SETTLER: Settler = {
@@ -60,7 +62,9 @@ export class Message<Value = Buffer> {
   readonly #settler: Settler;
   readonly #index: number;
   #state = OPEN;
-  #attachments: Attachments | undefined;
+  #abort: AbortController | undefined;
+  #ackHolder: AckHolder | undefined;
+  #call: { leaveSlot(): void } | undefined;
 
   /** @internal */
   constructor(rows: Rows, row: number, settler: Settler, index: number) {
@@ -72,7 +76,7 @@ export class Message<Value = Buffer> {
 
   /** Aborts at the deadline, and when `close()` stops waiting. */
   get signal(): AbortSignal {
-    return (this.attachments.abort ??= new AbortController()).signal;
+    return (this.#abort ??= new AbortController()).signal;
   }
 
   getData(): Buffer {
@@ -132,10 +136,9 @@ export class Message<Value = Buffer> {
 
   ack(): void {
     if (this.#state !== OPEN) return;
-    if (this.#attachments?.deferAck) {
+    if (this.#ackHolder !== undefined && this.#ackHolder.pendingCount > 0) {
       this.#state = ACK_DEFERRED;
       this.#settler.ackDeferred(1);
-      this.#attachments.deferAck(this);
     } else {
       this.#state = SETTLED;
       this.#settler.ack(this.#index);
@@ -169,8 +172,18 @@ export class Message<Value = Buffer> {
   }
 
   /** @internal */
-  get attachments(): Attachments {
-    return (this.#attachments ??= {});
+  holdAckFor(holder: AckHolder): void {
+    this.#ackHolder = holder;
+  }
+
+  /** @internal */
+  releaseAck(): void {
+    if (this.#state === ACK_DEFERRED) this.conclude(undefined);
+  }
+
+  /** @internal Hears if the broker takes the message back. */
+  watch(call: { leaveSlot(): void }): void {
+    this.#call = call;
   }
 
   /** @internal Call when user code has had it, or is about to, and may not settle it in this tick. */
@@ -212,7 +225,7 @@ export class Message<Value = Buffer> {
     if (this.#state === SETTLED) return;
     if (setback) this.conclude(setback);
     this.#state = SETTLED;
-    this.attachments.onAbort?.();
-    (this.attachments.abort ??= new AbortController()).abort(reason);
+    this.#call?.leaveSlot();
+    (this.#abort ??= new AbortController()).abort(reason);
   }
 }

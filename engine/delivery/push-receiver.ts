@@ -4,12 +4,10 @@ import { messageOf, RingstationError } from '../support/errors.js';
 import { turnIsOver } from '../support/turn.js';
 import { type ContextScope, DeliveryContext, type Output } from './context.js';
 import { Feed, type FeedSource } from './feed.js';
-import type { Message } from './message.js';
+import { type Delivered, type Message, messagesOf } from './message.js';
 import type { Reception, ReceptionEvents } from './reception.js';
 import type { Neighbour, Solitude } from './solitude.js';
 import type { Tenure } from './tenure.js';
-
-type Delivered = Message<unknown> | Message<unknown>[];
 
 export interface PushOptions {
   handler: (delivered: never, context: never) => unknown;
@@ -47,6 +45,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   readonly #conditions = new Conditions();
   /** Calls that have returned a promise, and are neither finished nor overdue. */
   #runningCalls = 0;
+  #callsUntilClock = 0;
   #outputCount = 0;
   #outputBytes = 0;
   #wasSynchronous = false;
@@ -116,6 +115,11 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     });
   }
 
+  slotFreed(): void {
+    this.#runningCalls--;
+    this.#pumpSoon();
+  }
+
   producing(count: number, sizeBytes: number): void {
     this.#outputCount += count;
     this.#outputBytes += sizeBytes;
@@ -167,7 +171,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     const feed = this.#feed;
     const { solitude } = this.#options;
     for (let tenure; this.#freeSlots > 0 && (tenure = feed.head()) && solitude?.admits(tenure) !== false;) {
-      if (turnIsOver()) {
+      if (this.#callsUntilClock <= 0 && this.#turnIsOver()) {
         this.wake();
         break;
       }
@@ -179,9 +183,17 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
       tenure.lease.setOnCpu(false);
     }
     if (this.#isPaused) feed.handBack();
-    else if (!this.#stopped) this.#replenish();
+    else if (!this.#stopped && !(this.#callsUntilClock > 0 && feed.isClaiming && this.#freeSlots <= 0))
+      this.#replenish();
     solitude?.changed();
     this.#conditions.check();
+  }
+
+  /** The clock is read once for a share of a run. */
+  #turnIsOver(): boolean {
+    if (turnIsOver()) return true;
+    this.#callsUntilClock = 1 + Math.min(this.#feed.runLength >> 3, 255);
+    return false;
   }
 
   #replenish(): void {
@@ -191,9 +203,8 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     this.#feed.replenish(Math.min(this.#freeSlots, isOneAtATime ? 1 : slots) * batchSize, isOneAtATime);
   }
 
-  /** Runs a share of a run, short enough for the clock to be looked at in between. */
   #callWithEach(tenure: Tenure): void {
-    for (let left = 1 + Math.min(this.#feed.runLength >> 3, 255); left > 0; left--) {
+    while (this.#callsUntilClock-- > 0) {
       const message = tenure.start();
       if (!message) return this.#feed.retire(tenure);
       this.#call(message);
@@ -203,6 +214,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   }
 
   #callWithBatch(first: Tenure, batchSize: number): void {
+    this.#callsUntilClock -= batchSize;
     const messages: Message<unknown>[] = [];
     for (let tenure: Tenure | undefined = first; tenure && messages.length < batchSize;) {
       const message = tenure.start();
@@ -248,30 +260,38 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   }
 
   #await(delivered: Delivered, result: PromiseLike<unknown>): void {
-    let holdsSlot = true;
-    // An overdue call gives up its slot: a handler that never returns must not stop its consumer.
-    const freeSlot = (): void => {
-      if (holdsSlot) this.#runningCalls--;
-      holdsSlot = false;
-      this.#pumpSoon();
-    };
+    const call = new RunningCall(this);
     this.#runningCalls++;
     for (const message of messagesOf(delivered)) {
       message.keep();
-      message.attachments.onAbort = freeSlot;
+      message.watch(call);
     }
+    // Once its promise has settled, no user code is on the stack, so the next call can start at once.
     Promise.resolve(result).then(
       () => {
+        this.#isPumpQueued = true;
         if (this.#options.acksOnReturn) for (const message of messagesOf(delivered)) message.ack();
-        freeSlot();
+        call.leaveSlot();
+        this.#pumpQueued();
       },
       (thrown: unknown) => {
         this.#threw(delivered, thrown);
-        freeSlot();
+        call.leaveSlot();
       },
     );
   }
 }
 
-const messagesOf = (delivered: Delivered): Message<unknown>[] =>
-  Array.isArray(delivered) ? delivered : [delivered];
+/** An overdue call gives up its slot: a handler that never returns must not stop its consumer. */
+class RunningCall {
+  #receiver: PushReceiver | undefined;
+
+  constructor(receiver: PushReceiver) {
+    this.#receiver = receiver;
+  }
+
+  leaveSlot(): void {
+    this.#receiver?.slotFreed();
+    this.#receiver = undefined;
+  }
+}

@@ -1,4 +1,5 @@
 import type { Frame } from '../frame/frame.js';
+import { PagedMap } from '../support/paged-map.js';
 import { PairHeap } from '../support/pair-heap.js';
 import { type Range, RangeSet } from '../support/range-set.js';
 import { countBefore, type Queue, type TakeLimits } from './queue.js';
@@ -34,7 +35,7 @@ export class KeyedQueue implements Queue {
   readonly #fresh: RangeSet;
   readonly #heldWhileFresh = new Set<number>();
   readonly #lines = new Map<number, Line>();
-  readonly #entries = new Map<number, Entry>();
+  readonly #entries = new PagedMap<Entry>();
   /** Holds the head of every line that nothing holds up, and some sequences that no longer qualify. */
   readonly #candidates = new PairHeap();
   #turn = 0;
@@ -139,7 +140,7 @@ export class KeyedQueue implements Queue {
     if (line.tail) line.tail.next = entry;
     else line.head = entry;
     line.tail = entry;
-    this.#entries.set(sequence, entry);
+    this.#entries.add(sequence, entry);
     if (!held) this.blockedCount++;
     else {
       line.heldCount++;

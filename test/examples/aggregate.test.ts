@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
+import { execFileSync, spawn } from 'node:child_process';
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { checkTotals } from '../../examples/aggregate/report.js';
-import { tempDir } from '../support/broker.js';
+import { defer, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
 import { runOnFile, startExample } from './example.js';
 
@@ -94,13 +96,20 @@ for (const { mistake, args, cause } of [
   });
 }
 
-for (const [stage, args] of [
-  ['Generating', ['--events', '100000000']],
-  // The only input that is sure not to end before the signal arrives.
-  ['Streaming', ['/dev/zero']],
+function endlessFile(t) {
+  const path = join(tempDir(t), 'endless.ndjson');
+  execFileSync('mkfifo', [path]);
+  const writer = spawn('sh', ['-c', 'exec yes "{}" > "$0"', path]);
+  defer(t, () => writer.kill());
+  return path;
+}
+
+for (const [stage, argsOf] of [
+  ['Generating', () => ['--events', '100000000']],
+  ['Streaming', (t) => [endlessFile(t)]],
 ]) {
   test(`Ctrl-C while ${stage.toLowerCase()} removes the temporary data`, async (t) => {
-    const { program, leftovers } = start(t, args);
+    const { program, leftovers } = start(t, argsOf(t));
     await until(() => program.stderr.includes(stage));
     program.child.kill('SIGINT');
     assert.equal((await program.exited).code, 130);

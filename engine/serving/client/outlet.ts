@@ -34,6 +34,8 @@ export class RingOutlet implements Outlet, ParcelOwner {
   readonly #alarm = new Alarm(() => this.#expire(), { keepsAlive: false });
   #postedCount = 0;
   #isSendScheduled = false;
+  /** Callers that were confirmed together come back together, and the first of them is then not alone. */
+  #expectsCompany = false;
 
   constructor(link: Link, station: StationLink, options: OutletOptions) {
     this.#link = link;
@@ -65,7 +67,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
   }
 
   sendIfIdle(): void {
-    if (this.#postedCount === 0) this.send();
+    if (this.#postedCount === 0 && !this.#expectsCompany) this.send();
   }
 
   shortened(limitBytes: number): Promise<void> {
@@ -103,6 +105,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
     if (outbox.staged === parcel) outbox.staged = undefined;
     else this.#postedCount--;
     outbox.withdraw(parcel);
+    this.#expectsCompany = parcel.waiterCount > 1;
     if (this.#used.size > 0) this.#scheduleSend();
     if (this.#open.size === 0) {
       this.#link.busyOutlets.delete(this);

@@ -44,6 +44,10 @@ export class Parcel {
     this.timeoutMs = timeoutMs;
   }
 
+  get waiterCount(): number {
+    return this.#waiters.length;
+  }
+
   add(confirmation: Confirmation | undefined, tag: number): void {
     const row = this.count++;
     if (!confirmation) return;

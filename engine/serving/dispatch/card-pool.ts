@@ -12,7 +12,7 @@ const MIN_CARD_BYTES = 64;
 export const MAX_LEASE_MESSAGES = SLAB_BYTES / 4 - CARD_HEADER_BYTES;
 
 const sizeFor = (count: number): number =>
-  Math.max(MIN_CARD_BYTES, 2 ** (32 - Math.clz32(CARD_HEADER_BYTES + count - 1)));
+  Math.max(MIN_CARD_BYTES, 1 << (32 - Math.clz32(CARD_HEADER_BYTES + count - 1)));
 
 /** The cards of one thread's leases, cut from slabs that the thread is sent once. */
 export class CardPool {
