@@ -11,10 +11,8 @@ import type {
 import type { Setback } from '../backend/receiving.js';
 import type { StationStats } from '../backend/records.js';
 import type { ConsumerPolicy, Position, StationSettings } from '../backend/settings.js';
-import type { Places } from '../frame/frame.js';
-import type { Run } from '../group/run.js';
-import type { Span } from '../log/span.js';
 import type { WireError } from '../support/wire-error.js';
+import type { PackedTerms } from './lease-terms.js';
 
 export interface WriterOptions {
   /** Absolute. Undefined keeps every station in memory. */
@@ -43,31 +41,6 @@ export interface StationInfo {
 
 /** The partition number under which resent dead letters are leased. */
 export const RESENT = 0;
-
-/** A frame that travels with its lease, because it is stored nowhere that the holder could read. */
-export interface CarriedSpan {
-  frame: Uint8Array;
-  places: Places;
-  to: number;
-  sizeBytes: number;
-  compressed: false;
-}
-
-export type LeaseSpan = Span | CarriedSpan;
-
-export interface LeaseTerms extends Run {
-  id: number;
-  partition: number;
-  spans: LeaseSpan[];
-  cardSlab: number;
-  cardOffset: number;
-  serial: boolean;
-  alone: boolean;
-  /** Deliveries charged before, by index. Absent when all are first deliveries. */
-  charged: Map<number, number> | undefined;
-  /** For a hop: the source to name in the stamps of its outputs. */
-  stampSource: string | undefined;
-}
 
 /** A frame that a hop has made. Its memory is moved to the writer, not copied. */
 export interface HopOutput {
@@ -191,7 +164,7 @@ export interface ClientCalls {
   hopResting(consumerId: string): void;
 
   cardSlab(slab: SharedArrayBuffer): void;
-  grant(member: number, claimId: number, leases: LeaseTerms[]): void;
+  grant(member: number, claimId: number, leases: PackedTerms[]): void;
   overdue(lease: number, indexes: number[]): void;
   memberEnded(member: number, error: WireError): void;
   groupEnded(consumerId: string, error: WireError): void;

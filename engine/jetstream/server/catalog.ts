@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StorageType } from '@nats-io/jetstream';
+import { nanos } from '@nats-io/transport-node';
 import { parseStoredJson } from '../../serving/station-record.js';
 import { Alarm, within } from '../../support/alarm.js';
 import { asBuffer } from '../../support/bytes.js';
@@ -11,6 +12,8 @@ import { readFrom, readOne } from './stored.js';
 
 /** A hint that the catalog has changed. Whoever misses it catches up at the next poll. */
 const CHANGED = `${CATALOG}_changed`;
+/** A message that retention removes while it waits for a retry leaves its count behind. */
+const FAILURE_LIFE_MS = 400 * 86_400_000;
 const POLL_MS = 2000;
 
 /** A new leader shows a write a moment after it refuses others because of it. */
@@ -44,6 +47,7 @@ export class ClusterCatalog {
             subjects: [`${name}.>`],
             storage: StorageType.File,
             max_msgs_per_subject: 1,
+            max_age: name === FAILURES ? nanos(FAILURE_LIFE_MS) : 0,
             num_replicas,
           }),
         );

@@ -2,10 +2,10 @@ import type { Transfer } from '../../backend/pipeline.js';
 import type { Lease, Setback } from '../../backend/receiving.js';
 import { FrameRows } from '../../frame/frame-rows.js';
 import type { Frame } from '../../frame/frame.js';
-import { firstIndexWhere } from '../../support/collections.js';
 import { sequenceAt } from '../../group/run.js';
+import { firstIndexWhere } from '../../support/collections.js';
 import { cardAt, CURSOR, ON_CPU, STOPPED } from '../card.js';
-import type { LeaseTerms } from '../protocol.js';
+import type { LeaseTerms } from '../lease-terms.js';
 import type { Link } from './link.js';
 import { FrameTransfer } from './transfer.js';
 

@@ -2,7 +2,7 @@ import { Frame, framesIn } from '../../frame/frame.js';
 import { NOT_IN_RING, readSource, type Span, verifySpan } from '../../log/span.js';
 import type { RingReader } from '../../ring/reader.js';
 import { asBuffer, copyOut } from '../../support/bytes.js';
-import type { LeaseSpan } from '../protocol.js';
+import type { LeaseSpan } from '../lease-terms.js';
 
 /** Slow handlers get short leases, many of them from one block. Only copies of this leave the module. */
 let lastBlock: { span: Span; frames: Buffer } | undefined;

@@ -2,11 +2,11 @@ import type { Claim, Subscription, SubscriptionOptions } from '../../backend/rec
 import type { Frame } from '../../frame/frame.js';
 import { ignore } from '../../support/deferred.js';
 import { toWire } from '../../support/wire-error.js';
-import type { LeaseTerms } from '../protocol.js';
+import type { LeaseTerms } from '../lease-terms.js';
 import { CardLease } from './lease.js';
 import type { Link } from './link.js';
-import type { StationLink } from './station-link.js';
 import { readSpan } from './span-reader.js';
+import type { StationLink } from './station-link.js';
 
 let lastMemberId = 0;
 

@@ -2,7 +2,7 @@ import type { Lane } from '../../group/lane.js';
 import type { TakeLimits } from '../../group/queue.js';
 import { forEachRange, headOf, type Run, sequenceAt } from '../../group/run.js';
 import { firstIndexWhere } from '../../support/collections.js';
-import type { LeaseSpan } from '../protocol.js';
+import type { LeaseSpan } from '../lease-terms.js';
 import type { LeaseSource } from './dispatched-group.js';
 
 export interface Draft {
