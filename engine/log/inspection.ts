@@ -4,11 +4,8 @@ import { Frame, type Stamp } from '../frame/frame.js';
 import { systemCodeOf } from '../support/errors.js';
 import { type Range, RangeSet } from '../support/range-set.js';
 import { nextTurn } from '../support/turn.js';
-import { HEADER_BYTES, readWhole } from './file-header.js';
-import { judgeTail } from './frame-scan.js';
-import { readSummary } from './index-file.js';
-import { logIdIn, salvage } from './salvage.js';
 import { RESERVED } from './segment-opening.js';
+import { readSegment } from './segment-reading.js';
 import { type SegmentName, segmentNamesIn, segmentPath } from './segment.js';
 import { STARTED, tombstonesIn } from './tombstones.js';
 import type { Volume } from './volume.js';
@@ -81,19 +78,6 @@ export async function inspectLog(
   return inspection;
 }
 
-/** The frames in order, each sequence once, out of those that lie in [base, limit). */
-export function inOrder(frames: Buffer[], base: number, limit: number): Buffer[] {
-  let end = base;
-  return frames
-    .toSorted((a, b) => sequenceOf(a) - sequenceOf(b) || countOf(a) - countOf(b))
-    .filter((frame) => {
-      const frameEnd = sequenceOf(frame) + countOf(frame);
-      if (sequenceOf(frame) < end || frameEnd > limit) return false;
-      end = frameEnd;
-      return true;
-    });
-}
-
 /** Looks at the first segment after the cursor, and at the gap after it. */
 function inspectNext(volume: Volume, directory: string, cursor: Cursor, seenEnd: number): Step {
   const fileNames = volume.list(directory);
@@ -139,31 +123,12 @@ function inspectNext(volume: Volume, directory: string, cursor: Cursor, seenEnd:
     report(segmentPath(directory, { base: from, compressed: false }), 'is missing', [[from, to]]);
 
   const path = segmentPath(directory, name);
-  const files = forms.map((form) => ({ form, bytes: readWhole(volume, segmentPath(directory, form)) }));
-  const { bytes } = files.at(-1)!;
-  const logId = (next.logId = files.reduce<number | undefined>(
-    (found, file) => found ?? logIdIn(file.bytes, file.form),
-    cursor.logId,
-  ));
-  const salvages = files.map((file) => salvage(file.bytes, file.form, logId ?? 0));
-  const index = readSummary(volume, path);
-  const isActive = limit === Infinity && !name.compressed && !index;
-  let { damagedAt } = salvages.at(-1)!;
-  let frames = (damagedAt === undefined ? salvages.slice(-1) : salvages).flatMap((found) => found.frames);
-
-  // A segment's first frame is put in place whole, so no crash explains its loss.
-  if (isActive && damagedAt !== undefined && damagedAt > HEADER_BYTES) {
-    const tail = judgeTail(bytes, damagedAt, logId!);
-    if (tail.kind === 'torn')
-      step.notes.push(`${path} ends in an unfinished write, which the next opening sets aside.`);
-    if (tail.kind !== 'corrupt') {
-      const goodBytes = damagedAt;
-      frames = frames.filter((frame) => frame.buffer === bytes.buffer && frame.byteOffset < goodBytes);
-      damagedAt = undefined;
-    }
-  }
-  step.frames = inOrder(frames, name.base, limit);
-  if (step.frames.length < frames.length) damagedAt ??= HEADER_BYTES;
+  const reading = readSegment(volume, directory, forms, limit, cursor.logId);
+  const { logId, index, isActive, damagedAt, endsWhole } = reading;
+  if (reading.isTorn)
+    step.notes.push(`${path} ends in an unfinished write, which the next opening sets aside.`);
+  step.frames = reading.frames;
+  next.logId = logId;
   next.end = name.base;
   for (const frame of step.frames) {
     step.messages += countOf(frame);
@@ -175,16 +140,10 @@ function inspectNext(volume: Volume, directory: string, cursor: Cursor, seenEnd:
   }
 
   const matchesIndex =
-    !index || (index.logId === logId && index.fileBytes === bytes.length && index.end === next.end);
+    !index || (index.logId === logId && index.fileBytes === reading.fileBytes && index.end === next.end);
   if (!isActive && !index) step.notes.push(`${path} has no usable index, which the next opening rebuilds.`);
   if (damagedAt !== undefined || !matchesIndex) {
     const problem = damagedAt === undefined ? 'does not match its index' : `is damaged at byte ${damagedAt}`;
-    const lastFrame = step.frames.at(-1);
-    // Only zeros after the last intact frame: nothing was written later, as far as anyone can tell.
-    const endsWhole =
-      isActive &&
-      lastFrame?.buffer === bytes.buffer &&
-      judgeTail(bytes, lastFrame.byteOffset + lastFrame.length, logId!).kind === 'clean';
     if (limit !== Infinity) next.end = limit;
     else if (endsWhole) next.end = Math.max(next.end, seenEnd);
     const lost = [...accounted.gaps(name.base, next.end)];

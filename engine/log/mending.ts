@@ -1,9 +1,10 @@
 import { countOf, sequenceOf } from '../frame/envelope.js';
 import { readWhole, replaceFile } from './file-header.js';
 import { INDEX_SUFFIX } from './index-file.js';
-import { type Fault, inOrder } from './inspection.js';
+import type { Fault } from './inspection.js';
 import { salvage } from './salvage.js';
 import { segmentOpening } from './segment-opening.js';
+import { inOrder } from './segment-reading.js';
 import { removeSegmentFiles, segmentPath } from './segment.js';
 import { writeTombstone } from './tombstones.js';
 import type { Volume } from './volume.js';
