@@ -1,4 +1,4 @@
-/** Work that the writer does once it has heard everything that is waiting, however often it was asked for. */
+/** Work that the serving thread does once it has heard everything that is waiting, however often it was asked for. */
 export class Agenda {
   readonly #tasks = new Set<() => void>();
   #isScheduled = false;

@@ -1,12 +1,12 @@
 /*
- * What a lease's holder and the writer share, so that starting or acking a message sends nothing.
+ * What a lease's holder and the serving thread share, so that starting or acking a message sends nothing.
  *
  *   0  i32  cursor   Messages started. The holder adds 1 to start one. Either side may set STOPPED, after
  *                    which a start fails: the value that this swaps out says exactly how many began.
  *   4  i32  onCpu    1 while the holder is inside a handler call for this lease. Written by the holder.
  *   8  u8[] acks     One a message. Written by the holder, once.
  *
- * The card outlives the holder's thread, so the writer knows what a dead or stuck thread was running.
+ * The card outlives the holder's thread, so the serving thread knows what a dead or stuck thread was running.
  */
 export const CURSOR = 0;
 export const ON_CPU = 1;

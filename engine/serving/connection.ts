@@ -14,7 +14,7 @@ import type { RingOwner } from './intake.js';
 import type { ClientCalls } from './protocol.js';
 import { threadCalls } from './thread-calls.js';
 
-/** The writer's end of the line to one thread, and what that thread holds. */
+/** The serving thread's end of the line to one thread, and what that thread holds. */
 export class Connection implements Holder, RingOwner {
   readonly channel: Channel<ClientCalls>;
   readonly cards = new CardPool((slab) => this.channel.tell('cardSlab', slab));

@@ -36,7 +36,7 @@ export interface IntakeStation {
   offer(sender: Sender, partition: number, frame: Buffer, ringPosition: number): void;
 }
 
-/** After this much from one ring, the writer turns to its other work. */
+/** After this much from one ring, the serving thread turns to its other work. */
 const TURN_BYTES = 1024 * 1024;
 
 /** Drains a station's rings, which exist from the time that a thread first opens the station. */

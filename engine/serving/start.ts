@@ -17,7 +17,7 @@ export function startAuthority(name: 'log-writer' | 'relay', options: object, wa
   return ClientBackend.connect(port2, warn, thread);
 }
 
-/** Reaches a writer that another thread has started. */
+/** Reaches a serving thread that another thread has started. */
 export function joinAuthority({ port }: BackendHandle, warn: Warn): Promise<Backend> {
   if (usedPorts.has(port))
     throw new RingstationError(

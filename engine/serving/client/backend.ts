@@ -108,7 +108,7 @@ export class ClientBackend implements Backend {
   }
 
   async idle(): Promise<void> {
-    // A handler on this thread may have produced, unawaited, just before the ack that made the writer idle.
+    // A handler on this thread may have produced, unawaited, just before the ack that made the serving thread idle.
     for (let { lastTicket } = this.#link; ; { lastTicket } = this.#link) {
       await this.#link.drained();
       await this.#link.channel.ask('idle');
@@ -155,7 +155,7 @@ export class ClientBackend implements Backend {
     await this.#servingThread?.terminate();
   }
 
-  /** The thread is exiting, so nothing asynchronous will run on it again. The writer is still alive. */
+  /** This thread is exiting, so nothing asynchronous will run on it again. The serving one still runs. */
   #closeNow(): void {
     const { channel, busyOutlets, endedBy } = this.#link;
     if (endedBy) return;

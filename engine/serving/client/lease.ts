@@ -12,7 +12,7 @@ import { FrameTransfer } from './transfer.js';
 /** A hop whose outputs are much larger than its inputs ends a lease early, at this size. */
 const MAX_TRANSFER_BYTES = 8 * 1024 * 1024;
 
-/** The holder's side of a lease: its messages, copied out, and the card that it shares with the writer. */
+/** The holder's side of a lease: its messages, copied out, and the card that it shares with the serving thread. */
 export class CardLease implements Lease {
   readonly serial: boolean;
   readonly alone: boolean;
@@ -51,7 +51,7 @@ export class CardLease implements Lease {
   start(): number {
     const index = this.#next;
     if (index >= this.#count) return -1;
-    // Races only with the writer's revocation, and exactly one of the two gets the message.
+    // Races only with the serving thread's revocation, and exactly one of the two gets the message.
     if (Atomics.add(this.#words, CURSOR, 1) !== index) {
       this.#count = index;
       return -1;

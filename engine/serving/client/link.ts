@@ -20,7 +20,7 @@ export type Warn = ClientCalls['warn'];
 
 export const frameOf = (bytes: Uint8Array): Frame => new Frame(asBuffer(bytes));
 
-/** One thread's line to the writer. It passes what the writer says to whichever object is waiting for it. */
+/** One thread's line to the serving thread. It passes what it hears to whichever object waits for it. */
 export class Link {
   readonly channel: Channel<AuthorityCalls>;
   readonly stations = new Map<number, StationLink>();

@@ -11,13 +11,13 @@ export interface OutboxRoute {
   station: number;
   partition: number;
   ring: RingProducer;
-  /** A handler's output passes a closed gate, so that the writer can see who waits for whom. */
+  /** A handler's output passes a closed gate, so that the serving thread can see who waits for whom. */
   ignoresGate: boolean;
   /** The queue has grown, or with a negative number shrunk. */
   queued(sizeBytes: number): void;
 }
 
-/** In a burst, the writer is woken once for this much: waking it costs more than a frame does. */
+/** In a burst, the serving thread is woken once for this much: waking it costs more than a frame does. */
 const BURST_BYTES = 512 * 1024;
 
 /** Stages messages for one partition, and puts their frames into its ring in order. */
@@ -38,7 +38,7 @@ export class Outbox {
   }
 
   post(parcel: Parcel, frame: Buffer): void {
-    // The writer frees the ring without this thread's event loop, so a long synchronous burst keeps moving.
+    // The serving thread frees the ring without this thread's event loop, so a long synchronous burst keeps moving.
     this.#pump();
     if (this.#queue.size === 0 && this.#write(parcel, frame)) return;
     this.#queue.set(parcel, ownsMemory(frame) ? frame : Buffer.from(frame));
@@ -46,7 +46,7 @@ export class Outbox {
     this.#awaitRoom();
   }
 
-  /** Makes sure that the writer will look at what has been posted. */
+  /** Makes sure that the serving thread will look at what has been posted. */
   announce(): void {
     const { channel, station, partition, ring } = this.#route;
     if (this.#unannouncedBytes === 0) return;

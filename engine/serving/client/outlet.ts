@@ -11,7 +11,7 @@ import type { StationLink } from './station-link.js';
 import { Outbox } from './outbox.js';
 import { Parcel, type ParcelOwner, UNAWAITED } from './parcel.js';
 
-/** The writer refuses an expired frame for certain. This is how long its word is waited for. */
+/** The serving thread refuses an expired frame for certain. This is how long its word is waited for. */
 const VERDICT_GRACE_MS = 250;
 
 /** With this many frames unconfirmed, messages that nobody awaits gather until a frame is full or confirmed. */

@@ -33,7 +33,7 @@ export class Parcel {
   /** In order of row. */
   #waiters: Waiter[] = [];
   #lastWaiter: Waiter | undefined;
-  /** The rows that have an outcome. The writer refuses at once and confirms later, so they come in any order. */
+  /** The rows that have an outcome. The serving thread refuses at once and confirms later, so they come in any order. */
   readonly #decided: Range[] = [];
   #decidedCount = 0;
 

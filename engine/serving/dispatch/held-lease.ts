@@ -10,14 +10,14 @@ import { Deadlines } from './deadlines.js';
 import type { DispatchedGroup } from './dispatched-group.js';
 import type { Member } from './holder.js';
 
-/** The writer adds one outcome to the holder's: the thread died while this and other messages ran. */
+/** The serving thread adds one outcome to the holder's: the thread died while this and other messages ran. */
 export type Outcome = Setback | { kind: 'suspect' };
 
 const BLOCKED_RETRY_MS = 100;
 
 let lastId = 0;
 
-/** The writer's side of a lease. Each of its messages is resolved exactly once: acked, failed or given back. */
+/** The serving thread's side of a lease. Each of its messages is resolved exactly once: acked, failed or given back. */
 export class HeldLease {
   readonly id = ++lastId;
   readonly member: Member;
