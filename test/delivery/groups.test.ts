@@ -101,7 +101,7 @@ testInBothPlaces(
   async (scene) => {
     const consumer = await scene.start();
     await scene.send([{ id: 1, steps: ['wait'] }]);
-    const padding = 'x'.repeat(32 * 1024);
+    const padding = 'x'.repeat(48 * 1024);
     for (const first of [2, 102, 202])
       await scene.send(range(first, first + 99).map((id) => ({ id, padding })));
     scene.openGate();

@@ -78,3 +78,21 @@ test('guarantee 11: sequences pass 2^32 through retries, dead letters, compressi
   assert.deepEqual(sequencesOf(await readAll(station)), [1, ...sequences, 2 ** 32 + 3]);
   assert.equal((await station.deadLetters())[0].sequence, 2 ** 32 + 1);
 });
+
+test('guarantee 11: a destroyed producer is not kept in memory until its timeout', async (t) => {
+  const round = 200;
+  const { broker } = await openStation(t, { storageType: 'memory' });
+  async function bytesAfterRound() {
+    for (let count = 0; count < round; count++) {
+      const producer = await broker.producer({ stationName: 'orders' });
+      await producer.produce({ message: 'x', ackWaitSec: 600 });
+      await producer.destroy();
+    }
+    return liveBytes();
+  }
+
+  await bytesAfterRound();
+  const before = await bytesAfterRound();
+  const growth = (await bytesAfterRound()) - before;
+  assert.ok(growth < 2000 * round, `${growth / round} bytes for each producer`);
+});

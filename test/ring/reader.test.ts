@@ -43,7 +43,7 @@ for (const storageType of ['disk', 'memory']) {
     const { broker } = await openBroker(t);
     await broker.station({ name: 'events', storageType });
     const producer = await broker.producer({ stationName: 'events' });
-    const payloads = Array.from({ length: 200 }, (_, number) => Buffer.alloc(50_000, number));
+    const payloads = Array.from({ length: 200 }, (_, number) => Buffer.alloc(80_000, number));
     await producer.produceBatch(payloads.map((message) => ({ message })));
 
     const received = [];
