@@ -6,11 +6,11 @@ import { test } from 'node:test';
 import { checkTotals } from '../../examples/aggregate/report.js';
 import { defer, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
-import { runOnFile, startExample } from './example.js';
+import { runOnFile, startExample, startFromSource } from './example.js';
 
-function start(t, args) {
+function start(t, args, launch = startExample) {
   const temporary = tempDir(t);
-  const program = startExample(t, 'aggregate', args, { TMPDIR: temporary });
+  const program = launch(t, 'aggregate', args, { TMPDIR: temporary });
   const leftovers = () => readdirSync(temporary).filter((name) => name.startsWith('ringstation'));
   return { program, leftovers };
 }
@@ -18,7 +18,7 @@ function start(t, args) {
 const aggregate = (t, content) => runOnFile(t, 'aggregate', content);
 
 test('generated events add up, the same on every run, and leave no file behind', async (t) => {
-  const runs = [1, 2].map(() => start(t, ['--events', '30000']));
+  const runs = [startFromSource, startExample].map((launch) => start(t, ['--events', '30000'], launch));
   const [first, second] = await Promise.all(runs.map(({ program }) => program.exited));
   assert.equal(first.code, 0, first.stderr);
   assert.match(first.stdout, /30,000 records/);

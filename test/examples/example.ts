@@ -1,13 +1,25 @@
-import { writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { buildSync } from 'esbuild';
 import { tempDir } from '../support/broker.js';
 import { startProgram } from '../support/program.js';
 
-/** Runs an example's main.ts in a process of its own. */
-export function startExample(t, name, args, env = {}) {
-  return startProgram(t, new URL(`../../examples/${name}/main.ts`, import.meta.url), args, {
+const mainOf = (name) => new URL(`../../examples/${name}/main.ts`, import.meta.url);
+const bundles = new Map();
+
+/** Runs an example as a user does, through tsx. */
+export function startFromSource(t, name, args, env = {}) {
+  return startProgram(t, mainOf(name), args, {
     env: { ...process.env, NODE_OPTIONS: `--import=${import.meta.resolve('tsx')}`, ...env },
   });
+}
+
+/** Runs a bundle of an example, because starting tsx in every thread costs more than most runs. */
+export function startExample(t, name, args, env = {}) {
+  if (!bundles.has(name)) bundles.set(name, bundle(name));
+  return startProgram(t, bundles.get(name), args, { env: { ...process.env, ...env } });
 }
 
 /** Names the file as npm does: by a relative path, with INIT_CWD. */
@@ -15,4 +27,23 @@ export function runOnFile(t, name, content) {
   const directory = tempDir(t);
   writeFileSync(join(directory, 'my data.ndjson'), content);
   return startExample(t, name, ['my data.ndjson'], { INIT_CWD: directory, TMPDIR: directory }).exited;
+}
+
+/** It finds only the handler modules that lie beside main.ts. */
+function bundle(name) {
+  const directory = mkdtempSync(join(tmpdir(), 'ringstation-'));
+  process.on('exit', () => rmSync(directory, { recursive: true }));
+  const outfile = join(directory, 'main.mjs');
+  buildSync({
+    entryPoints: [fileURLToPath(mainOf(name))],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    target: 'node20.19',
+    format: 'esm',
+    alias: Object.fromEntries(['ringstation', 'ringstation/http'].map((id) => [id, import.meta.resolve(id)])),
+    external: ['file:*'],
+    define: { 'import.meta.url': JSON.stringify(mainOf(name)) },
+  });
+  return pathToFileURL(outfile);
 }

@@ -6,7 +6,7 @@ import { checkTotals } from '../../examples/pipeline/report.js';
 import { chooseRoutes } from '../../examples/pipeline/routes.js';
 import { tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
-import { runOnFile, startExample } from './example.js';
+import { runOnFile, startExample, startFromSource } from './example.js';
 
 const routesOf = (records) => chooseRoutes(records.map((record) => Buffer.from(JSON.stringify(record))));
 
@@ -81,7 +81,7 @@ test('a file of which nothing gets through fails', () => {
 
 test('with --dashboard it serves a pipeline under load, until Ctrl-C cleans up', async (t) => {
   const scratch = tempDir(t);
-  const program = startExample(t, 'pipeline', ['--dashboard'], { TMPDIR: scratch });
+  const program = startFromSource(t, 'pipeline', ['--dashboard'], { TMPDIR: scratch });
   const [, url, token] = await until(() => /^(http:.*)#token=(.*)\n/.exec(program.stdout));
   assert.match(await (await fetch(url)).text(), /<title>Ringstation/);
   await until(async () => {

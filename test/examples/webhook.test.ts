@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { defer, openBroker, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
-import { startExample } from './example.js';
+import { startExample, startFromSource } from './example.js';
 
 /** The service that deliveries are forwarded to. `statusFor` gives each answer. */
 async function startService(t, statusFor) {
@@ -127,7 +127,7 @@ test('SIGTERM lets a request and a handler that are under way finish', async (t)
 
 test('a port that is taken is named, and the program ends', async (t) => {
   const { port } = new URL((await startService(t, () => 200)).args[1]);
-  const { code, stderr } = await startExample(t, 'webhook', ['--port', port, '--data-dir', tempDir(t)])
+  const { code, stderr } = await startFromSource(t, 'webhook', ['--port', port, '--data-dir', tempDir(t)])
     .exited;
   assert.equal(code, 1);
   assert.match(stderr, /^listen EADDRINUSE/);
