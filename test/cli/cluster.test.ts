@@ -28,6 +28,10 @@ test('on a cluster with a password and mutual TLS', { skip }, async (t) => {
   const tls = ['--ca-file', ca.certFile, '--cert-file', client.certFile, '--key-file', client.keyFile];
   const target = ['--servers', nats.address, '--user', 'operator', ...tls];
   const env = { RINGSTATION_NATS_PASSWORD: 'the-password' };
+  await t.test('migrate says that it leaves an archive behind', async (t) => {
+    const line = ['migrate', '-d', tempDir(t), '--archive-dir', tempDir(t)];
+    await assertFails(commandOn(t, target, env)(line), 2, /does not copy an archive/);
+  });
   const cli = commandOn(t, target, env);
 
   const { broker, dataDir } = await openBroker(t);

@@ -1,6 +1,6 @@
 // The built command as a process, on a data directory.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { openBroker, tempDir } from '../support/broker.js';
@@ -147,4 +147,44 @@ test('on a directory at rest', async (t) => {
     );
     assert.equal((await jsonOf(onCopy('verify --json')))[0].ok, true);
   });
+});
+
+test('ls and stats name a station that cannot be read, and show the others', async (t) => {
+  const { broker, dataDir } = await openBroker(t);
+  await fill(broker, 'sound', ['a']);
+  for (const message of numbered(1, 3))
+    await (await fill(broker, 'broken', [message], { compression: false })).compact();
+  await broker.close();
+  rmSync(join(dataDir, 'stations/broken/1/0000000000000002.seg'));
+
+  const cli = commandOn(t, ['--data-dir', dataDir]);
+  const outputDespiteDamage = async (line) =>
+    (await assertFails(cli(line), 3, /Station "broken" cannot be read: .*repair/)).stdout;
+  assert.match(await outputDespiteDamage('ls'), /^STATION.*\nsound +disk +1 +1 .*\n$/);
+  assert.match(await outputDespiteDamage('stats'), /^sound: disk/);
+  const { stations, unavailable } = JSON.parse(await outputDespiteDamage('stats --json'));
+  assert.deepEqual(
+    [stations.map(({ name }) => name), unavailable.map(({ name, code }) => [name, code])],
+    [['sound'], [['broken', 'CORRUPT_DATA']]],
+  );
+  await assertFails(cli('stats broken'), 3, /repair/);
+});
+
+test('--archive-dir is where a tiered station puts what has expired', async (t) => {
+  const [dataDir, archiveDir] = [tempDir(t), tempDir(t)];
+  const create =
+    'station create old --tiered-storage-enabled true --retention-type messages --retention-value 2';
+  await assertFails(commandOn(t, ['-d', dataDir])(create), 2, /archiveDir/);
+  const cli = commandOn(t, ['-d', dataDir, '--archive-dir', archiveDir]);
+  await outputOf(cli(create));
+  assert.equal((await cli('produce old', { stdin: linesOf(numbered(1, 5)) })).code, 0);
+  assert.equal((await cli('station purge old --yes')).code, 0);
+
+  const { broker } = await openBroker(t, { dataDir, archiveDir, readOnly: true });
+  assert.notDeepEqual(readdirSync(archiveDir), []);
+  const archived = await (await broker.findStation('old')).read({ archived: true });
+  assert.deepEqual(
+    archived.map((message) => message.getData().toString()),
+    numbered(1, 3),
+  );
 });

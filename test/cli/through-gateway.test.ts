@@ -19,6 +19,10 @@ test('through a gateway', async (t) => {
   for (const topic of [operating, producing, reading])
     await t.test(topic.name, (t) => topic(t, { broker, cli, start }));
 
+  await t.test('--archive-dir is refused, because the server has its own', async () => {
+    await assertFails(cli('ls --archive-dir archive'), 2, /--archive-dir goes with a data directory/);
+  });
+
   await t.test('lines whose reply is lost are reported as uncertain', async (t) => {
     const relay = await listening(t, async (request, response) => {
       if (request.method === 'POST') return request.socket.destroy();

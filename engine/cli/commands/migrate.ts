@@ -12,6 +12,8 @@ export async function migrate(session: Session, { replicas }: { replicas?: numbe
     throw new UsageError(
       'migrate copies --data-dir to the cluster at --servers. It takes no --url or --token.',
     );
+  if (flags.archiveDir !== undefined)
+    throw new UsageError('migrate does not copy an archive. Leave out --archive-dir, and keep that folder.');
 
   let progress: Progress = { fraction: undefined, text: 'Connecting' };
   const onProgress = ({ station, copied, total }: MigrationProgress): void => {

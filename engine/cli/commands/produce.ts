@@ -1,13 +1,13 @@
 import { ignore } from '../../support/deferred.js';
 import { CommandError, EXIT } from '../failure.js';
-import { Ledger } from '../produce/ledger.js';
 import { type Input, type LineFormat, type LineSource, openFile, openLines } from '../lines/source.js';
 import type { BadLine, LineBatch } from '../lines/split.js';
+import { Ledger } from '../produce/ledger.js';
+import { hasCap, type Lines, Upload } from '../produce/upload.js';
 import type { Session } from '../session.js';
 import { requireReach, targetKindOf, withTarget } from '../targets/open.js';
 import type { Target } from '../targets/target.js';
 import { formatCount, formatRate } from '../text.js';
-import { hasCap, type Lines, Upload } from '../produce/upload.js';
 
 export interface ProduceFlags {
   format?: LineFormat;

@@ -32,6 +32,8 @@ export function targetKindOf(
     throw new UsageError('--user, --password and --nats-token are for a cluster. Name it with --servers.');
   if (kind === 'directory' && (flags.caFile ?? flags.certFile ?? flags.keyFile) !== undefined)
     throw new UsageError('--ca-file, --cert-file and --key-file go with --servers or --url.');
+  if (kind !== 'directory' && flags.archiveDir !== undefined)
+    throw new UsageError(`--archive-dir goes with a data directory, and not with ${FLAG_OF[kind]}.`);
   return kind;
 }
 
