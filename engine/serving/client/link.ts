@@ -9,7 +9,6 @@ import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
 import { fromWire } from '../../support/wire-error.js';
-import { unpackTerms } from '../lease-terms.js';
 import type { AuthorityCalls, ClientCalls } from '../protocol.js';
 import type { RingOutlet } from './outlet.js';
 import type { Parcel } from './parcel.js';
@@ -74,8 +73,8 @@ export class Link {
       cardSlab: (slab) => void this.cardSlabs.push(slab),
       grant: (member, claimId, leases) => {
         const subscription = this.subscriptions.get(member);
-        if (subscription) subscription.receive(claimId, leases.map(unpackTerms));
-        else for (const [id] of leases) this.channel.tell('closeLease', id);
+        if (subscription) subscription.receive(claimId, leases);
+        else for (const { id } of leases) this.channel.tell('closeLease', id);
       },
       overdue: (lease, indexes) => this.leases.get(lease)?.(indexes),
       memberEnded: (member, error) => this.subscriptions.get(member)?.options.ended(fromWire(error)),

@@ -3,7 +3,7 @@ import { steadyMs } from '../../support/clock.js';
 import { sumOf } from '../../support/collections.js';
 import { asRingstationError, type RingstationError } from '../../support/errors.js';
 import { toWire } from '../../support/wire-error.js';
-import { type LeaseTerms, packTerms } from '../lease-terms.js';
+import type { LeaseTerms } from '../lease-terms.js';
 import { RESENT } from '../protocol.js';
 import { MAX_LEASE_MESSAGES } from './card-pool.js';
 import type { DispatchedGroup } from './dispatched-group.js';
@@ -208,7 +208,7 @@ export class Dispatcher {
     }
     const send = (): void => {
       for (const { id } of terms) holder.leases.get(id)?.deadlines.sent(steadyMs());
-      holder.channel.tell('grant', member.id, claim.id, terms.map(packTerms));
+      holder.channel.tell('grant', member.id, claim.id, terms);
     };
     if (seat.policy.atMostOnce && terms.length > 0) this.#afterSaving(send);
     else send();
