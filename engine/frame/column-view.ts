@@ -1,12 +1,6 @@
 import { isAscii } from 'node:buffer';
 import type { Column } from '../../schemas/generated/column.js';
-
-/** The constructor that `subarray` ends up calling. Calling it directly takes a third of the time. */
-const BufferView = (Buffer as unknown as Record<symbol, unknown>)[Symbol.species] as new (
-  memory: ArrayBufferLike,
-  byteOffset: number,
-  length: number,
-) => Buffer;
+import { BufferView } from '../support/bytes.js';
 
 /** Reads one byte string a row, without copying. */
 export class ColumnView {

@@ -36,7 +36,7 @@ export class OwnerTable implements RingOwners {
   /** A busy ring ends up all resident, so the more there are, the smaller each new one is. */
   nextRingBytes(): number {
     const count = this.#ringCount++;
-    return KIB * (count < 1 ? 8192 : count < 8 ? 4096 : count < 64 ? 1024 : 256);
+    return KIB * (count < 8 ? 4096 : count < 64 ? 1024 : 256);
   }
 
   forgetRings(count: number): void {

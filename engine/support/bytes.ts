@@ -19,3 +19,10 @@ export function free(memory: ArrayBuffer[]): void {
   if (!closedPort) (closedPort = new MessageChannel().port1).close();
   closedPort.postMessage(undefined, memory);
 }
+
+/** The constructor that `subarray` ends up calling. Calling it directly takes a third of the time. */
+export const BufferView = (Buffer as unknown as Record<symbol, unknown>)[Symbol.species] as new (
+  memory: ArrayBufferLike,
+  byteOffset: number,
+  length: number,
+) => Buffer;

@@ -32,12 +32,14 @@ const SPACED_LINE = linePattern(GAP);
 export type JsonCheck = (start: number, end: number) => string | undefined;
 
 /** `bytes` holds whole lines. Whether they are UTF-8 is not checked here. */
-export function jsonCheckOf(bytes: Buffer): JsonCheck {
+export function jsonCheckOf(bytes: Buffer, latin1?: string): JsonCheck {
   // In Latin-1, positions in the text are positions in the bytes.
-  const text = bytes.length <= MAX_MATCHED_BYTES ? bytes.toString('latin1') : '';
+  const text = bytes.length <= MAX_MATCHED_BYTES ? (latin1 ?? bytes.toString('latin1')) : '';
   return (start, end) => {
-    COMPACT_LINE.lastIndex = SPACED_LINE.lastIndex = start;
-    if (COMPACT_LINE.test(text) || SPACED_LINE.test(text)) return undefined;
+    COMPACT_LINE.lastIndex = start;
+    if (COMPACT_LINE.test(text)) return undefined;
+    SPACED_LINE.lastIndex = start;
+    if (SPACED_LINE.test(text)) return undefined;
     return jsonProblemOf(bytes.toString('utf8', start, end));
   };
 }

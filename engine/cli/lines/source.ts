@@ -8,7 +8,7 @@ import { CommandError } from '../failure.js';
 import { describeOtherThanNdjson, describeOtherThanText, startsLikeJson } from './other-formats.js';
 import { type LineBatch, type LineRules, splitLines } from './split.js';
 
-const READ_BYTES = 256 * 1024;
+const READ_BYTES = 512 * 1024;
 
 export type LineFormat = 'ndjson' | 'text';
 

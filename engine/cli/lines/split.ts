@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { BufferView } from '../../support/bytes.js';
 import { formatCount } from '../text.js';
 import { jsonCheckOf } from '../../support/json-check.js';
 
@@ -75,11 +76,13 @@ export async function* splitLines(
 function addLines(batch: LineBatch, bytes: Buffer, rules: LineRules): void {
   // One check of all the bytes costs far less than one for each line.
   const isAllUtf8 = isUtf8(bytes);
-  const checkJson = rules.mustBeJson ? jsonCheckOf(bytes) : undefined;
+  // In Latin-1, positions in the text are positions in the bytes, and a string is searched without leaving V8.
+  const text = bytes.toString('latin1');
+  const checkJson = rules.mustBeJson ? jsonCheckOf(bytes, text) : undefined;
   // `subarray` would look these up again for each line.
   const { buffer, byteOffset } = bytes;
   for (let start = 0, next; start < bytes.length; start = next) {
-    let end = bytes.indexOf(LINE_FEED, start);
+    let end = text.indexOf('\n', start);
     next = end + 1;
     while (end > start && bytes[end - 1] === CARRIAGE_RETURN) end--;
     // Files that were joined with `cat` have a byte order mark at the start of each part.
@@ -88,7 +91,7 @@ function addLines(batch: LineBatch, bytes: Buffer, rules: LineRules): void {
     if (end - start > rules.maxLineBytes) refuse(batch, tooLong(rules));
     else if (isBlank(bytes, start, end)) batch.lines.push(EMPTY);
     else {
-      const line = Buffer.from(buffer, byteOffset + start, end - start);
+      const line = new BufferView(buffer, byteOffset + start, end - start);
       const problem = isAllUtf8 || isUtf8(line) ? checkJson?.(start, end) : NOT_UTF8;
       if (problem) refuse(batch, problem);
       else batch.lines.push(line);

@@ -6,7 +6,7 @@ import type { Sender, StationHandle } from '../targets/target.js';
 
 const MAX_BATCH_COUNT = 10_000;
 /** Enough batches are under way to keep the disk busy, and few enough to die young. */
-const MAX_PENDING = { count: 4, sizeBytes: 4 * 1024 * 1024 };
+const MAX_PENDING = { count: 8, sizeBytes: 4 * 1024 * 1024 };
 /** More than a frame takes for a message besides its payload, unless it has long headers. */
 const OVERHEAD_BYTES = 256;
 
