@@ -1,4 +1,5 @@
-// The calls between a thread that uses the broker and the one that serves it: the writer, or the relay. Payloads travel in the rings.
+// The calls between a thread that uses the broker and the one that serves it: the writer, or the relay.
+// Payloads travel in the rings.
 import type { MessagePort } from 'node:worker_threads';
 import type { ReadRequest } from '../backend/backend.js';
 import type {
@@ -34,7 +35,7 @@ export interface StationInfo {
   settings: StationSettings;
   /** One a partition. */
   rings: SharedArrayBuffer[];
-  /** Shared: the id of the schema version in force. Written by the writer alone. */
+  /** Shared: the id of the schema version in force. Written by the serving thread alone. */
   schemaId: Int32Array;
   idsPickPartition?: boolean;
 }
@@ -42,7 +43,7 @@ export interface StationInfo {
 /** The partition number under which resent dead letters are leased. */
 export const RESENT = 0;
 
-/** A frame that a hop has made. Its memory is moved to the writer, not copied. */
+/** A frame that a hop has made. Its memory is moved to the serving thread, not copied. */
 export interface HopOutput {
   station: number;
   partition: number;
