@@ -39,10 +39,12 @@ for (const [kind, options] of Object.entries({
     });
     await scene.station({ name: scene.other });
     await scene.send(numbers(100));
-    await until(() => before.seen.length === 10);
+    await until(() => before.seen.includes(9));
     await scene.restart();
     const { seen, counts } = await scene.drain(options);
-    assert.deepEqual(options.ordered ? seen : sorted(seen), numbers(90, 10));
+    // Without an order, a run that is taken back may be passed by the next one.
+    const all = [...before.seen, ...seen];
+    assert.deepEqual([before.seen.at(-1), options.ordered ? all : sorted(all)], [9, numbers(100)]);
     assert.deepEqual([new Set(counts), await scene.values(scene.other)], [new Set([1]), [9]]);
   });
 }
