@@ -56,3 +56,6 @@ export interface ConsumerPolicy {
   batchMaxTimeToWaitMs: number;
   pullIntervalMs: number;
 }
+
+export const DEFAULT_IDEMPOTENCY_WINDOW_MS = 120_000;
+export const DEFAULT_MAX_IDEMPOTENCY_KEYS = 10_000_000;

@@ -1,4 +1,5 @@
 import { Alarm } from '../support/alarm.js';
+import { coalesced } from '../support/coalesced.js';
 import { ignore } from '../support/deferred.js';
 import { messageOf } from '../support/errors.js';
 import { JournalFile } from './journal-file.js';
@@ -50,8 +51,7 @@ export class Journal {
   #liveBytes = 0;
   #unsaved: string[] = [];
   #mustRewrite = false;
-  #currentSave: Promise<void> = Promise.resolve();
-  #nextSave: Promise<void> | undefined;
+  readonly save = coalesced(() => this.#saveNow());
 
   constructor(volume: Volume, path: string, warn: (message: string) => void) {
     this.#file = new JournalFile(volume, path);
@@ -92,13 +92,6 @@ export class Journal {
   open(): Promise<void> {
     this.#mustRewrite ||= this.#file.sizeBytes === Infinity;
     return this.save();
-  }
-
-  save(): Promise<void> {
-    return (this.#nextSave ??= this.#currentSave.catch(ignore).then(() => {
-      this.#nextSave = undefined;
-      return (this.#currentSave = this.#saveNow());
-    }));
   }
 
   async close(): Promise<void> {

@@ -1,4 +1,11 @@
-import type { RetentionType, StationSettings, StorageType, WhenFull } from '../../backend/settings.js';
+import {
+  DEFAULT_IDEMPOTENCY_WINDOW_MS,
+  DEFAULT_MAX_IDEMPOTENCY_KEYS,
+  type RetentionType,
+  type StationSettings,
+  type StorageType,
+  type WhenFull,
+} from '../../backend/settings.js';
 import * as is from './rules.js';
 
 /** docs/reference.md explains each option. */
@@ -38,8 +45,8 @@ export const BUILT_IN_SETTINGS: StationSettings = {
   retentionType: 'message_age_sec',
   retentionValue: 604_800,
   partitionsNumber: 1,
-  idempotencyWindowMs: 120_000,
-  maxIdempotencyKeys: 10_000_000,
+  idempotencyWindowMs: DEFAULT_IDEMPOTENCY_WINDOW_MS,
+  maxIdempotencyKeys: DEFAULT_MAX_IDEMPOTENCY_KEYS,
   maxBacklog: Infinity,
   maxMemoryBytes: 64 * MIB,
   whenFull: 'wait',

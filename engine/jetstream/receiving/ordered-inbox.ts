@@ -121,8 +121,7 @@ export class OrderedInbox extends Inbox {
     const { puller, group } = this;
     if (!puller || this.lane.pendingCount === 0) return;
     const state = await stateOf(group.station.server, puller.stream).catch(ignore);
-    // At most once, an ack that was sent ahead may be what took a message out.
-    if (state && puller === this.puller && !group.atMostOnce) this.forgetBefore(state.first_seq);
+    if (state && puller === this.puller) this.forgetBefore(state.first_seq);
     group.station.changed();
   }
 

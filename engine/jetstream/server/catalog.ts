@@ -4,6 +4,7 @@ import { nanos } from '@nats-io/transport-node';
 import { parseStoredJson } from '../../serving/station-record.js';
 import { Alarm, within } from '../../support/alarm.js';
 import { asBuffer } from '../../support/bytes.js';
+import { coalesced } from '../../support/coalesced.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError, systemCodeOf } from '../../support/errors.js';
 import { CATALOG, FAILURES } from './names.js';
@@ -27,8 +28,7 @@ export class ClusterCatalog {
   readonly #entries = new Map<string, { revision: number; text: string }>();
   readonly #alarm = new Alarm(() => this.#poll());
   #nextRevision = 1;
-  #currentRefresh: Promise<void> = Promise.resolve();
-  #nextRefresh: Promise<void> | undefined;
+  readonly #refresh = coalesced(() => this.#catchUp());
 
   constructor(server: Server, onChange: (key: string) => void = ignore) {
     this.#server = server;
@@ -82,10 +82,7 @@ export class ClusterCatalog {
 
   /** Resolves once every change that was confirmed before the call is known here. */
   async refresh(): Promise<void> {
-    const refreshed = (this.#nextRefresh ??= this.#currentRefresh.catch(ignore).then(() => {
-      this.#nextRefresh = undefined;
-      return (this.#currentRefresh = this.#catchUp());
-    }));
+    const refreshed = this.#refresh();
     // The time that it waits for the refresh before it counts too.
     if (!(await within(PATIENCE_MS, refreshed)))
       throw this.#server.unreachable(`for ${PATIENCE_MS / 1000} s`, false);

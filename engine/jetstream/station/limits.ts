@@ -1,4 +1,8 @@
-import type { StationSettings } from '../../backend/settings.js';
+import {
+  DEFAULT_IDEMPOTENCY_WINDOW_MS,
+  DEFAULT_MAX_IDEMPOTENCY_KEYS,
+  type StationSettings,
+} from '../../backend/settings.js';
 import { RingstationError, show } from '../../support/errors.js';
 import type { Server } from '../server/server.js';
 
@@ -7,7 +11,6 @@ export const LETTER_ROOM_BYTES = 4096;
 
 /** The room that a message needs beside its payload: for that, its id, and some headers. */
 const HEADER_ROOM_BYTES = 2 * LETTER_ROOM_BYTES;
-const DEFAULT_WINDOW_MS = 120_000;
 const MIN_SERVER_DURATION_MS = 100;
 
 export interface Limit {
@@ -43,7 +46,7 @@ export function unsupportedIn(settings: StationSettings, server: Server): Limit[
     ],
     [
       'maxIdempotencyKeys',
-      settings.maxIdempotencyKeys !== 10_000_000,
+      settings.maxIdempotencyKeys !== DEFAULT_MAX_IDEMPOTENCY_KEYS,
       'it keeps every id of the window. Shorten idempotencyWindowMs instead',
     ],
     ['replicas', settings.replicas > 1 && !server.isClustered, 'this server is not part of a cluster'],
@@ -74,7 +77,7 @@ export function unsupportedIn(settings: StationSettings, server: Server): Limit[
     ],
     [
       'idempotencyWindowMs',
-      windowMs > ageMs && windowMs !== DEFAULT_WINDOW_MS,
+      windowMs > ageMs && windowMs !== DEFAULT_IDEMPOTENCY_WINDOW_MS,
       'it forgets an id when its message expires. Keep messages longer',
     ],
   ];
@@ -92,4 +95,4 @@ export function refuseUnsupported(settings: StationSettings, server: Server): vo
 
 /** With no window for users' ids, the engine's own still need one. */
 export const duplicateWindowMs = ({ idempotencyWindowMs }: StationSettings): number =>
-  idempotencyWindowMs || DEFAULT_WINDOW_MS;
+  idempotencyWindowMs || DEFAULT_IDEMPOTENCY_WINDOW_MS;
