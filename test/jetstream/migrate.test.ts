@@ -1,15 +1,12 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { connect, migrate } from 'ringstation';
-import { defer, openBroker } from '../support/broker.js';
+import { migrate } from 'ringstation';
+import { openBroker } from '../support/broker.js';
 import { contentsOf } from '../support/contents.js';
-import { skip, startNats } from '../support/nats.js';
+import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
+import { fill, join, numbered, ownNats, PATIENT, SHOUT, textOf } from './support.js';
 
-const SHOUT =
-  'data:text/javascript,export default (p, h) => ({ processedMessage: Buffer.from(p + "!"), processedHeaders: h })';
-const textOf = (message) => message.getData().toString();
-const numbered = (count) => Array.from({ length: count }, (_, index) => `${index + 1}`);
 const contentOf = (message) => [
   textOf(message),
   message.getKey(),
@@ -18,20 +15,11 @@ const contentOf = (message) => [
 ];
 
 async function startCluster(t) {
-  const nats = await startNats();
-  defer(t, () => nats.stop());
-  const to = { servers: nats.address, logger: { warn() {} } };
-  const open = async () => {
-    const broker = await connect({ ...to, threads: 1 });
-    defer(t, () => broker.close({ timeoutMs: 100 }));
-    return broker;
+  const { address: servers } = await ownNats(t);
+  return {
+    to: { ...PATIENT, servers, logger: { warn() {} } },
+    open: async () => (await join(t, { servers })).broker,
   };
-  return { to, open };
-}
-
-async function fill(broker, stationName, texts, more = () => ({})) {
-  const producer = await broker.producer({ stationName });
-  await producer.produceBatch(texts.map((message) => ({ message, ...more(message) })));
 }
 
 describe('migrate', { skip, concurrency: true }, () => {

@@ -47,9 +47,9 @@ export async function bare(t, servers) {
   return { connection, manager: await jetstreamManager(connection, { checkAPI: false, timeout: 1000 }) };
 }
 
-export async function fill(broker, stationName, texts) {
+export async function fill(broker, stationName, texts, optionsOf = (_text) => ({})) {
   const producer = await broker.producer({ stationName });
-  await producer.produceBatch(texts.map((message) => ({ message })));
+  await producer.produceBatch(texts.map((message) => ({ message, ...optionsOf(message) })));
 }
 
 export async function textsIn(broker, name, partition = 1) {

@@ -37,7 +37,7 @@ export function* rowsIn({ log, wanted }: Selection, after: number): Generator<[f
 export class Copier implements LineOwner {
   readonly server: Server;
   readonly name: string;
-  readonly isClosing = true;
+  readonly givesUp = true;
   readonly line: Line;
 
   constructor(server: Server, name: string) {

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { LOST_CONTENT } from '../../backend/pipeline.js';
 import type { ServerSettings } from '../../backend/server-settings.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { Snapshots } from '../../embedded/observer/snapshot.js';
@@ -8,7 +7,6 @@ import { readStationFile, stationNamesIn } from '../../embedded/writer/station-f
 import { checkDataDirectory, lockDirectory } from '../../log/directory-lock.js';
 import { ReadOnlyVolume } from '../../log/read-only-volume.js';
 import { HOP_PREFIX } from '../../serving/hops/pipeline-record.js';
-import type { SchemaRegistry } from '../../serving/schema-registry.js';
 import { sumOf } from '../../support/collections.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError, show } from '../../support/errors.js';
@@ -18,9 +16,9 @@ import { Server } from '../server/server.js';
 import { stateOf } from '../server/stored.js';
 import { maxMessageBytesOn, refuseUnsupported, unsupportedIn } from '../station/limits.js';
 import { type ClusterRecord, stationKey } from '../station/record.js';
-import { changeSchemas } from '../station/schemas.js';
 import { StationAdmin } from '../station/station-admin.js';
 import { dropsWhenFull } from '../station/streams.js';
+import { copySchemas } from './schema-copy.js';
 import { copyStation } from './station-copy.js';
 
 export interface MigrationProgress {
@@ -37,7 +35,7 @@ export interface MigrationReport {
   notes: string[];
 }
 
-export interface MigrationPlan {
+interface MigrationPlan {
   dataDir: string;
   server: ServerSettings;
   /** For the options that JetStream cannot give, and for `replicas`. */
@@ -133,7 +131,6 @@ function adapt(
   changed: (what: string) => void,
 ): StationSettings {
   const settings = { ...original, replicas: defaults.replicas };
-
   const mustDrop = settings.storageType === 'memory' && dropsWhenFull(settings);
   const nearest = {
     ...defaults,
@@ -149,38 +146,4 @@ function adapt(
   }
   refuseUnsupported(settings, server);
   return settings;
-}
-
-/** A schema that the cluster has already keeps its active version. */
-function copySchemas(
-  catalog: ClusterCatalog,
-  own: SchemaRegistry,
-  note: (text: string) => void,
-): Promise<Map<number, number>> {
-  const versions = own.versions.filter(({ content }) => content !== LOST_CONTENT);
-  return changeSchemas(catalog, (registry) => {
-    const before = registry.list();
-    const ids = new Map<number, number>();
-    for (const { id, name, type, content, messageName } of versions) {
-      registry.create({ name, type, content, messageName });
-      ids.set(
-        id,
-        registry.versions.find(
-          (copy) => copy.name === name && copy.content === content && copy.messageName === messageName,
-        )!.id,
-      );
-    }
-    const differing: string[] = [];
-    for (const name of new Set(versions.map((version) => version.name))) {
-      const wanted = registry.versions[(ids.get(own.activeId(name)) ?? 0) - 1]?.version;
-      const active = before.find((known) => known.name === name)?.version ?? wanted;
-      if (active) registry.activate(name, active);
-      if (active !== wanted) differing.push(name);
-    }
-    return { ids, differing };
-  }).then(({ ids, differing }) => {
-    for (const name of differing)
-      note(`The cluster has another active version of the schema "${name}", and keeps it.`);
-    return ids;
-  });
 }

@@ -3,11 +3,11 @@ import { SEQUENCE_LIMIT } from '../../group/progress.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { failureMessage } from '../receiving/failures.js';
 import { type Delivery, Puller } from '../receiving/puller.js';
-import { sequencesOf } from '../sending/line.js';
+import { sequencesOf } from '../sending/outcome.js';
+import { addConsumer, removeConsumer, startAt } from '../server/consumers.js';
 import { type StationIdentity, streamOf, tokenOf } from '../server/names.js';
 import type { Server } from '../server/server.js';
 import { firstSequenceWhere, stateOf } from '../server/stored.js';
-import { addConsumer, removeConsumer, startAt } from '../station/streams.js';
 import { type Copier, originOfCopy } from './copy.js';
 
 const NO_BYTES = new Uint8Array();

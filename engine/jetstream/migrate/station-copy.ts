@@ -21,7 +21,7 @@ import { copyOfSequence, copyPosition } from './positions.js';
 /** Orders the delayed messages of all partitions in their one stream. */
 const PARTITION_STRIDE = 2 ** 42;
 
-export interface StationMigration {
+interface StationMigration {
   admin: StationAdmin;
   source: StationStore;
   /** The source's own window, within which its ids still count. */

@@ -26,6 +26,7 @@ import { MAX_PULL } from './puller.js';
 /** A process that cannot run a hop leaves it to the others for this long. */
 const FAILED_HOP_REST_MS = 3000;
 const LETTER_RETRY_MS = 1000;
+const TOP_UP_MS = 1000;
 
 /** The part of a group that works in this process. Its position is in the cluster. */
 export class ClusterGroup extends DispatchedGroup<ClusterStation> {
@@ -88,7 +89,7 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
     if (!claim.immediate) return super.claim(member, claim);
     const partitions = this.partitionsOf(member.seat).filter((partition) => this.wants(partition));
     const toppedUp = Promise.all(partitions.map((partition) => this.logOf(partition).topUp(claim.max)));
-    void within(1000, toppedUp).then(() => super.claim(member, claim));
+    void within(TOP_UP_MS, toppedUp).then(() => super.claim(member, claim));
   }
 
   override hopFailed(): void {

@@ -8,6 +8,7 @@ import type { PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import { readOne } from '../server/stored.js';
 import type { ClusterStation } from '../station/cluster-station.js';
+import type { Delivery } from './puller.js';
 
 const subjectOf = ({ id }: StationIdentity, consumer: string, sequence: number | '*'): string =>
   `${FAILURES}.${id}.${consumer}.${sequence}`;
@@ -38,20 +39,23 @@ export function failureMessage(
   ];
 }
 
-export async function loadFailure(
+/** Looks up the deliveries that have failed before, and sets their `failureId`. */
+export async function recallFailures(
   station: ClusterStation,
   consumer: string,
-  sequence: number,
-): Promise<{ id: number; failure: Failure } | undefined> {
-  const stored = await readOne(station.server, FAILURES, {
-    last_by_subj: subjectOf(station, consumer, sequence),
-  });
-  return (
-    stored && {
-      id: stored.sequence,
-      failure: JSON.parse(asBuffer(stored.message.data).toString()) as Failure,
-    }
-  );
+  deliveries: Delivery[],
+): Promise<Map<Delivery, Failure>> {
+  const failures = new Map<Delivery, Failure>();
+  const recall = async (delivery: Delivery): Promise<void> => {
+    const stored = await readOne(station.server, FAILURES, {
+      last_by_subj: subjectOf(station, consumer, delivery.sequence),
+    });
+    if (!stored) return;
+    delivery.failureId = Promise.resolve(stored.sequence);
+    failures.set(delivery, JSON.parse(asBuffer(stored.message.data).toString()) as Failure);
+  };
+  await Promise.all(deliveries.filter(({ isRepeat }) => isRepeat).map(recall));
+  return failures;
 }
 
 export async function countFailures(

@@ -1,14 +1,15 @@
 // Other processes settle messages too, and tell nobody, so waiting means asking the cluster again and again.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { RESENT } from '../../serving/protocol.js';
 import { steadyMs } from '../../support/clock.js';
 import { systemCodeOf } from '../../support/errors.js';
 import type { Relay } from '../relay.js';
+import { positionOf } from '../server/consumers.js';
 import { inputStreamOf, partitionsOf, sourceStreamOf, streamOf } from '../server/names.js';
 import { stateOf } from '../server/stored.js';
 import type { ClusterStation } from '../station/cluster-station.js';
 import type { ClusterGroup } from './cluster-group.js';
-import { positionOf } from './position.js';
 
 const LONGEST_POLL_MS = 200;
 
@@ -24,10 +25,10 @@ async function poll(holds: (waitedMs: number) => Promise<boolean>): Promise<void
 /** Resolves when the group has settled all that its partitions have now, delayed messages and inputs included. */
 export async function groupIdle(group: ClusterGroup, partitions: number[]): Promise<void> {
   const { station } = group;
-  await queueTaken(station, station.record.has.includes('delayed') && streamOf(station, 'delayed'));
+  await delayedReleased(station);
   for (const partition of partitions) {
-    const hasInputs = partition !== RESENT && station.record.has.includes('inputs');
-    await queueTaken(station, hasInputs && inputStreamOf(station, partition));
+    if (partition !== RESENT && station.record.has.includes('inputs'))
+      await queueTaken(station, inputStreamOf(station, partition));
     await settled(group, partition);
   }
 }
@@ -35,8 +36,8 @@ export async function groupIdle(group: ClusterGroup, partitions: number[]): Prom
 /** Resolves when two passes over everything that runs here find nothing left, and no new message in between. */
 export async function clusterIdle(relay: Relay): Promise<void> {
   await relay.catalog.refresh();
-  for (let last: string | undefined; ;) {
-    const ends: unknown[] = [];
+  for (let endsBefore: number[][] | undefined; ;) {
+    const ends: number[][] = [];
     for (const station of relay.stations) {
       try {
         await relay.conditions.until(
@@ -47,7 +48,8 @@ export async function clusterIdle(relay: Relay): Promise<void> {
         if (!['STATION_DESTROYED', 'GROUP_DELETED'].includes(systemCodeOf(error)!)) throw error;
       }
     }
-    if (last === (last = JSON.stringify(ends))) return;
+    if (isDeepStrictEqual(ends, endsBefore)) return;
+    endsBefore = ends;
   }
 }
 
@@ -61,24 +63,24 @@ async function idleWhileRunning(group: ClusterGroup): Promise<number[]> {
   const ends: number[] = [];
   for (const partition of new Set(partitions())) {
     const isAwaited = (): boolean => partitions().includes(partition);
-    await queueTaken(
-      station,
-      station.record.has.includes('delayed') && streamOf(station, 'delayed'),
-      isAwaited,
-    );
+    await delayedReleased(station, isAwaited);
     ends.push(await settled(group, partition, isAwaited));
   }
   return ends;
 }
 
+async function delayedReleased(station: ClusterStation, isAwaited?: () => boolean): Promise<void> {
+  if (station.record.has.includes('delayed'))
+    await queueTaken(station, streamOf(station, 'delayed'), isAwaited);
+}
+
 /** Waits until what is in a work queue now has been taken out. */
 async function queueTaken(
   station: ClusterStation,
-  stream: string | false,
+  stream: string,
   isAwaited = (): boolean => true,
 ): Promise<void> {
   let last: number | undefined;
-  if (!stream) return;
   await poll(async () => {
     const state = await station.ask(() => stateOf(station.server, stream));
     return state.messages === 0 || state.first_seq > (last ??= state.last_seq) || !isAwaited();

@@ -1,27 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { extrasOf } from '../../backend/encoding.js';
 import type { Ordering } from '../../backend/settings.js';
-import { Frame } from '../../frame/frame.js';
 import type { Failure } from '../../group/progress.js';
 import { sequenceAt } from '../../group/run.js';
-import type { BurialNote, LeaseSource } from '../../serving/dispatch/dispatched-group.js';
+import type { LeaseSource } from '../../serving/dispatch/dispatched-group.js';
 import type { CarriedSpan } from '../../serving/lease-terms.js';
 import { RESENT } from '../../serving/protocol.js';
 import { Alarm } from '../../support/alarm.js';
 import { ignore } from '../../support/deferred.js';
 import { nextTurn } from '../../support/turn.js';
 import { FAILURES, sourceStreamOf } from '../server/names.js';
-import { copyAs, frameOf } from '../server/plain-message.js';
 import { deleteOne } from '../server/stored.js';
-import { noteOn, resendTo } from '../station/letters.js';
+import { resendTo, unstartedLetterOf } from '../station/letters.js';
 import { learnSchemasOf } from '../station/schemas.js';
 import type { ClusterGroup } from './cluster-group.js';
-import { loadFailure, saveFailure } from './failures.js';
+import { recallFailures, saveFailure } from './failures.js';
 import { InboxLane, type LaneEvents } from './inbox-lane.js';
-import { type Delivery, MAX_PULL, Puller } from './puller.js';
+import { type Delivery, Puller } from './puller.js';
+import { keysFrom, spanOf } from './spans.js';
 
 const MAX_HELD_BYTES = 32 * 1024 * 1024;
-const SPAN_BYTES = 256 * 1024;
+const RETRY_MS = 1000;
 
 /** Messages that nobody here has started for this long go back, for another process to take. */
 const HOARD_MS = 1000;
@@ -46,7 +44,7 @@ export class Inbox implements LeaseSource, LaneEvents {
   constructor(group: ClusterGroup, partition: number, ordering: Ordering) {
     this.group = group;
     this.partition = partition;
-    this.lane = new InboxLane(ordering, (sequence) => this.#keysFrom(sequence), this);
+    this.lane = new InboxLane(ordering, (sequence) => keysFrom(this.inLane, sequence), this);
   }
 
   get consumer(): string | undefined {
@@ -97,17 +95,7 @@ export class Inbox implements LeaseSource, LaneEvents {
   }
 
   spanFor(from: number, to: number): CarriedSpan {
-    const deliveries = this.#run(from, to, SPAN_BYTES);
-    const frame = frameOf(
-      deliveries.map(({ message }) => message),
-      from,
-      0,
-    );
-    const places = {
-      sequences: deliveries.map(({ sequence }) => sequence),
-      timesMs: deliveries.map(({ timeMs }) => timeMs),
-    };
-    return { frame, places, to: from + deliveries.length, sizeBytes: frame.length, compressed: false };
+    return spanOf(this.inLane, from, to);
   }
 
   settled(from: number, to: number): void {
@@ -196,16 +184,10 @@ export class Inbox implements LeaseSource, LaneEvents {
   async #prepare(): Promise<void> {
     const { puller, group } = this;
     const { station } = group;
-    const isHeld = (delivery: Delivery): boolean =>
-      puller === this.puller && puller?.held.get(delivery.sequence) === delivery;
-    const deliveries = this.#arrivals.splice(0).filter(isHeld);
-    const failures = new Map<Delivery, Failure>();
-    const recall = async (delivery: Delivery): Promise<void> => {
-      const saved = await loadFailure(station, puller!.consumer, delivery.sequence);
-      if (!saved) return;
-      delivery.failureId = Promise.resolve(saved.id);
-      failures.set(delivery, saved.failure);
-    };
+    const arrivals = this.#arrivals.splice(0);
+    if (!puller) return;
+    const isHeld = (delivery: Delivery): boolean => puller === this.puller && puller.holds(delivery);
+    const deliveries = arrivals.filter(isHeld);
     try {
       // A hop must not pass on a message by definitions that were replaced before it was produced.
       if (group.hop) await station.relay.catalog.refresh();
@@ -213,14 +195,14 @@ export class Inbox implements LeaseSource, LaneEvents {
         station.relay,
         deliveries.map(({ message }) => message),
       );
-      await Promise.all(deliveries.filter(({ isRepeat }) => isRepeat).map(recall));
+      const failures = await recallFailures(station, puller.consumer, deliveries);
       if (group.atMostOnce && group.wants(this.partition))
-        await Promise.all(deliveries.filter(isHeld).map((delivery) => puller!.ackAhead(delivery)));
-      else if (group.atMostOnce) return this.#handBack(puller!, deliveries, true);
+        await Promise.all(deliveries.filter(isHeld).map((delivery) => puller.ackAhead(delivery)));
+      else if (group.atMostOnce) return this.#handBack(puller, deliveries, true);
       this.admit(deliveries.filter(isHeld), failures);
     } catch {
-      if (puller) this.#handBack(puller, deliveries.filter(isHeld), true);
-      await sleep(HOARD_MS);
+      this.#handBack(puller, deliveries.filter(isHeld), true);
+      await sleep(RETRY_MS);
     }
   }
 
@@ -249,12 +231,11 @@ export class Inbox implements LeaseSource, LaneEvents {
 
   /** An at-most-once group has acked its messages ahead, so those that it has not started go back as resent ones. */
   #handBack(puller: Puller, deliveries: Delivery[], isOwed: boolean): void {
-    const { group, partition } = this;
-    const acked = deliveries.filter(({ isAcked }) => isAcked && isOwed);
-    const again = acked.map((delivery) =>
-      copyAs(delivery.message, this.idOf(delivery), noteOn(delivery, unfailed(group.name, partition))),
-    );
-    if (again.length > 0) group.station.relay.finishBeforeClosing(resendTo(group.station, group.name, again));
+    const { station, name } = this.group;
+    const again = deliveries
+      .filter(({ isAcked }) => isAcked && isOwed)
+      .map((delivery) => unstartedLetterOf(delivery, this.idOf(delivery), name, this.partition));
+    if (again.length > 0) station.relay.finishBeforeClosing(resendTo(station, name, again));
     for (const delivery of deliveries.toSorted((a, b) => a.sequence - b.sequence)) puller.handBack(delivery);
   }
 
@@ -267,32 +248,4 @@ export class Inbox implements LeaseSource, LaneEvents {
     this.inLane.delete(sequence);
     return delivery;
   }
-
-  /** The deliveries from `from` on, for as long as they follow each other. */
-  #run(from: number, to: number, maxBytes: number): Delivery[] {
-    const deliveries: Delivery[] = [];
-    for (let delivery; from < to && maxBytes > 0 && (delivery = this.inLane.get(from++));) {
-      deliveries.push(delivery);
-      maxBytes -= delivery.message.data.length;
-    }
-    return deliveries;
-  }
-
-  /** For key order, which needs no payloads. */
-  #keysFrom(from: number): Frame {
-    const messages = this.#run(from, from + MAX_PULL, Infinity).map(({ message }) => ({
-      ...extrasOf(message.key, ''),
-      data: new Uint8Array(),
-    }));
-    return new Frame(frameOf(messages, from, 0));
-  }
 }
-
-const unfailed = (group: string, partition: number): BurialNote => ({
-  kind: 'poison',
-  group,
-  step: group,
-  reason: 'Its at-most-once group was deleted before the message was delivered.',
-  deliveries: 0,
-  partition,
-});

@@ -3,8 +3,8 @@ import type { Failure } from '../../group/progress.js';
 import { Alarm } from '../../support/alarm.js';
 import { ignore } from '../../support/deferred.js';
 import { RangeSet } from '../../support/range-set.js';
+import { ACK_WAIT_MS } from '../server/consumers.js';
 import { stateOf } from '../server/stored.js';
-import { ACK_WAIT_MS } from '../station/streams.js';
 import { Inbox } from './inbox.js';
 import type { Delivery, Puller } from './puller.js';
 
@@ -15,6 +15,9 @@ const LONGEST_WAIT_MS = ACK_WAIT_MS / 2;
 
 /** How many messages may wait here for their key, so that other keys go on. */
 const MAX_BEHIND_KEYS = 10_000;
+
+/** No other process can use the partition's messages, so fetching ahead takes nothing from anyone. */
+const MIN_FETCHED = 64;
 
 /**
  * A partition that is worked through in order. A message enters the lane only if it follows the one before, or this
@@ -73,7 +76,8 @@ export class OrderedInbox extends Inbox {
   protected override shortfall(demand: number): number {
     if (this.#state !== 'owning' || demand === 0) return 0;
     const isBehindKeys = this.group.ordering === 'key' && this.inLane.size < MAX_BEHIND_KEYS;
-    return isBehindKeys ? Math.max(demand, 64) : super.shortfall(Math.max(demand, 64));
+    const wanted = Math.max(demand, MIN_FETCHED);
+    return isBehindKeys ? wanted : super.shortfall(wanted);
   }
 
   protected override rest(): void {

@@ -1,9 +1,10 @@
 import { createInbox, type Msg, type Subscription } from '@nats-io/transport-node';
 import { Alarm, within } from '../../support/alarm.js';
 import { Deferred, ignore } from '../../support/deferred.js';
+import { ACK_WAIT_MS } from '../server/consumers.js';
+import { nanosOf } from '../server/durations.js';
 import { type PlainMessage, plainOf, timeSentOf } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
-import { ACK_WAIT_MS, nanosOf } from '../station/streams.js';
 
 /** A message that JetStream has given to this process. */
 export interface Delivery {
@@ -40,7 +41,7 @@ export class Puller {
   readonly #pulls = new Set<Subscription>();
   readonly #alarm = new Alarm(() => this.#beat());
   #heldAtLastBeat: Delivery[] = [];
-  /** Of the last pull that brought anything. */
+  /** The largest message of the last pull that brought any. */
   #largestBytes: number | undefined;
   /** Set while the server may still list a pull that has been stopped. */
   #stopping: Promise<void> | undefined;
@@ -56,10 +57,14 @@ export class Puller {
     return this.#pulls.size > 0;
   }
 
+  holds(delivery: Delivery): boolean {
+    return this.held.get(delivery.sequence) === delivery;
+  }
+
   /** Resolves when `count` have come, or no more will. With `waits`, the server sends them as they are produced. */
   async pull(count: number, waits: boolean): Promise<void> {
     const isFirst = this.#largestBytes === undefined;
-    // A redelivery that does not fit a pull's bytes fares as one into a stopped pull, so the count keeps within them.
+    // A redelivery that does not fit a pull's bytes meets the fault in `stopPulling`, so the count keeps within them.
     const fitting = Math.ceil(PULL_BYTES / (this.#largestBytes ?? this.#server.maxPayloadBytes));
     const batch = Math.min(count, MAX_PULL, fitting);
     const isFilled = (await this.#request(batch, waits)) === batch;
@@ -69,6 +74,7 @@ export class Puller {
   /** Resolves to how many came. */
   #request(batch: number, waits: boolean): Promise<number> {
     const server = this.#server;
+    // Resolving would make the caller pull again at once, for ever.
     if (server.connection.isClosed()) return new Promise(ignore);
     const finished = new Deferred<number>();
     // A pull is lost without a word when its server or leader dies.
@@ -84,9 +90,9 @@ export class Puller {
         if (message.reply) {
           this.#largestBytes = largestBytes = Math.max(largestBytes, message.data.length + HEADER_BYTES);
           this.#receive(message);
-        }
-        if (message.reply ? ++received === batch : isOrdinaryEnd(message)) alarm.ringNow();
-        else if (!message.reply) alarm.ringWithin(RETRY_MS);
+          if (++received === batch) alarm.ringNow();
+        } else if (isOrdinaryEnd(message)) alarm.ringNow();
+        else alarm.ringWithin(RETRY_MS);
       },
     });
     this.#pulls.add(subscription);
@@ -141,7 +147,7 @@ export class Puller {
   }
 
   #release(delivery: Delivery): boolean {
-    if (this.held.get(delivery.sequence) !== delivery) return false;
+    if (!this.holds(delivery)) return false;
     this.heldBytes -= delivery.message.data.length;
     return this.held.delete(delivery.sequence);
   }
@@ -176,8 +182,7 @@ export class Puller {
   /** Deadlines are kept here. To the server, a message is in progress for as long as this thread lives. */
   #beat(): void {
     for (const delivery of this.#heldAtLastBeat)
-      if (this.held.get(delivery.sequence) === delivery && !delivery.isAcked)
-        this.#server.tell(delivery.reply, '+WPI');
+      if (this.holds(delivery) && !delivery.isAcked) this.#server.tell(delivery.reply, '+WPI');
     this.#heldAtLastBeat = [...this.held.values()];
     if (this.held.size > 0) this.#alarm.ringWithin(HEARTBEAT_MS);
   }

@@ -1,33 +1,24 @@
-import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { JetStreamApiError, type PubAck } from '@nats-io/jetstream';
 import { createInbox, type Msg } from '@nats-io/transport-node';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { produceTimedOut } from '../../support/common-errors.js';
-import { Deferred, ignore } from '../../support/deferred.js';
+import { ignore } from '../../support/deferred.js';
 import { messageOf, RingstationError } from '../../support/errors.js';
 import { headersOf, type PlainMessage } from '../server/plain-message.js';
-import { API, type Server } from '../server/server.js';
-
-export type Outcome = { sequence: number; duplicate: boolean } | RingstationError;
-
-export interface Terms {
-  /** On the steady clock. */
-  readonly expiresAtMs: number;
-  /** Whether a full stream refuses the messages, instead of holding them up. */
-  readonly rejectsWhenFull: boolean;
-}
-
-export const PATIENT: Terms = { expiresAtMs: Infinity, rejectsWhenFull: false };
+import { API } from '../server/refusals.js';
+import type { Server } from '../server/server.js';
+import { Backlog, type Entry, PATIENT, type Terms } from './backlog.js';
+import type { Outcome } from './outcome.js';
 
 export interface LineOwner {
   readonly server: Server;
   /** Names it in errors. */
   readonly name: string;
-  /** Set once the broker closes: a line that is stuck then gives up. */
-  readonly isClosing: boolean;
-  /** Called when `waitingCount` has fallen. */
+  /** Whether a line that is stuck gives up, as it must once the broker closes. */
+  readonly givesUp: boolean;
+  /** Called when the backlog has shrunk. */
   progressed(): void;
 }
 
@@ -38,28 +29,11 @@ export interface Room {
   make(wantedBytes: number): Promise<number>;
 }
 
-interface Batch {
-  readonly terms: Terms;
-  readonly outcomes: Outcome[];
-  readonly done: Deferred<Outcome[]>;
-  undecided: number;
-}
-
-interface Entry {
-  readonly subject: string;
-  readonly message: PlainMessage;
-  readonly batch: Batch;
-  readonly index: number;
-  readonly order: number;
-  /** It was sent, and no answer came. */
-  mayBeStored: boolean;
-}
-
 const WINDOW = 2048;
 const WINDOW_BYTES = 4 * 1024 * 1024;
 const SILENCE_MS = 2000;
 const RETRY_MS = 100;
-const CLOSING_PATIENCE_MS = 10_000;
+const STUCK_MS = 10_000;
 
 /** What the server counts for a message beside its payload, at a guess. */
 const OVERHEAD_BYTES = 256;
@@ -67,27 +41,21 @@ const OVERHEAD_BYTES = 256;
 const sizeOf = ({ data, headersJson, key }: PlainMessage): number =>
   data.length + headersJson.length + key.length + OVERHEAD_BYTES;
 
-const ID_PREFIX = randomBytes(8).toString('base64url');
-let lastId = 0;
-
 /**
  * Publishes to one stream in order, many messages at a time. Each has an id, so whatever goes unanswered is sent
  * again without being stored twice.
  */
 export class Line {
-  waitingCount = 0;
-  waitingBytes = 0;
+  readonly backlog = new Backlog(() => this.#owner.progressed());
   readonly #owner: LineOwner;
   readonly #room: () => Room | undefined;
   readonly #inbox = createInbox();
   readonly #stopListening: () => void;
   readonly #alarm = new Alarm(() => this.#checkSilence());
   readonly #inFlight = new Map<number, Entry>();
-  #queue: Entry[] = [];
-  #head = 0;
-  #failed: Entry[] = [];
   #lastToken = 0;
   #flightBytes = 0;
+  /** How many may be in flight. After a failure that is one, until an answer comes. */
   #window = WINDOW;
   /** At a cap a small message could pass a larger one that was refused, so no more is sent at once than surely fits. */
   #budgetBytes = 0;
@@ -109,17 +77,10 @@ export class Line {
 
   send(subject: string, messages: PlainMessage[], terms: Terms = PATIENT): Promise<Outcome[]> {
     if (this.#endedBy || messages.length === 0) return Promise.resolve(messages.map(() => this.#endedBy!));
-    if (this.waitingCount === 0) this.#progressAtMs = steadyMs();
-    const batch: Batch = { terms, outcomes: [], done: new Deferred(), undecided: messages.length };
-    messages.forEach((message, index) => {
-      const order = ++lastId;
-      message.id ||= ID_PREFIX + order.toString(36);
-      this.#queue.push({ subject, message, batch, index, order, mayBeStored: false });
-      this.waitingBytes += message.data.length;
-    });
-    this.waitingCount += messages.length;
+    if (this.backlog.count === 0) this.#progressAtMs = steadyMs();
+    const outcomes = this.backlog.add(subject, messages, terms);
     this.#pump();
-    return batch.done.promise;
+    return outcomes;
   }
 
   end(reason: RingstationError): void {
@@ -127,7 +88,9 @@ export class Line {
     this.#alarm.cancel();
     this.#stopListening();
     this.#giveUpOnFlight();
-    this.#requeue(({ mayBeStored }) => new RingstationError(reason.code, reason.message, { mayBeStored }));
+    this.backlog.requeue(
+      ({ mayBeStored }) => new RingstationError(reason.code, reason.message, { mayBeStored }),
+    );
   }
 
   #pump(): void {
@@ -138,13 +101,13 @@ export class Line {
       this.#inFlight.size < this.#window &&
       this.#flightBytes < WINDOW_BYTES
     ) {
-      const entry = this.#queue[this.#head];
+      const entry = this.backlog.next;
       if (!entry) break;
       const { subject, message } = entry;
       if (!server.isUp || (room && this.#budgetBytes <= 0)) return this.#drain();
       const sizeBytes = sizeOf(message);
       if (room && sizeBytes > this.#budgetBytes && this.#inFlight.size > 0) return this.#drain();
-      this.#head++;
+      this.backlog.takeNext();
       try {
         if (room && sizeBytes - OVERHEAD_BYTES / 2 > room.capBytes)
           throw tooLargeForPartition(this.#owner.name, room.capBytes);
@@ -153,7 +116,7 @@ export class Line {
           headers: headersOf(message),
         });
       } catch (error) {
-        this.#decide(
+        this.backlog.decide(
           entry,
           error instanceof RingstationError
             ? error
@@ -166,8 +129,6 @@ export class Line {
       this.#flightBytes += message.data.length;
       this.#budgetBytes -= sizeBytes;
     }
-    if (this.#head > 0 && 2 * this.#head >= this.#queue.length)
-      [this.#queue, this.#head] = [this.#queue.slice(this.#head), 0];
   }
 
   #hear(reply: Msg): void {
@@ -181,8 +142,8 @@ export class Line {
     if (outcome) {
       this.#progressAtMs = this.#heardAtMs;
       this.#window = WINDOW;
-      this.#decide(entry, outcome);
-    } else this.#failed.push(entry);
+      this.backlog.decide(entry, outcome);
+    } else this.backlog.fail(entry);
     if (outcome && this.#state === 'sending') this.#pump();
     else this.#drain();
   }
@@ -213,7 +174,7 @@ export class Line {
 
   #giveUpOnFlight(): void {
     for (const entry of this.#inFlight.values())
-      this.#failed.push(Object.assign(entry, { mayBeStored: true }));
+      this.backlog.fail(Object.assign(entry, { mayBeStored: true }));
     this.#inFlight.clear();
     this.#flightBytes = 0;
   }
@@ -228,55 +189,30 @@ export class Line {
   async #recover(): Promise<void> {
     const { server, name } = this.#owner;
     this.#state = 'recovering';
-    if (this.#failed.length > 0 || !server.isUp) {
+    if (this.backlog.hasFailures || !server.isUp) {
       await sleep(RETRY_MS);
       const nowMs = steadyMs();
-      const hasGivenUp = this.#owner.isClosing && nowMs > this.#progressAtMs + CLOSING_PATIENCE_MS;
-      this.#requeue(({ batch, mayBeStored }) => {
+      const hasGivenUp = this.#owner.givesUp && nowMs > this.#progressAtMs + STUCK_MS;
+      this.backlog.requeue(({ batch, mayBeStored }) => {
         if (hasGivenUp)
-          return server.unreachable(`station "${name}" took no message before the close`, mayBeStored);
+          return server.unreachable(
+            `station "${name}" took no message for ${STUCK_MS / 1000} s`,
+            mayBeStored,
+          );
         return batch.terms.expiresAtMs <= nowMs ? produceTimedOut(name, mayBeStored) : undefined;
       });
       this.#window = 1;
     }
-    const next = this.#queue[this.#head];
+    const { next } = this.backlog;
     const freeBytes =
       (server.isUp && next && (await this.#room()?.make(sizeOf(next.message)).catch(ignore))) || 0;
     this.#budgetBytes = Math.max(1, freeBytes / 2);
     this.#state = 'sending';
     if (!this.#endedBy) this.#pump();
   }
-
-  /** Puts the failed messages back in front, and fails every waiting one that has an error. */
-  #requeue(errorOf: (entry: Entry) => RingstationError | undefined): void {
-    const waiting = [...this.#failed.toSorted((a, b) => a.order - b.order), ...this.#queue.slice(this.#head)];
-    [this.#failed, this.#queue, this.#head] = [[], [], 0];
-    for (const entry of waiting) {
-      const error = errorOf(entry);
-      if (error) this.#decide(entry, error);
-      else this.#queue.push(entry);
-    }
-  }
-
-  #decide({ batch, index, message }: Entry, outcome: Outcome): void {
-    this.waitingCount--;
-    this.waitingBytes -= message.data.length;
-    batch.outcomes[index] = outcome;
-    if (--batch.undecided > 0) return;
-    batch.done.resolve(batch.outcomes);
-    this.#owner.progressed();
-  }
 }
 
 function tooLargeForPartition(station: string, capBytes: number): RingstationError {
   const message = `The message is larger than a partition of station "${station}" (${capBytes} bytes). Split it, or raise maxMemoryBytes.`;
   return new RingstationError('MESSAGE_TOO_LARGE', message);
-}
-
-/** The sequences of messages that must all have been stored. */
-export function sequencesOf(outcomes: Outcome[]): number[] {
-  return outcomes.map((outcome) => {
-    if (outcome instanceof RingstationError) throw outcome;
-    return outcome.sequence;
-  });
 }

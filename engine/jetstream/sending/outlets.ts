@@ -4,12 +4,15 @@ import { reportSchemaFailures } from '../../serving/dispatch/dispatched-group.js
 import type { Sender } from '../../serving/intake.js';
 import { copyOut } from '../../support/bytes.js';
 import { sumOf } from '../../support/collections.js';
-import { asRingstationError, RingstationError } from '../../support/errors.js';
+import { asRingstationError, type RingstationError } from '../../support/errors.js';
 import { entrySubject, outputSubject, sideSubject } from '../server/names.js';
 import { copyAs, OWN, plainAt, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import type { ClusterStation } from '../station/cluster-station.js';
-import { Line, type LineOwner, type Outcome, PATIENT, type Room, sequencesOf, type Terms } from './line.js';
+import { PATIENT, type Terms } from './backlog.js';
+import { Line, type LineOwner, type Room } from './line.js';
+import { type Outcome, sequencesOf } from './outcome.js';
+import { sendReceipts } from './receipts.js';
 import { roomIn } from './room.js';
 import { fitLetter, oversizeOf } from './size.js';
 
@@ -38,12 +41,12 @@ export class Outlets implements LineOwner {
     return this.#station.name;
   }
 
-  get isClosing(): boolean {
+  get givesUp(): boolean {
     return this.#station.relay.host.ignoresCaps;
   }
 
   get isIdle(): boolean {
-    return this.#busyCount + sumOf(this.#lines.values(), (line) => line.waitingCount) === 0;
+    return this.#busyCount + sumOf(this.#lines.values(), (line) => line.backlog.count) === 0;
   }
 
   holdsUp(sender: Sender, origin: number): boolean {
@@ -56,8 +59,8 @@ export class Outlets implements LineOwner {
   progressed(): void {
     const lines = [...this.#lines.values()];
     this.#station.intake.setGate(
-      sumOf(lines, (line) => line.waitingCount) > MAX_WAITING ||
-        sumOf(lines, (line) => line.waitingBytes) > MAX_WAITING_BYTES,
+      sumOf(lines, (line) => line.backlog.count) > MAX_WAITING ||
+        sumOf(lines, (line) => line.backlog.sizeBytes) > MAX_WAITING_BYTES,
     );
     this.#station.changed();
   }
@@ -173,30 +176,4 @@ export const dueHeaders = (dueAtMs: number, partition: number): Record<string, s
 
 function orFailAll(messages: PlainMessage[], send: () => Promise<Outcome[]>): Promise<Outcome[]> {
   return send().catch((error: unknown) => messages.map(() => asRingstationError(error)));
-}
-
-/** Without a partition, the messages have no sequence yet. */
-function sendReceipts(
-  sender: Sender,
-  ticket: number,
-  outcomes: Outcome[],
-  partition: number | undefined,
-): void {
-  for (let from = 0, to = 1; from < outcomes.length; from = to++) {
-    const first = outcomes[from]!;
-    if (first instanceof RingstationError) {
-      while ((outcomes[to] as RingstationError | undefined)?.message === first.message) to++;
-      sender.refused(ticket, from, to, first);
-      continue;
-    }
-    const stored = [first];
-    for (let next; (next = outcomes[to]) && !(next instanceof RingstationError); to++) stored.push(next);
-    const sequences = stored.map(({ sequence }) => (partition ? sequence : 0));
-    sender.sifted(
-      ticket,
-      from,
-      sequences,
-      stored.map(({ duplicate }) => (duplicate ? (partition ?? 1) : 0)),
-    );
-  }
 }

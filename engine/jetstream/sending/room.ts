@@ -1,4 +1,4 @@
-import { positionOf } from '../receiving/position.js';
+import { positionOf } from '../server/consumers.js';
 import { inputStreamOf, streamOf } from '../server/names.js';
 import { deleteOne, stateOf } from '../server/stored.js';
 import type { ClusterStation } from '../station/cluster-station.js';

@@ -6,7 +6,7 @@ import type { ClusterGroup } from '../receiving/cluster-group.js';
 import type { Delivery } from '../receiving/puller.js';
 import { copyAs, plainAt, type PlainMessage } from '../server/plain-message.js';
 import { noteOn } from '../station/letters.js';
-import type { Outcome } from './line.js';
+import type { Outcome } from './outcome.js';
 import { oversizeOf } from './size.js';
 
 /** A piece whose outputs are published. Each has an id made from its source, so a replay stores nothing twice. */

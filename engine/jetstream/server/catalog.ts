@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StorageType } from '@nats-io/jetstream';
-import { nanos } from '@nats-io/transport-node';
 import { parseStoredJson } from '../../serving/station-record.js';
 import { Alarm, within } from '../../support/alarm.js';
 import { asBuffer } from '../../support/bytes.js';
 import { coalesced } from '../../support/coalesced.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError, systemCodeOf } from '../../support/errors.js';
+import { nanosOf } from './durations.js';
 import { CATALOG, FAILURES } from './names.js';
-import { API, PATIENCE_MS, type Server } from './server.js';
+import { API } from './refusals.js';
+import { PATIENCE_MS, type Server } from './server.js';
 import { readFrom, readOne } from './stored.js';
 
 /** A hint that the catalog has changed. Whoever misses it catches up at the next poll. */
@@ -47,7 +48,7 @@ export class ClusterCatalog {
             subjects: [`${name}.>`],
             storage: StorageType.File,
             max_msgs_per_subject: 1,
-            max_age: name === FAILURES ? nanos(FAILURE_LIFE_MS) : 0,
+            max_age: name === FAILURES ? nanosOf(FAILURE_LIFE_MS) : 0,
             num_replicas,
           }),
         );
@@ -82,9 +83,8 @@ export class ClusterCatalog {
 
   /** Resolves once every change that was confirmed before the call is known here. */
   async refresh(): Promise<void> {
-    const refreshed = this.#refresh();
-    // The time that it waits for the refresh before it counts too.
-    if (!(await within(PATIENCE_MS, refreshed)))
+    // Each request has this limit too, but a refresh may first have to wait for the one before it.
+    if (!(await within(PATIENCE_MS, this.#refresh())))
       throw this.#server.unreachable(`for ${PATIENCE_MS / 1000} s`, false);
   }
 

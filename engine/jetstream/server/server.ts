@@ -1,58 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  JetStreamApiError,
-  type JetStreamClient,
-  type JetStreamManager,
-  jetstreamManager,
-} from '@nats-io/jetstream';
-import {
-  InvalidArgumentError,
-  type Msg,
-  type NatsConnection,
-  PermissionViolationError,
-} from '@nats-io/transport-node';
+import { type JetStreamClient, type JetStreamManager, jetstreamManager } from '@nats-io/jetstream';
+import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import type { ServerSettings } from '../../backend/server-settings.js';
 import { within } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
-import { asRingstationError, messageOf, RingstationError } from '../../support/errors.js';
+import { messageOf, RingstationError } from '../../support/errors.js';
 import { connectionError, dial } from './dial.js';
+import { API, apiCodeOf, refusalIn } from './refusals.js';
 
-export interface ServerEvents {
+interface ServerEvents {
   connected(isUp: boolean): void;
   /** The connection has ended for good, and not by `close`. */
   lost(reason: RingstationError): void;
   warn(message: string): void;
 }
 
-/** JetStream's own error numbers. */
-export const API = {
-  noConsumer: 10_014,
-  notForAccount: 10_039,
-  noMessageToDelete: 10_043,
-  messageTooLarge: 10_054,
-  deleteFailed: 10_057,
-  streamExists: 10_058,
-  noStream: 10_059,
-  wrongLastSequence: 10_071,
-  notEnabled: 10_076,
-  storeFailed: 10_077,
-};
-
-/** No leader, not the leader, a leader that is behind, and a stream or consumer whose servers are away. */
-const PASSING = [10_008, 10_009, 10_063, 10_118, 10_119];
-
-/** Its limits on memory and disk, for the account and for the server. */
-const OUT_OF_SPACE = [10_002, 10_023, 10_028, 10_047];
-
 const REQUEST_TIMEOUT_MS = 3000;
+const OTHERS_TIMEOUT_MS = 1000;
 
 /** Long enough for a cluster to elect new leaders. */
 export const PATIENCE_MS = 30_000;
-
-export const apiCodeOf = (error: unknown): number | undefined =>
-  error instanceof JetStreamApiError ? error.code : undefined;
 
 /** One connection to JetStream. */
 export class Server {
@@ -123,28 +92,8 @@ export class Server {
     }
   }
 
-  /** Undefined if asking again may help. */
   refusalIn(error: unknown): RingstationError | undefined {
-    const { cause } = error as Error;
-    const denial = [error, cause].find((each) => each instanceof PermissionViolationError);
-    if (denial)
-      return new RingstationError('AUTH_FAILED', `The NATS user lacks a permission: ${denial.message}`);
-    if (error instanceof InvalidArgumentError && error.message.includes('max_payload')) {
-      const message = `With its headers, the message is more than the server's max_payload (${this.maxPayloadBytes} bytes). Split it, or raise that limit.`;
-      return new RingstationError('MESSAGE_TOO_LARGE', message);
-    }
-    if (error instanceof TypeError || error instanceof InvalidArgumentError) return asRingstationError(error);
-    const code = apiCodeOf(error);
-    if (code === undefined || PASSING.includes(code)) return undefined;
-    const said = `JetStream refused: ${messageOf(error)} (error ${code}).`;
-    if (code === API.noStream || code === API.noConsumer) return new RingstationError('NOT_FOUND', said);
-    if (code === API.messageTooLarge) return new RingstationError('MESSAGE_TOO_LARGE', said);
-    if (OUT_OF_SPACE.includes(code))
-      return new RingstationError(
-        'DISK_FULL',
-        `${said} Give it more storage or more servers, or ask for less.`,
-      );
-    return new RingstationError('STORAGE_FAILED', said);
+    return refusalIn(error, this.maxPayloadBytes);
   }
 
   unreachable(problem: string, mayBeStored: boolean): RingstationError {
@@ -159,7 +108,7 @@ export class Server {
 
   /** What another process answers on the subject, if one listens there. */
   async askOthers(subject: string): Promise<string | undefined> {
-    return this.connection.request(subject, '', { timeout: 1000 }).then(
+    return this.connection.request(subject, '', { timeout: OTHERS_TIMEOUT_MS }).then(
       (reply) => reply.string(),
       () => undefined,
     );

@@ -1,7 +1,8 @@
 // Reading and deleting single messages of a stream, without a consumer.
 import type { StreamState } from '@nats-io/jetstream';
 import { type PlainMessage, plainOf } from './plain-message.js';
-import { API, type Server } from './server.js';
+import { API } from './refusals.js';
+import type { Server } from './server.js';
 
 export interface Stored {
   sequence: number;

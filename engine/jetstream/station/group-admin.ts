@@ -5,6 +5,7 @@ import { FUNCTIONS_GROUP, HOP_PREFIX } from '../../serving/hops/pipeline-record.
 import { RESENT } from '../../serving/protocol.js';
 import { notInStation } from '../../support/common-errors.js';
 import { forgetFailures } from '../receiving/failures.js';
+import { addConsumer, removeConsumer, startAt } from '../server/consumers.js';
 import {
   newConsumerName,
   partitionsOf,
@@ -18,7 +19,6 @@ import { copyAs, headersOf } from '../server/plain-message.js';
 import { deleteOne, readFrom } from '../server/stored.js';
 import { type ClusterRecord, groupIn, type GroupRecord } from './record.js';
 import type { StationAdmin } from './station-admin.js';
-import { addConsumer, removeConsumer, startAt } from './streams.js';
 
 /** For the groups of functions and sinks, which hold far fewer at a time. */
 const HOP_MAX_PENDING = 100_000;

@@ -5,7 +5,7 @@ import { FUNCTIONS_GROUP, groupForResend } from '../../serving/hops/pipeline-rec
 import { letterWithoutStep } from '../../support/common-errors.js';
 import { RangeSet } from '../../support/range-set.js';
 import type { Delivery } from '../receiving/puller.js';
-import { sequencesOf } from '../sending/line.js';
+import { sequencesOf } from '../sending/outcome.js';
 import { streamOf } from '../server/names.js';
 import { copyAs, type PlainMessage } from '../server/plain-message.js';
 import { deleteOne, readFrom, stateOf, type Stored } from '../server/stored.js';
@@ -23,6 +23,18 @@ export function noteOn({ message, sequence, timeMs }: Delivery, note: BurialNote
     : { partition: note.partition, sequence, sentAtMs: timeMs };
   const whole: LetterNote = { ...origin, ...note, partition, resentFrom: 0 };
   return JSON.stringify(whole);
+}
+
+/** For resending a message that an at-most-once group has acked and not started. Deleting the group shows the note. */
+export function unstartedLetterOf(
+  delivery: Delivery,
+  id: string,
+  group: string,
+  partition: number,
+): PlainMessage {
+  const reason = 'Its at-most-once group was deleted before the message was delivered.';
+  const note = noteOn(delivery, { kind: 'poison', group, step: group, reason, deliveries: 0, partition });
+  return copyAs(delivery.message, id, note);
 }
 
 export async function resendTo(

@@ -4,6 +4,7 @@ import {
   type StationSettings,
 } from '../../backend/settings.js';
 import { RingstationError, show } from '../../support/errors.js';
+import { MIN_SERVER_DURATION_MS } from '../server/durations.js';
 import type { Server } from '../server/server.js';
 
 /** What a dead letter adds to its message, with a short reason. */
@@ -11,9 +12,8 @@ export const LETTER_ROOM_BYTES = 4096;
 
 /** The room that a message needs beside its payload: for that, its id, and some headers. */
 const HEADER_ROOM_BYTES = 2 * LETTER_ROOM_BYTES;
-const MIN_SERVER_DURATION_MS = 100;
 
-export interface Limit {
+interface Limit {
   option: keyof StationSettings;
   /** Why JetStream cannot give it, and the way out. */
   reason: string;

@@ -1,8 +1,9 @@
+import type { StreamState } from '@nats-io/jetstream';
 import type { GroupStats, StationStats } from '../../backend/records.js';
 import { HOP_PREFIX, stepStats } from '../../serving/hops/pipeline-record.js';
 import { sumOf } from '../../support/collections.js';
 import { countFailures } from '../receiving/failures.js';
-import { positionOf } from '../receiving/position.js';
+import { positionOf } from '../server/consumers.js';
 import { partitionsOf, type Side, sourceStreamOf, streamOf } from '../server/names.js';
 import { stateOf } from '../server/stored.js';
 import type { ClusterStation } from './cluster-station.js';
@@ -18,7 +19,7 @@ export async function clusterStatsOf(station: ClusterStation): Promise<StationSt
     Promise.all(streams.map((stream) => stateOf(server, stream))),
     Promise.all(record.groups.map((group) => groupStatsOf(station, group))),
   ]);
-  const stateAt = (part: number | Side): (typeof states)[number] | undefined =>
+  const stateAt = (part: number | Side): StreamState | undefined =>
     states[streams.indexOf(streamOf(record, part))];
   const partitions = partitionsOf(record.settings).map((partition) => ({
     partition,

@@ -1,4 +1,5 @@
 // Attaches and detaches functions and sinks, for every process of the cluster.
+import type { StreamState } from '@nats-io/jetstream';
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../backend/pipeline.js';
 import {
   FUNCTIONS_GROUP,
@@ -73,11 +74,9 @@ export async function detachSink(admin: StationAdmin, name: string): Promise<voi
   }));
 }
 
-type InputState = Awaited<ReturnType<typeof stateOf>>;
+const endsOf = (inputs: StreamState[]): number[] => inputs.map(({ last_seq }) => last_seq + 1);
 
-const endsOf = (inputs: InputState[]): number[] => inputs.map(({ last_seq }) => last_seq + 1);
-
-async function inputStates(admin: StationAdmin): Promise<InputState[]> {
+async function inputStates(admin: StationAdmin): Promise<StreamState[]> {
   const record = await admin.current();
   if (!record.has.includes('inputs')) return [];
   return Promise.all(
@@ -88,7 +87,7 @@ async function inputStates(admin: StationAdmin): Promise<InputState[]> {
 function withFunctions(
   { pipeline }: ClusterRecord,
   all: AttachedFunction[],
-  inputs: InputState[],
+  inputs: StreamState[],
 ): Partial<ClusterRecord> {
   const isDrainedTo = (ends: number[] | undefined): boolean =>
     ends?.every(

@@ -1,14 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import {
-  AckPolicy,
-  type ConsumerConfig,
-  DeliverPolicy,
-  DiscardPolicy,
-  RetentionPolicy,
-  StorageType,
-  type StreamConfig,
-} from '@nats-io/jetstream';
-import type { Position, StationSettings } from '../../backend/settings.js';
+import { DiscardPolicy, RetentionPolicy, StorageType, type StreamConfig } from '@nats-io/jetstream';
+import type { StationSettings } from '../../backend/settings.js';
+import { addConsumer, removeConsumer } from '../server/consumers.js';
+import { MIN_SERVER_DURATION_MS, nanosOf } from '../server/durations.js';
 import {
   entrySubject,
   inputStreamOf,
@@ -20,25 +14,17 @@ import {
   sourceStreamOf,
   streamOf,
 } from '../server/names.js';
-import { timeSentOf } from '../server/plain-message.js';
-import { API, type Server } from '../server/server.js';
-import { firstSequenceWhere, stateOf } from '../server/stored.js';
+import { API } from '../server/refusals.js';
+import type { Server } from '../server/server.js';
 import { duplicateWindowMs, LETTER_ROOM_BYTES } from './limits.js';
 import { type ClusterRecord, readersIn } from './record.js';
 
 type StreamPlan = Partial<StreamConfig> & { name: string; subjects: string[] };
 
-/** A process that has said nothing of a message for this long is taken for dead, and another gets the message. */
-export const ACK_WAIT_MS = 5000;
-
 export const DELAYED_CONSUMER = '~delayed';
 
 /** Never reads. An interest stream without a consumer would drop every message. */
 const KEEPER = '~keeper';
-
-const CENTURY_MS = 100 * 365 * 86_400_000;
-
-export const nanosOf = (ms: number): number => Math.round(Math.min(ms, CENTURY_MS) * 1e6);
 
 export const partitionCapBytes = ({
   storageType,
@@ -58,8 +44,10 @@ function plansOf(record: ClusterRecord, maxMessageBytes = Infinity): StreamPlan[
   const common = (maxAgeMs: number): Partial<StreamConfig> => ({
     storage: settings.storageType === 'memory' ? StorageType.Memory : StorageType.File,
     num_replicas: settings.replicas,
-    max_age: maxAgeMs === Infinity ? 0 : nanosOf(Math.max(maxAgeMs, 100)),
-    duplicate_window: nanosOf(Math.max(Math.min(duplicateWindowMs(settings), maxAgeMs), 100)),
+    max_age: maxAgeMs === Infinity ? 0 : nanosOf(Math.max(maxAgeMs, MIN_SERVER_DURATION_MS)),
+    duplicate_window: nanosOf(
+      Math.max(Math.min(duplicateWindowMs(settings), maxAgeMs), MIN_SERVER_DURATION_MS),
+    ),
   });
   const queue = { ...common(Infinity), retention: RetentionPolicy.Workqueue };
   const capBytes = partitionCapBytes(settings);
@@ -146,42 +134,4 @@ async function restoreGroups(server: Server, record: ClusterRecord, plans: Strea
 
 export async function configOf(server: Server, stream: string): Promise<StreamConfig | undefined> {
   return (await server.askUnless([API.noStream], (manager) => manager.streams.info(stream)))?.config;
-}
-
-export async function addConsumer(
-  server: Server,
-  stream: string,
-  name: string,
-  config: Partial<ConsumerConfig> = {},
-): Promise<void> {
-  await server.ask((manager) =>
-    manager.consumers.add(stream, {
-      durable_name: name,
-      ack_policy: AckPolicy.Explicit,
-      ack_wait: nanosOf(ACK_WAIT_MS),
-      deliver_policy: DeliverPolicy.All,
-      ...config,
-    }),
-  );
-}
-
-export async function removeConsumer(server: Server, stream: string, name: string): Promise<void> {
-  await server.askUnless([API.noConsumer, API.noStream], (manager) => manager.consumers.delete(stream, name));
-}
-
-export async function startAt(
-  server: Server,
-  stream: string,
-  position: Position,
-): Promise<Partial<ConsumerConfig>> {
-  const { last_seq: last } = await stateOf(server, stream);
-  const sequence =
-    'time' in position
-      ? await firstSequenceWhere(
-          server,
-          stream,
-          (stored) => timeSentOf(stored.message, stored.timeMs) >= position.time,
-        )
-      : Math.min('last' in position ? last + 1 - position.last : position.sequence, last + 1);
-  return sequence <= 1 ? {} : { deliver_policy: DeliverPolicy.StartSequence, opt_start_seq: sequence };
 }
