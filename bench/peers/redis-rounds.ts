@@ -2,13 +2,9 @@ import type { Round, Session, Stage } from '../harness/contender.js';
 import { sendConcurrently } from '../workload/batches.js';
 import { LatencyLog, recordArrival } from '../workload/latency.js';
 import { startRedis } from './redis-server.js';
-import { RedisStream } from './redis-stream.js';
+import { RedisStream, type Read } from './redis-stream.js';
 
-type RedisRound = (
-  stream: RedisStream,
-  count: number,
-  read: (payload: string) => void,
-) => Round | Promise<Round>;
+type RedisRound = (stream: RedisStream, count: number, read: Read) => Round | Promise<Round>;
 type Feed = (stream: RedisStream, count: number) => Promise<void>;
 
 const inBatches: Feed = (stream, count) => stream.addInBatches(count);
@@ -35,7 +31,7 @@ const draining: RedisRound = async (stream, count, read) => {
 const paced: RedisRound = (stream, count, read) => {
   const log = new LatencyLog(count);
   let arrived = 0;
-  const readTimed = (payload: string) => {
+  const readTimed: Read = (payload) => {
     recordArrival(log.arrivalsUs, arrived++);
     read(payload);
   };
@@ -51,7 +47,7 @@ function opener(redisRound: RedisRound, producerOptions = {}) {
     return {
       async prepare(count) {
         await stream.create();
-        const round = await redisRound(stream, count, (payload) => tally.readText(payload));
+        const round = await redisRound(stream, count, (payload) => tally.readBytes(payload));
         return {
           run: () => round.run(),
           async finish() {

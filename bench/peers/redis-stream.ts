@@ -7,7 +7,7 @@ import type { Address } from './server.js';
 const STREAM = 'events';
 const GROUP = 'readers';
 
-type Read = (payload: string) => void;
+export type Read = (payload: Buffer) => void;
 
 /** A stream with one consumer group, and a connection for each side. */
 export class RedisStream {
@@ -72,8 +72,9 @@ export class RedisStream {
     return Promise.all([this.#producer.quit(), this.#consumer.quit()]);
   }
 
+  // As Buffers, which is how Ringstation's handlers get their payloads: decoding them would slow Redis down.
   async #readBatch(most: number, read: Read, acks: Promise<number>[]): Promise<number> {
-    const reply = await this.#consumer.xreadgroup(
+    const reply = await this.#consumer.xreadgroupBuffer(
       'GROUP',
       GROUP,
       'reader',
@@ -86,8 +87,8 @@ export class RedisStream {
       '>',
     );
     const entries = reply?.[0]?.[1] ?? [];
-    for (const [, fields] of entries) read(fields?.[1] ?? '');
-    acks.push(this.#consumer.xack(STREAM, GROUP, ...entries.map(([id]) => id)));
+    for (const [, fields] of entries) read(fields![1]!);
+    acks.push(this.#consumer.xack(STREAM, GROUP, ...entries.map(([id]) => id.toString())));
     return entries.length;
   }
 }

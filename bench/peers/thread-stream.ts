@@ -7,15 +7,17 @@ import { batchLength, range } from '../workload/batches.js';
 // Its types admit only strings, but write() takes a Buffer too, and then encodes nothing.
 type Stream = ThreadStream & { write(chunk: string | Buffer): boolean };
 
-export function openWithStrings(stage: Stage): Promise<Session> {
-  return open(stage, 1, (index) => `${stage.payloads.text(index)}\n`);
+/** The lines are made beforehand, as every other contender's payloads are. */
+function lineByLine(form: (line: Buffer) => string | Buffer) {
+  return (stage: Stage): Promise<Session> => {
+    const { payloads } = stage;
+    const lines = range(0, payloads.distinct, (index) => form(Buffer.from(`${payloads.text(index)}\n`)));
+    return open(stage, 1, (index) => lines[index % lines.length]!);
+  };
 }
 
-export function openWithBuffers(stage: Stage): Promise<Session> {
-  const { payloads } = stage;
-  const lines = range(0, payloads.distinct, (index) => Buffer.from(`${payloads.text(index)}\n`));
-  return open(stage, 1, (index) => lines[index % lines.length]!);
-}
+export const openWithStrings = lineByLine(String);
+export const openWithBuffers = lineByLine((line) => line);
 
 export function openWithJoinedStrings(stage: Stage): Promise<Session> {
   const { payloads } = stage;

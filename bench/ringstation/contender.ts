@@ -31,7 +31,10 @@ export interface Setup extends Omit<Contender, 'open'> {
   backend?: (stage: Stage) => Promise<ConnectOptions>;
   station?: Omit<StationOptions, 'name'>;
   consumer?: Omit<ConsumerOptions, 'stationName' | 'consumerName'>;
-  /** Otherwise each round's station is destroyed, so that its compression cannot run on into other rounds. */
+  /**
+   * The station is purged after each round instead of destroyed, so that no round pays for the first touch of its
+   * memory. Either way, its compression cannot run on into other contenders' rounds.
+   */
   keepsStation?: boolean;
 }
 
@@ -74,7 +77,7 @@ async function prepareRound(setup: Setup, broker: Broker, stage: Stage, count: n
       const readings = await round.finish?.();
       await assertAllAcked(station);
       await Promise.all([producer.destroy(), consumer.destroy()]);
-      if (!setup.keepsStation) await station.destroy();
+      await (setup.keepsStation ? station.purge() : station.destroy());
       return readings;
     },
   };

@@ -8,7 +8,7 @@ import { Tally } from '../workload/tally.js';
 
 export interface Inputs {
   tally: SharedArrayBuffer;
-  arrivalsUs?: Float64Array;
+  arrivals?: { timesUs: Float64Array; firstSequence: number };
   forwardTo?: string;
 }
 
@@ -37,6 +37,10 @@ export async function readBatchAsync(messages: Message[], context: Context): Pro
   readBatch(messages, context);
 }
 
+export function readText(message: Message, { state: tally }: Context): void {
+  tally.readText(message.getData().toString());
+}
+
 export function readJson(message: Message, context: Context): void {
   assert(message.getDataAsJson());
   read(message, context);
@@ -53,7 +57,8 @@ export function readHeaders(message: Message, context: Context): void {
 }
 
 export function readTimed(message: Message, context: Context): void {
-  recordArrival(context.inputs.arrivalsUs!, message.getSequenceNumber() - 1);
+  const { timesUs, firstSequence } = context.inputs.arrivals!;
+  recordArrival(timesUs, message.getSequenceNumber() - firstSequence);
   read(message, context);
 }
 

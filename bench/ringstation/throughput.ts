@@ -1,35 +1,54 @@
 import type { Contender } from '../harness/contender.js';
-import { ringstation } from './contender.js';
-import { inBatches, withAsyncProduce } from './feeds.js';
+import { ringstation, type RoundBuilder } from './contender.js';
+import { inBatches, oneAtATime, withAsyncProduce } from './feeds.js';
 import { endToEnd, receiving } from './rounds.js';
-import { ways } from './ways.js';
+import { asyncWays, ways } from './ways.js';
 
 const guarantees = {
   disk: 'Confirmed after fdatasync, at least once.',
   memory: 'Memory only, acks and redelivery.',
 };
 
+type StorageType = keyof typeof guarantees;
+
 const fastFeeds = Object.entries({ asyncProduce: withAsyncProduce, produceBatch: inBatches() });
 
-/** Default options, by both fast ways to produce. */
-export function throughputContenders(storageType: keyof typeof guarantees): Contender[] {
-  return fastFeeds.map(([way, feed]) =>
-    ringstation({
-      name: `${storageType} ${way}`,
-      note: `${guarantees[storageType]} Buffers in, one call of a synchronous pool handler for each message.`,
-      station: { storageType },
-      round: endToEnd(feed),
-    }),
-  );
+/** With default options, on one station for all rounds, as the peers keep their servers, threads and buffers. */
+function storedIn(storageType: StorageType, name: string, driving: string, round: RoundBuilder): Contender {
+  return ringstation({
+    name: `${storageType} ${name}`,
+    note: `${guarantees[storageType]} ${driving}`,
+    station: { storageType },
+    keepsStation: true,
+    round,
+  });
+}
+
+export function poolContenders(storageType: StorageType): Contender[] {
+  const driving = 'Buffers in, one call of a synchronous pool handler for each message.';
+  return fastFeeds.map(([way, feed]) => storedIn(storageType, way, driving, endToEnd(feed)));
 }
 
 export function callingThreadContenders(): Contender[] {
+  const driving = "Buffers in, one call of a synchronous handler on the producer's thread for each message.";
   return fastFeeds.map(([way, feed]) =>
-    ringstation({
-      name: `memory ${way}, calling thread`,
-      note: `${guarantees.memory} Buffers in, one call of a synchronous handler on the producer's thread for each message.`,
-      station: { storageType: 'memory' },
-      round: receiving(ways.consume, feed),
-    }),
+    storedIn('memory', `${way}, calling thread`, driving, receiving(ways.consume, feed)),
   );
 }
+
+export const withStrings = storedIn(
+  'memory',
+  'asyncProduce, strings',
+  'Strings in, and a pool handler that decodes each: the work that thread-stream does.',
+  (rig) => {
+    const feed = oneAtATime((_, index) => ({ message: rig.payloads.text(index), asyncProduce: true }));
+    return endToEnd(feed, 'readText')(rig);
+  },
+);
+
+export const withAsyncHandler = storedIn(
+  'memory',
+  'asyncProduce, async on calling thread',
+  "Buffers in, and an async handler on the producer's thread, as fastq's promises need.",
+  receiving(asyncWays['async consume'], withAsyncProduce),
+);

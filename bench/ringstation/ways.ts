@@ -42,3 +42,14 @@ export const ways = {
     }
   },
 } satisfies Record<string, Way>;
+
+export const asyncWays = {
+  'async consume on the pool': (rig) => rig.consumer.consume(poolHandler(rig, 'readAsync')),
+  'async consumeBatch on the pool': (rig) => rig.consumer.consumeBatch(poolHandler(rig, 'readBatchAsync')),
+  'async consume': ({ consumer, tally }) =>
+    consumer.consume(async (message) => tally.readBytes(message.getData())),
+  'async consumeBatch': ({ consumer, tally }) =>
+    consumer.consumeBatch(async (messages) => {
+      for (const message of messages) tally.readBytes(message.getData());
+    }),
+} satisfies Record<string, Way>;

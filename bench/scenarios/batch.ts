@@ -19,8 +19,6 @@ function oneBatch(compression: boolean): RoundBuilder {
         if (compression) await rig.station.compact();
         const untilCompressedMs = compression ? performance.now() - startMs : undefined;
         await drainOnPool(rig);
-        // The bare write deletes its file too. Page cache that has been used before is much faster to fill.
-        await rig.station.purge();
         return { untilCompressedMs };
       },
     };
@@ -32,7 +30,6 @@ const storedIn = (storageType: 'memory' | 'disk', compression: boolean) =>
     ...volume,
     name: `${storageType} ${compression ? 'compressed' : 'uncompressed'}`,
     station: { storageType, compression },
-    // A new station would charge this one batch for the first touch of its memory.
     keepsStation: true,
     round: oneBatch(compression),
   });

@@ -12,8 +12,12 @@ export const concurrent: Scenario = {
   sizesBytes: [100],
   roundMs: 400,
   plan() {
-    const consumed = ringstation({ name: 'concurrent', round: endToEnd(concurrently) });
-    const alone = ringstation({ name: 'concurrent, produce only', round: producing(concurrently) });
+    const consumed = ringstation({ name: 'concurrent', keepsStation: true, round: endToEnd(concurrently) });
+    const alone = ringstation({
+      name: 'concurrent, produce only',
+      keepsStation: true,
+      round: producing(concurrently),
+    });
     const [consumedPeers, alonePeers] = [redisConcurrent(true), redisConcurrent(false)];
     return {
       contenders: [consumed, ...consumedPeers, alone, ...alonePeers],

@@ -9,9 +9,10 @@ import { LatencyLog, LEAD_IN_MESSAGES, PACED_RATE } from '../workload/latency.js
 const messages = LEAD_IN_MESSAGES + PACED_RATE;
 
 const paced: RoundBuilder = async (rig) => {
-  const { producer, consumer, payloads, count } = rig;
+  const { station, producer, consumer, payloads, count } = rig;
   const log = new LatencyLog(count);
-  await consumer.consume(poolHandler(rig, 'readTimed', { arrivalsUs: log.arrivalsUs }));
+  const arrivals = { timesUs: log.arrivalsUs, firstSequence: (await station.stats()).produced + 1 };
+  await consumer.consume(poolHandler(rig, 'readTimed', { arrivals }));
   return {
     async run() {
       await log.paceEach((index) => producer.produce({ message: payloads.bytes(index) }));
@@ -22,7 +23,13 @@ const paced: RoundBuilder = async (rig) => {
 };
 
 const storedIn = (storageType: 'memory' | 'disk') =>
-  ringstation({ name: `${storageType} paced`, messages, station: { storageType }, round: paced });
+  ringstation({
+    name: `${storageType} paced`,
+    messages,
+    station: { storageType },
+    keepsStation: true,
+    round: paced,
+  });
 
 const beside = (peer: Contender) => ({ ...peer, messages });
 

@@ -10,7 +10,12 @@ import {
   threadStreamBuffers,
   threadStreamJoined,
 } from '../peers/index.js';
-import { callingThreadContenders, throughputContenders } from '../ringstation/throughput.js';
+import {
+  callingThreadContenders,
+  poolContenders,
+  withAsyncHandler,
+  withStrings,
+} from '../ringstation/throughput.js';
 
 const TARGET_SIZE_BYTES = 100;
 
@@ -19,13 +24,15 @@ export const memory: Scenario = {
   summary: 'produce, consume and ack in memory, beside in-process queues',
   sizesBytes: [TARGET_SIZE_BYTES],
   plan({ sizeBytes }) {
-    const ours = throughputContenders('memory');
+    const ours = poolContenders('memory');
     const onCallingThread = callingThreadContenders();
     const target = (ratio: number) => (sizeBytes === TARGET_SIZE_BYTES ? ratio : undefined);
     return {
       contenders: [
         ...ours,
+        withStrings,
         ...onCallingThread,
+        withAsyncHandler,
         threadStream,
         threadStreamBuffers,
         threadStreamJoined,
@@ -42,10 +49,12 @@ export const memory: Scenario = {
           rateRatio(contender, threadStreamJoined),
           rateRatio(contender, bareRing),
         ]),
+        rateRatio(withStrings, threadStream),
         ...onCallingThread.flatMap((contender) => [
           rateRatio(contender, fastqPromises, target(1)),
           rateRatio(contender, fastqCallbacks),
         ]),
+        rateRatio(withAsyncHandler, fastqPromises),
       ],
     };
   },

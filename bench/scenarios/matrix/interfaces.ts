@@ -3,10 +3,9 @@ import { Worker } from 'node:worker_threads';
 import type { Contender } from '../../harness/contender.js';
 import type { Rig } from '../../ringstation/contender.js';
 import { concurrently, inBatches, withAsyncProduce, type Feed } from '../../ringstation/feeds.js';
-import { poolHandler } from '../../ringstation/pool.js';
 import { endToEnd, receiving } from '../../ringstation/rounds.js';
 import type { Order, SharedProducerData } from '../../ringstation/threads/shared-producer.js';
-import { ways, type Way } from '../../ringstation/ways.js';
+import { asyncWays, ways } from '../../ringstation/ways.js';
 import { cell } from './cell.js';
 
 const throughBroker: Feed = async ({ broker, station, payloads, count }) => {
@@ -31,17 +30,6 @@ function fromSharedThread(): Feed {
     await once(worker, 'message');
   };
 }
-
-const asyncWays: Record<string, Way> = {
-  'async consume on the pool': (rig) => rig.consumer.consume(poolHandler(rig, 'readAsync')),
-  'async consumeBatch on the pool': (rig) => rig.consumer.consumeBatch(poolHandler(rig, 'readBatchAsync')),
-  'async consume': ({ consumer, tally }) =>
-    consumer.consume(async (message) => tally.readBytes(message.getData())),
-  'async consumeBatch': ({ consumer, tally }) =>
-    consumer.consumeBatch(async (messages) => {
-      for (const message of messages) tally.readBytes(message.getData());
-    }),
-};
 
 export function interfaceCells(): Contender[] {
   const feeds = {
