@@ -5,7 +5,7 @@ import { openBroker } from '../support/broker.js';
 import { contentsOf } from '../support/contents.js';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { fill, join, numbered, ownNats, PATIENT, SHOUT, textOf } from './support.js';
+import { fill, join, numbered, ownNats, PATIENT, SHOUT, textOf, textsIn } from './support.js';
 
 const contentOf = (message) => [
   textOf(message),
@@ -143,6 +143,23 @@ describe('migrate', { skip, concurrency: true }, () => {
         .slice(-500)
         .map((text) => [Number(text), text]),
     );
+  });
+
+  test('copies messages and dead letters that share a msgId', async (t) => {
+    const { broker, dataDir } = await openBroker(t);
+    const station = await broker.station({ name: 'events', idempotencyWindowMs: 0 });
+    const texts = ['a', 'b', 'c', 'a', ...numbered(2100), 'b', 'c'];
+    await fill(broker, 'events', texts, (msgId) => ({ msgId }));
+    await station.update({ idempotencyWindowMs: 600_000 });
+    for (const consumerName of ['one', 'two']) {
+      const consumer = await broker.consumer({ stationName: 'events', consumerName });
+      (await consumer.fetch({ batchSize: 1 }))[0].deadLetter('no good');
+    }
+    await broker.close({ timeoutMs: 0 });
+    const { to, open } = await startCluster(t);
+    const { stations } = await migrate({ dataDir, to });
+    assert.deepEqual(stations, [{ name: 'events', messages: texts.length, groups: 2, deadLetters: 2 }]);
+    assert.deepEqual(await textsIn(await open(), 'events'), texts);
   });
 
   test('stops at a message that is too large without leaving a hole, and refuses a name that is taken', async (t) => {

@@ -3,6 +3,7 @@ import type { Log } from '../../log/log.js';
 import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { Line, type LineOwner } from '../sending/line.js';
+import type { Outcome } from '../sending/outcome.js';
 import { OWN, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import { readOne, stateOf } from '../server/stored.js';
@@ -59,39 +60,57 @@ export class Copier implements LineOwner {
     reached: (origin: number) => void,
   ): Promise<void> {
     const { server } = this;
+    const repeats = new Set<number>();
     let failure: RingstationError | undefined;
     for (let failedAt = -1; ;) {
       let { last_seq: last } = await stateOf(server, stream);
       const stored = await readOne(server, stream, { last_by_subj: subject });
       if (failure && last === failedAt) throw failure;
       const origin = stored ? originOfCopy(stored.message) : 0;
+      const repeatsBefore = repeats.size;
       [failure, failedAt] = [undefined, last];
       reached(origin);
       for (const batch of batchesOf(originalsAfter(origin))) {
-        for (const { origin: own, message } of batch)
-          message.own = {
-            ...message.own,
-            [OWN.origin]: String(own),
-            'Nats-Expected-Last-Sequence': String(last++),
-          };
-        const outcomes = await this.line.send(
-          subject,
-          batch.map(({ message }) => message),
-        );
-        const index = outcomes.findIndex((outcome) => outcome instanceof RingstationError);
-        if (index >= 0) {
-          const { code, message } = outcomes[index] as RingstationError;
-          failure = new RingstationError(
-            code,
-            `Station "${this.name}", message ${batch[index]!.origin}: ${message} Then run the migration again.`,
-          );
-          break;
-        }
+        const outcomes = await this.line.send(subject, chained(batch, last, repeats));
+        outcomes.forEach((outcome, index) => {
+          if (!(outcome instanceof RingstationError) && outcome.duplicate) repeats.add(batch[index]!.origin);
+        });
+        // The messages behind a repeat are refused because of it, and the next round goes on from there.
+        if (repeats.size > repeatsBefore || (failure = this.#failureIn(batch, outcomes))) break;
+        last += batch.length;
         reached(batch.at(-1)!.origin);
       }
-      if (!failure) return;
+      if (!failure && repeats.size === repeatsBefore) return;
     }
   }
+
+  #failureIn(batch: Original[], outcomes: Outcome[]): RingstationError | undefined {
+    const index = outcomes.findIndex((outcome) => outcome instanceof RingstationError);
+    if (index < 0) return undefined;
+    const { code, message } = outcomes[index] as RingstationError;
+    return new RingstationError(
+      code,
+      `Station "${this.name}", message ${batch[index]!.origin}: ${message} Then run the migration again.`,
+    );
+  }
+}
+
+/**
+ * The batch's messages, each tied to the one before it. Two may share an id if the station's window was shorter at
+ * the time, so the later goes without. `repeats` has the origins whose id the stream has turned out to know.
+ */
+function chained(batch: Original[], lastSequence: number, repeats: Set<number>): PlainMessage[] {
+  const ids = new Set<string>();
+  return batch.map(({ origin, message }, index) => {
+    if (repeats.has(origin) || ids.has(message.id)) message.id = '';
+    ids.add(message.id);
+    message.own = {
+      ...message.own,
+      [OWN.origin]: String(origin),
+      'Nats-Expected-Last-Sequence': String(lastSequence + index),
+    };
+    return message;
+  });
 }
 
 function* batchesOf(originals: Iterable<Original>): Generator<Original[]> {

@@ -6,7 +6,7 @@ import { copyOut } from '../../support/bytes.js';
 import { sumOf } from '../../support/collections.js';
 import { asRingstationError, type RingstationError } from '../../support/errors.js';
 import { entrySubject, outputSubject, sideSubject } from '../server/names.js';
-import { copyAs, OWN, plainAt, type PlainMessage } from '../server/plain-message.js';
+import { copyAs, dueHeaders, plainAt, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import type { ClusterStation } from '../station/cluster-station.js';
 import { PATIENT, type Terms } from './backlog.js';
@@ -125,13 +125,9 @@ export class Outlets implements LineOwner {
     const { dlsStation } = this.#station.settings;
     if (!dlsStation) return ids;
     const { outlets } = await this.#station.relay.openStation(dlsStation);
-    sequencesOf(
-      await outlets.send(
-        1,
-        letters.map((letter) => copyAs(letter, `letter/${letter.id}`)),
-        terms,
-      ),
-    );
+    // A sink's copies of one message have one id in all its destinations, and these may share a dlsStation.
+    const copies = letters.map((letter) => copyAs(letter, `letter/${this.#station.id}/${letter.id}`));
+    sequencesOf(await outlets.send(1, copies, terms));
     return ids;
   }
 
@@ -168,11 +164,6 @@ export class Outlets implements LineOwner {
     });
   }
 }
-
-export const dueHeaders = (dueAtMs: number, partition: number): Record<string, string> => ({
-  [OWN.dueAtMs]: String(dueAtMs),
-  [OWN.partition]: String(partition),
-});
 
 function orFailAll(messages: PlainMessage[], send: () => Promise<Outcome[]>): Promise<Outcome[]> {
   return send().catch((error: unknown) => messages.map(() => asRingstationError(error)));

@@ -12,7 +12,7 @@ export function sendReceipts(
   for (let from = 0, to = 1; from < outcomes.length; from = to++) {
     const first = outcomes[from]!;
     if (first instanceof RingstationError) {
-      while ((outcomes[to] as RingstationError | undefined)?.message === first.message) to++;
+      while (isSameRefusal(outcomes[to], first)) to++;
       sender.refused(ticket, from, to, first);
       continue;
     }
@@ -27,3 +27,6 @@ export function sendReceipts(
     );
   }
 }
+
+const isSameRefusal = (outcome: Outcome | undefined, { message, mayBeStored }: RingstationError): boolean =>
+  outcome instanceof RingstationError && outcome.message === message && outcome.mayBeStored === mayBeStored;

@@ -102,6 +102,17 @@ export function copyAs(message: PlainMessage, id: string, note = ''): PlainMessa
 export const timeSentOf = ({ own }: PlainMessage, storedAtMs: number): number =>
   wholeNumberIn(own?.[OWN.timeMs], MAX_DATE_MS) || storedAtMs;
 
+export const dueHeaders = (dueAtMs: number, partition: number): Record<string, string> => ({
+  [OWN.dueAtMs]: String(dueAtMs),
+  [OWN.partition]: String(partition),
+});
+
+/** A delayed message that says nothing sound is due at once, in the first partition. */
+export const dueOf = ({ own }: PlainMessage, partitions: number): { dueAtMs: number; partition: number } => ({
+  dueAtMs: wholeNumberIn(own?.[OWN.dueAtMs], Number.MAX_VALUE),
+  partition: wholeNumberIn(own?.[OWN.partition], partitions) || 1,
+});
+
 /** In memory of its own. Its messages are numbered from `sequence`. */
 export function frameOf(messages: PlainMessage[], sequence: number, timeMs: number): Buffer {
   for (const message of messages) builder.add(message.data, message);

@@ -62,9 +62,9 @@ export async function seekGroup(
   const record = await admin.current();
   let before = namedGroup(record, name);
   const moved = { ...before, consumers: [] as string[] };
-  for (const partition of only ? [only] : partitionsOf(record.settings))
-    moved.consumers[partition] = await consumerAt(admin, before, partition, position);
   try {
+    for (const partition of only ? [only] : partitionsOf(record.settings))
+      moved.consumers[partition] = await consumerAt(admin, before, partition, position);
     await editGroup(admin, name, (group) => ({
       consumers: (before = group).consumers.map(
         (consumer, partition) => moved.consumers[partition] ?? consumer,

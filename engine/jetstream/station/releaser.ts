@@ -1,7 +1,7 @@
 import { RingstationError } from '../../support/errors.js';
 import { type Delivery, MAX_PULL, Puller } from '../receiving/puller.js';
 import { streamOf } from '../server/names.js';
-import { copyAs, OWN } from '../server/plain-message.js';
+import { copyAs, dueOf } from '../server/plain-message.js';
 import type { ClusterStation } from './cluster-station.js';
 import { DELAYED_CONSUMER } from './streams.js';
 
@@ -31,16 +31,16 @@ export class Releaser {
 
   #release(delivery: Delivery): void {
     const { message, sequence, timeMs } = delivery;
-    const { outlets, id, endedBy } = this.#station;
-    const waitMs = Number(message.own![OWN.dueAtMs]) - Date.now();
+    const { outlets, id, endedBy, settings } = this.#station;
+    const { dueAtMs, partition } = dueOf(message, settings.partitionsNumber);
+    const waitMs = dueAtMs - Date.now();
     if (waitMs > 0 || endedBy) return this.#puller.handBack(delivery, waitMs);
-    const sent = outlets.send(Number(message.own![OWN.partition]) || 1, [
-      copyAs(message, `${id}/delayed/${sequence}@${timeMs}`),
-    ]);
-    void sent.then(([outcome]) =>
-      outcome instanceof RingstationError
-        ? this.#puller.handBack(delivery, RETRY_MS)
-        : this.#puller.ack(delivery),
-    );
+    const copy = copyAs(message, `${id}/delayed/${sequence}@${timeMs}`);
+    void outlets.send(partition, [copy]).then(([outcome]) => {
+      if (!(outcome instanceof RingstationError)) return this.#puller.ack(delivery);
+      this.#puller.handBack(delivery, RETRY_MS);
+      if (!this.#station.endedBy)
+        this.#station.warn('delayed', `A due message is held back: ${outcome.message}`);
+    });
   }
 }

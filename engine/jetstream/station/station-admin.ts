@@ -92,10 +92,15 @@ export class StationAdmin {
     await this.#settle();
   }
 
+  /** Makes the streams of a part that exists from its first use. */
   async need(part: ClusterRecord['has'][number]): Promise<void> {
     const { has, state } = this.record;
     if (has.includes(part) && state === 'ready') return;
-    await this.reshape((record) => ({ has: [...new Set([...record.has, part])] }));
+    // Many calls wait here at once, and one that came late must not undo 'ready'.
+    await this.edit((record) =>
+      record.has.includes(part) ? {} : { has: [...record.has, part], state: 'changing' },
+    );
+    await this.#settle();
   }
 
   async update(changes: Partial<StationSettings>, check: (settings: StationSettings) => void): Promise<void> {

@@ -88,6 +88,44 @@ export const differences = {
     await produce(2);
   },
 
+  async 'a delayed message that is larger than its partition is reported, and waits for a larger cap'(scene) {
+    const station = await scene.station({ storageType: 'memory', maxMemoryBytes: 4000, partitionsNumber: 2 });
+    await scene.produce('1'.padEnd(3000), { delayMs: 1 });
+    const { message } = await until(() => scene.warnings().find(({ event }) => event === 'delayed'));
+    assert.match(message, /held back.*raise maxMemoryBytes/);
+    await station.update({ maxMemoryBytes: 8000 });
+    await scene.holds([1]);
+  },
+
+  async 'a steady flow of first delayed messages changes the definitions twice'(scene) {
+    const producer = await scene.producer();
+    const subject = `ringstation_catalog.station.${scene.name}`;
+    const replaced = new Set();
+    scene.client.subscribe(subject, {
+      callback: (_, { headers }) => replaced.add(headers.get('Nats-Expected-Last-Subject-Sequence')),
+    });
+    await scene.client.flush();
+    const sent = [];
+    for (const message of numbers(100)) {
+      sent.push(producer.produce({ message, delayMs: 3_600_000 }));
+      await scene.client.flush();
+    }
+    await Promise.all(sent);
+    await scene.client.flush();
+    assert.equal(replaced.size, 2);
+  },
+
+  async 'a dlsStation gets a copy from each station that refuses one routed message'(scene) {
+    const destinations = [`${scene.name}-a`, `${scene.name}-b`];
+    for (const name of destinations) {
+      await scene.station({ name, dlsStation: scene.other });
+      await scene.enforce('json', { type: 'string' }, name);
+    }
+    await scene.sink({ headerName: 'to' });
+    await scene.produce(1, { headers: { to: destinations.join() } });
+    await scene.holds([1, 1], scene.other);
+  },
+
   async 'a dead letter waits for room in its dlsStation'(scene) {
     await scene.station({ name: scene.other, storageType: 'memory', maxMemoryBytes: 15_000 });
     await scene.station({ dlsStation: scene.other });

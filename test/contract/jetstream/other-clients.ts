@@ -4,7 +4,7 @@ import { createConnection } from 'node:net';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { headers } from '@nats-io/transport-node';
 import { defer } from '../../support/broker.js';
-import { becomes, numbers, pick, valueOf } from '../scene.js';
+import { becomes, numbers, pick, sorted, valueOf } from '../scene.js';
 
 function publish({ client }, subject, text, { msgID = '', ...fields } = {}) {
   const block = headers();
@@ -123,6 +123,19 @@ export const otherClients = {
     await store(largestBytes);
     await scene.bury();
     assert.equal((await station.deadLetters())[0].data.length, largestBytes);
+  },
+
+  async "a delayed message's malformed time and partition are ignored"(scene) {
+    await scene.produce(0, { delayMs: 1 });
+    const malformed = [
+      { 'Ringstation-Partition': '2' },
+      { 'Ringstation-Partition': '-1' },
+      { 'Ringstation-Partition': '0.5' },
+      { 'Ringstation-Due': 'Infinity' },
+    ];
+    for (const [index, fields] of malformed.entries())
+      await publish(scene, `ringstation.${scene.name}.delayed`, `${index + 1}`, fields);
+    await becomes(async () => sorted(await scene.values()), numbers(5));
   },
 
   async 'malformed headers stop no reader, consumer, function or sink'(scene) {
