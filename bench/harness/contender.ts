@@ -9,6 +9,8 @@ export interface Contender {
   note?: string;
   /** Messages a round. Unless set, as many as fill the round's time. */
   messages?: number;
+  /** With `messages`: those of the round that does not count. Unless set, as many, up to a limit. */
+  warmUpMessages?: number;
   /** For work too short to time once: a round is then the median of this many. */
   repeats?: number;
   /** Overrides the scenario's size of a payload. */

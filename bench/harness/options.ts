@@ -45,7 +45,7 @@ export function usage(scenarios: Scenario[]): string {
       --rounds <n>        Measured rounds for each contender (default: ${USUAL.rounds}, or the scenario's own)
       --round-ms <ms>     Length of a round, where its volume is not fixed (default: ${USUAL.roundMs}, or the scenario's own)
       --volume <percent>  Scales the large fixed volumes: backlog, compression, stations, open, observed, cli, matrix (default: ${flags.volume.default})
-      --only <texts>      Only contenders whose name contains one of these
+      --only <texts>      Only the contenders of these names; where none has the name, those that contain it
       --dir <path>        Where data is written; must be on a real disk (default: bench/data)
       --format <format>   table or json (default: ${flags.format.default}); for clean JSON, use npm run --silent
       --chart <path>      Also draws the rates of disk and memory, as SVG

@@ -12,8 +12,9 @@ export async function runScenario(
   showProgress: ShowProgress,
 ): Promise<ScenarioResult> {
   const { scenario, variant, rounds, contenders } = heat;
-  // With one round there are no turns to take, so only one contender's process need exist at a time.
-  const fields = rounds === 1 ? contenders.map((contender) => [contender]) : [contenders];
+  // One round leaves no turns to take, and a survey has too many contenders to keep their processes and data at once.
+  const fields =
+    rounds === 1 || scenario.isSurvey ? contenders.map((contender) => [contender]) : [contenders];
   const results: ContenderResult[] = [];
   for (const field of fields) results.push(...(await runInTurns(field, heat, dataDir, showProgress)));
 

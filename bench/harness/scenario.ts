@@ -7,11 +7,9 @@ export interface Scenario {
   summary: string;
   /** It runs once for each, unless a size is chosen on the command line. */
   sizesBytes: number[];
-  /** For rounds that take long and vary little. The command line overrides it. */
-  rounds?: number;
   /** The command line overrides it. */
   roundMs?: number;
-  /** It runs only when it is named, and lists its figures from the highest down. */
+  /** It runs only when it is named, one contender at a time, and lists its figures from the highest down. */
   isSurvey?: boolean;
   /** The rate, unless set. */
   columns?: Metric[];
@@ -29,4 +27,6 @@ export interface Variant {
 export interface Plan {
   contenders: Contender[];
   figures: Figure[];
+  /** For rounds that take long and vary little. The command line overrides it. */
+  rounds?: number;
 }

@@ -15,29 +15,39 @@ export function schedule(options: Options): Heat[] {
   const heats = scenarios.flatMap((scenario) =>
     (sizesBytes.length > 0 ? sizesBytes : scenario.sizesBytes).map((sizeBytes) => {
       const variant = { sizeBytes, threads, scale };
-      const rounds = options.rounds ?? scenario.rounds ?? USUAL.rounds;
+      const plan = scenario.plan(variant);
+      const rounds = options.rounds ?? plan.rounds ?? USUAL.rounds;
       const roundMs = options.roundMs ?? scenario.roundMs ?? USUAL.roundMs;
-      return { scenario, variant, rounds, roundMs, ...scenario.plan(variant) };
+      return { ...plan, scenario, variant, rounds, roundMs };
     }),
   );
   if (only.length === 0) return heats;
 
-  const names = [...new Set(heats.flatMap(({ contenders }) => contenders.map(({ name }) => name)))];
-  const unmatched = only.find((part) => !names.some((name) => contains(name, part)));
+  const everyone = heats.flatMap(({ contenders }) => contenders);
+  const unmatched = only.find((text) => matching(everyone, text).length === 0);
   if (unmatched !== undefined) {
+    const names = [...new Set(everyone.map(({ name }) => name))];
     throw new UsageError(`--only "${unmatched}" is in no contender's name. They are: ${names.join('; ')}.`);
   }
 
-  const isChosen = ({ name }: Contender) => only.some((part) => contains(name, part));
-  return heats
-    .map((heat) => ({
-      ...heat,
-      contenders: heat.contenders.filter(isChosen),
-      figures: heat.figures.filter(({ of, over = of, minus = of }) => [of, over, minus].every(isChosen)),
-    }))
-    .filter(({ contenders }) => contenders.length > 0);
+  return heats.map((heat) => narrow(heat, only)).filter(({ contenders }) => contenders.length > 0);
 }
 
-function contains(name: string, part: string): boolean {
-  return name.toLowerCase().includes(part.toLowerCase());
+function narrow(heat: Heat, only: string[]): Heat {
+  const chosen = only.flatMap((text) => matching(heat.contenders, text));
+  const isChosen = (contender: Contender) => chosen.includes(contender);
+  return {
+    ...heat,
+    contenders: heat.contenders.filter(isChosen),
+    figures: heat.figures.filter(({ of, over = of, minus = of }) => [of, over, minus].every(isChosen)),
+  };
+}
+
+/** A whole name wins, so that "consume" can be chosen without "consumeBatch". */
+function matching(contenders: Contender[], text: string): Contender[] {
+  const wanted = text.toLowerCase();
+  const named = contenders.filter(({ name }) =>
+    [wanted, `ringstation ${wanted}`].includes(name.toLowerCase()),
+  );
+  return named.length > 0 ? named : contenders.filter(({ name }) => name.toLowerCase().includes(wanted));
 }

@@ -8,12 +8,12 @@ const MOST_FIXED_WARM_UP_MESSAGES = 200_000;
 
 /** Runs rounds that do not count, and resolves to the number of messages for those that do. */
 export async function warmUp(
-  { messages }: Contender,
+  { messages, warmUpMessages }: Contender,
   roundMs: number,
   runRound: (count: number) => Promise<Readings>,
 ): Promise<number> {
   if (messages !== undefined) {
-    await runRound(Math.min(messages, MOST_FIXED_WARM_UP_MESSAGES));
+    await runRound(warmUpMessages ?? Math.min(messages, MOST_FIXED_WARM_UP_MESSAGES));
     return messages;
   }
 

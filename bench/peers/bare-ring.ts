@@ -40,7 +40,7 @@ function openRing({ payloads, tally }: Stage, path: string | undefined): Session
   const workerData: RingReaderData = { ring, commits, releases, tally: tally.memory, path };
   const worker = new Worker(new URL('./threads/ring-reader.js', import.meta.url), { workerData });
 
-  function stage(from: number, length: number): Buffer {
+  function stageBatch(from: number, length: number): Buffer {
     let end = WORD_BYTES * (length + 1);
     words[0] = length;
     for (let row = 0; row < length; row++) {
@@ -70,7 +70,7 @@ function openRing({ payloads, tally }: Stage, path: string | undefined): Session
       run() {
         worker.postMessage(Math.ceil(count / mostInBatch));
         for (let from = 0; from < count; from += mostInBatch)
-          publish(stage(from, Math.min(mostInBatch, count - from)));
+          publish(stageBatch(from, Math.min(mostInBatch, count - from)));
         return once(worker, 'message');
       },
       finish() {

@@ -7,18 +7,20 @@ export interface Endpoint {
   token: string;
 }
 
-/** A GET, or a POST of NDJSON, on a kept connection. It resolves to the body of a reply with status 200. */
-export async function call({ url, token }: Endpoint, path: string, lines?: string): Promise<string> {
-  const headers = {
-    authorization: `Bearer ${token}`,
-    ...(lines && { 'content-type': 'application/x-ndjson' }),
-  };
+/** A GET, or with a body a POST, on a kept connection. It resolves to the body of a reply with status 200. */
+export async function call(
+  { url, token }: Endpoint,
+  path: string,
+  body?: string | Buffer,
+  contentType = 'application/json',
+): Promise<string> {
+  const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': contentType }) };
   const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url + path, { method: lines ? 'POST' : 'GET', headers }, resolve)
+    request(url + path, { method: body ? 'POST' : 'GET', headers }, resolve)
       .on('error', reject)
-      .end(lines);
+      .end(body);
   });
-  const body = await text(reply);
-  assert.equal(reply.statusCode, 200, body);
-  return body;
+  const replyBody = await text(reply);
+  assert.equal(reply.statusCode, 200, replyBody);
+  return replyBody;
 }

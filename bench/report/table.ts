@@ -8,7 +8,7 @@ import { alignColumns, formatNumber } from './text.js';
 export function heading({ cpu, cores, memoryGib, system, node }: Machine, options: Options): string {
   return [
     `${cpu}, ${cores} cores, ${memoryGib} GiB, ${system}, Node ${node}`,
-    `Medians of interleaved rounds; threads: ${options.threads ?? 'default'}; volume: ${Math.round(options.scale * 100)}%; data in ${options.dataDir}`,
+    `Medians of the rounds; threads: ${options.threads ?? 'default'}; volume: ${Math.round(options.scale * 100)}%; data in ${options.dataDir}`,
   ].join('\n');
 }
 

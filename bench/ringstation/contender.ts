@@ -10,7 +10,7 @@ import type {
 } from 'ringstation';
 import type { Contender, Round, Stage } from '../harness/contender.js';
 
-const STATION_NAME = 'events';
+export const STATION_NAME = 'events';
 
 /** What a round works with. The consumer's group exists, but receives nothing until the round starts it. */
 export interface Rig extends Stage {

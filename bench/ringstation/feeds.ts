@@ -5,7 +5,7 @@ import type { Rig } from './contender.js';
 /** Produces the round's messages, and resolves once all are confirmed. */
 export type Feed = (rig: Rig & Load) => Promise<void>;
 
-type Envelope = (message: Buffer, index: number) => ProduceOptions;
+export type Envelope = (message: Buffer, index: number) => ProduceOptions;
 
 export function inBatches(envelope: Envelope = (message) => ({ message })): Feed {
   return (rig) =>
@@ -42,8 +42,3 @@ export const oneByOne: Feed = async ({ producer, payloads, count }) => {
 
 export const concurrently: Feed = ({ producer, payloads, count }) =>
   sendConcurrently(count, (index) => producer.produce({ message: payloads.bytes(index) }));
-
-export function cyclingKeys(keyCount: number): (index: number) => string {
-  const keys = Array.from({ length: keyCount }, (_, index) => `customer-${index}`);
-  return (index) => keys[index % keyCount]!;
-}

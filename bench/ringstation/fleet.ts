@@ -4,7 +4,7 @@ import { BATCHES_IN_FLIGHT, range, sendInBatches, type Load } from '../workload/
 import { assertAllAcked, openBroker } from './contender.js';
 import { poolHandler } from './pool.js';
 
-export type FleetFeed = (producers: Producer[], load: Load) => Promise<unknown>;
+type FleetFeed = (producers: Producer[], load: Load) => Promise<unknown>;
 
 /** Each message goes to the next station. */
 export const messageByMessage: FleetFeed = async (producers, { payloads, count }) => {

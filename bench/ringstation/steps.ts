@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import type { StepStats } from 'ringstation';
-import type { RoundBuilder } from './contender.js';
+import { orderSchema } from '../workload/order-schema.js';
+import type { Rig, RoundBuilder } from './contender.js';
 import { inBatches, type Feed } from './feeds.js';
 import { poolHandler, type HandlerName } from './pool.js';
 
@@ -10,6 +11,12 @@ export function assertAllPassed(steps: StepStats[], count: number): void {
     steps.map(({ processed, skipped, failed, lag }) => ({ processed, skipped, failed, lag })),
     [{ processed: count, skipped: 0, failed: 0, lag: 0 }],
   );
+}
+
+export async function enforceOrderSchema({ broker, station, producer }: Rig): Promise<void> {
+  await broker.createSchema({ schemaName: 'order', schemaType: 'json', schemaContent: orderSchema });
+  await station.update({ schemaName: 'order', sendSchemaFailedMsgToDls: false });
+  await assert.rejects(producer.produce({ message: Buffer.from('{}') }), /note/);
 }
 
 const BYTES_A_ROUND = 50_000_000;

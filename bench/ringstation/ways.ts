@@ -11,6 +11,16 @@ function readAndAck({ tally }: Rig, message: Message): void {
   message.ack();
 }
 
+export function fetching(fetch: (rig: Rig) => Promise<Message[]>): Way {
+  return async (rig) => {
+    for (let read = 0; read < rig.count;) {
+      const messages = await fetch(rig);
+      for (const message of messages) readAndAck(rig, message);
+      read += messages.length;
+    }
+  };
+}
+
 export const ways = {
   'consume on the pool': (rig) => rig.consumer.consume(poolHandler(rig, 'read')),
   'consumeBatch on the pool': (rig) => rig.consumer.consumeBatch(poolHandler(rig, 'readBatch')),
@@ -34,13 +44,7 @@ export const ways = {
       if (++read === rig.count) break;
     }
   },
-  async fetch(rig) {
-    for (let read = 0; read < rig.count;) {
-      const messages = await rig.consumer.fetch();
-      for (const message of messages) readAndAck(rig, message);
-      read += messages.length;
-    }
-  },
+  fetch: fetching(({ consumer }) => consumer.fetch()),
 } satisfies Record<string, Way>;
 
 export const asyncWays = {

@@ -22,11 +22,14 @@ export const backlog: Scenario = {
   name: 'backlog',
   summary: 'a 2 GiB backlog written, then drained',
   sizesBytes: [100],
-  rounds: 1,
   columns: ['peakRssMb', 'elapsedMs', 'writeMs'],
   plan({ sizeBytes, scale }) {
     const messages = Math.ceil((BACKLOG_BYTES * scale) / sizeBytes);
     const ours = ringstation({ name: 'backlog', messages, round: writeThenDrain });
-    return { contenders: [ours], figures: [{ of: ours, metric: 'peakRssMb', target: { under: 300 } }] };
+    return {
+      rounds: 1,
+      contenders: [ours],
+      figures: [{ of: ours, metric: 'peakRssMb', target: { under: 300 } }],
+    };
   },
 };

@@ -33,10 +33,13 @@ export const idle: Scenario = {
   name: 'idle',
   summary: 'CPU of the whole process while consumers wait, on the pool and on the calling thread',
   sizesBytes: [100],
-  rounds: 3,
   columns: ['cpuPercent', 'peakRssMb'],
   plan() {
     const ours = ringstation({ name: 'idle', messages: 1000, round: idleAfterTraffic });
-    return { contenders: [ours], figures: [{ of: ours, metric: 'cpuPercent', target: { under: 1 } }] };
+    return {
+      rounds: 3,
+      contenders: [ours],
+      figures: [{ of: ours, metric: 'cpuPercent', target: { under: 1 } }],
+    };
   },
 };

@@ -2,8 +2,9 @@ import { rateRatio } from '../harness/figures.js';
 import type { Scenario } from '../harness/scenario.js';
 import { redisStreams } from '../peers/index.js';
 import { ringstation } from '../ringstation/contender.js';
-import { cyclingKeys, inBatches } from '../ringstation/feeds.js';
+import { inBatches } from '../ringstation/feeds.js';
 import { endToEnd } from '../ringstation/rounds.js';
+import { cyclingKeys, threeHeaders } from '../workload/envelopes.js';
 
 export const keyed: Scenario = {
   name: 'keyed',
@@ -16,7 +17,7 @@ export const keyed: Scenario = {
       message,
       producerPartitionKey: keyOf(index),
       msgId: `order-${index}`,
-      headers: { 'content-type': 'application/json', source: 'checkout', 'trace-id': `trace-${index}` },
+      headers: threeHeaders(index),
     }));
     const ours = ringstation({ name: 'keyed', consumer: { ordered: 'key' }, round: endToEnd(feed) });
     return { contenders: [ours, redisStreams], figures: [rateRatio(ours, redisStreams, 4)] };

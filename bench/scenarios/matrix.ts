@@ -2,42 +2,80 @@ import type { Contender } from '../harness/contender.js';
 import { rateRatio } from '../harness/figures.js';
 import type { Scenario, Variant } from '../harness/scenario.js';
 import { bareAppends } from '../peers/bare-file.js';
+import { bareHttp } from '../peers/bare-http.js';
 import { bareRing, bareRingOnDisk } from '../peers/bare-ring.js';
 import { oneByOne } from '../ringstation/feeds.js';
 import { endToEnd } from '../ringstation/rounds.js';
 import { cell } from './matrix/cell.js';
 import { contentCells } from './matrix/contents.js';
+import { mainEdgeCells, otherEdgeCells, SINGLE_REQUESTS, singleRequestCell } from './matrix/edges.js';
 import { interfaceCells } from './matrix/interfaces.js';
 import { layoutCells } from './matrix/layouts.js';
+import { pipelineCells } from './matrix/pipelines.js';
 
 const KIB = 1024;
-const OTHER_SIZES_BYTES = {
-  '16 B': 16,
-  '1 KiB': KIB,
-  '16 KiB': 16 * KIB,
-  '256 KiB': 256 * KIB,
-  '4 MiB': 4 * KIB * KIB,
-};
+const MIB = KIB * KIB;
+const EXTREME_SIZES_BYTES = { '16 B': 16, '4 MiB': 4 * MIB };
+const MIDDLE_SIZES_BYTES = { '1 KiB': KIB, '16 KiB': 16 * KIB, '256 KiB': 256 * KIB };
+
 // Short rounds that are sized by time would shrink until they measured only a new station's first sync.
-const MOST_A_ROUND = { messages: 1_000_000, bytes: 256 * KIB * KIB };
+const MOST_A_ROUND = { messages: 500_000, bytes: 120 * MIB };
+const AWAITED_MESSAGES = 3000;
+const WARM_UP_SHARE = 0.5;
 
-interface Comparison {
-  ceiling: Contender;
-  cells: Contender[];
+/** A ceiling, and then the cells that are held against it. */
+type Comparison = Contender[];
+
+function atSize(name: string, sizeBytes: number, members: Comparison): Comparison {
+  return members.map((member) => ({
+    ...member,
+    name: `${member.name} at ${name}`,
+    note: undefined,
+    sizeBytes,
+  }));
 }
 
-// A multiple of ten, so that no consumer with the default batch size waits for the rest of its last batch.
-function messagesAt({ sizeBytes, scale }: Variant): number {
-  return Math.ceil((Math.min(MOST_A_ROUND.messages, MOST_A_ROUND.bytes / sizeBytes) * scale) / 10) * 10;
+function comparisons(): Comparison[] {
+  const base = cell('base case');
+  const singleRequests: Comparison = [{ ...bareHttp, messages: SINGLE_REQUESTS }, singleRequestCell()];
+  return [
+    [
+      bareRingOnDisk,
+      base,
+      ...contentCells(),
+      ...interfaceCells(),
+      ...layoutCells(),
+      ...pipelineCells(),
+      ...mainEdgeCells(),
+      ...otherEdgeCells(),
+    ],
+    singleRequests,
+    [bareRing, cell('in memory', { station: { storageType: 'memory' } })],
+    [
+      { ...bareAppends, messages: AWAITED_MESSAGES },
+      cell('awaited produce', { messages: AWAITED_MESSAGES, round: endToEnd(oneByOne) }),
+    ],
+    ...Object.entries(MIDDLE_SIZES_BYTES).map(([name, sizeBytes]) =>
+      atSize(name, sizeBytes, [bareRingOnDisk, base]),
+    ),
+    ...Object.entries(EXTREME_SIZES_BYTES).flatMap(([name, sizeBytes]) => [
+      atSize(name, sizeBytes, [bareRingOnDisk, base, ...mainEdgeCells()]),
+      atSize(name, sizeBytes, singleRequests),
+    ]),
+  ];
 }
 
-function compare(variant: Variant, ceiling: Contender, cells: Contender[]): Comparison {
-  const sized = (contender: Contender) => ({
-    sizeBytes: variant.sizeBytes,
-    messages: messagesAt(variant),
+// So that no consumer with the default batch size waits for the rest of its last batch.
+const inTens = (count: number) => Math.ceil(count / 10) * 10;
+
+function withVolume(contender: Contender, variant: Variant): Contender {
+  const { messages = MOST_A_ROUND.messages, sizeBytes = variant.sizeBytes } = contender;
+  const usual = Math.min(messages, MOST_A_ROUND.bytes / sizeBytes);
+  return {
     ...contender,
-  });
-  return { ceiling: sized(ceiling), cells: cells.map(sized) };
+    messages: inTens(usual * variant.scale),
+    warmUpMessages: inTens(usual * Math.min(variant.scale, 1) * WARM_UP_SHARE),
+  };
 }
 
 export const matrix: Scenario = {
@@ -45,31 +83,15 @@ export const matrix: Scenario = {
   summary:
     'one change at a time to a base case (disk, bytes, asyncProduce, a synchronous pool handler), ranked by the gap to the ceiling',
   sizesBytes: [100],
-  rounds: 1,
   isSurvey: true,
   plan(variant) {
-    const comparisons: Comparison[] = [
-      compare(variant, bareRingOnDisk, [
-        cell('base case'),
-        ...contentCells(),
-        ...interfaceCells(),
-        ...layoutCells(messagesAt(variant)),
-      ]),
-      compare(variant, bareRing, [cell('in memory', { station: { storageType: 'memory' } })]),
-      { ceiling: bareAppends, cells: [cell('awaited produce', { round: endToEnd(oneByOne) })] },
-      ...Object.entries(OTHER_SIZES_BYTES).map(([name, sizeBytes]) =>
-        compare(
-          { ...variant, sizeBytes },
-          { ...bareRingOnDisk, name: `bare ring at ${name}`, note: undefined },
-          [cell(name)],
-        ),
-      ),
-    ];
+    const sized = comparisons().map((members) => members.map((member) => withVolume(member, variant)));
     return {
-      contenders: comparisons.flatMap(({ ceiling, cells }) => [ceiling, ...cells]),
-      figures: comparisons.flatMap(({ ceiling, cells }) =>
-        cells.map((contender) => rateRatio(ceiling, contender)),
+      contenders: sized.flat(),
+      figures: sized.flatMap(([ceiling, ...cells]) =>
+        cells.map((contender) => rateRatio(ceiling!, contender)),
       ),
+      rounds: variant.scale > 1 ? 1 : 3,
     };
   },
 };

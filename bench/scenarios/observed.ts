@@ -1,4 +1,3 @@
-import type { Program } from '../harness/program.js';
 import type { Scenario } from '../harness/scenario.js';
 import { ringstation, type Rig, type RoundBuilder } from '../ringstation/contender.js';
 import { inBatches } from '../ringstation/feeds.js';
@@ -9,8 +8,6 @@ import { assertAllPassed } from '../ringstation/steps.js';
 const BYTES_A_ROUND = 160_000_000;
 // In this order, neither a steady drift nor going first favours one side.
 const IS_WATCHED = [false, true, true, false, true, false, false, true];
-
-let started: Promise<Program> | undefined;
 
 async function openPipeline(rig: Rig) {
   const { broker, station, consumer } = rig;
@@ -24,7 +21,7 @@ async function openPipeline(rig: Rig) {
 
 /** Two processes would differ by more than the cost in question. So one is watched and left alone in turns. */
 const inStretches: RoundBuilder = async (rig) => {
-  const watcher = await (started ??= serveTo('watcher', rig));
+  const watcher = await serveTo('watcher', rig);
   const { source, producer } = await openPipeline(rig);
   const count = rig.count / IS_WATCHED.length;
   const totalMs = { watched: 0, unwatched: 0 };

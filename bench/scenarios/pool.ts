@@ -1,9 +1,10 @@
 import { availableParallelism } from 'node:os';
 import type { Scenario } from '../harness/scenario.js';
 import { ringstation } from '../ringstation/contender.js';
-import { cyclingKeys, inBatches } from '../ringstation/feeds.js';
+import { inBatches } from '../ringstation/feeds.js';
 import type { HandlerName } from '../ringstation/pool.js';
 import { endToEnd } from '../ringstation/rounds.js';
+import { cyclingKeys } from '../workload/envelopes.js';
 
 const ORDERED_PARALLELISM = 256;
 
@@ -42,8 +43,8 @@ export const pool: Scenario = {
   name: 'pool',
   summary: `pool settings for CPU-bound work and for I/O that takes 5 ms (ordered: parallelism ${ORDERED_PARALLELISM})`,
   sizesBytes: [100],
-  rounds: 3,
   plan: ({ threads = availableParallelism() }) => ({
+    rounds: 3,
     contenders: [
       ...[...new Set([1, threads, threads * 4])].map((parallelism) =>
         unordered('CPU', 'compute', parallelism),

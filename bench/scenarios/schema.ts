@@ -3,6 +3,7 @@ import { medians, type Readings } from '../harness/metrics.js';
 import type { Scenario } from '../harness/scenario.js';
 import { ringstation, type RoundBuilder } from '../ringstation/contender.js';
 import { drainOnPool } from '../ringstation/pool.js';
+import { enforceOrderSchema } from '../ringstation/steps.js';
 import { batchLength, range } from '../workload/batches.js';
 import { orderSchema } from '../workload/order-schema.js';
 
@@ -38,10 +39,8 @@ async function compileAjv(): Promise<Way> {
  * milliseconds, under the same conditions, and a round reports the medians over its batches.
  */
 const paired: RoundBuilder = async (rig) => {
-  const { broker, station, producer, payloads, count } = rig;
-  await broker.createSchema({ schemaName: 'order', schemaType: 'json', schemaContent: orderSchema });
-  await station.update({ schemaName: 'order', sendSchemaFailedMsgToDls: false });
-  await assert.rejects(producer.produce({ message: Buffer.from('{}') }), /note/);
+  const { broker, producer, payloads, count } = rig;
+  await enforceOrderSchema(rig);
   const control = await broker.station({ name: 'control' });
   const controlProducer = await broker.producer({ stationName: control.name });
   const ways = {

@@ -48,10 +48,11 @@ export const CALLERS = 1000;
 export async function sendConcurrently(
   count: number,
   send: (index: number) => Promise<unknown>,
+  callers = CALLERS,
 ): Promise<void> {
   let next = 0;
   const keepSending = async () => {
     while (next < count) await send(next++);
   };
-  await Promise.all(range(0, CALLERS, keepSending));
+  await Promise.all(range(0, callers, keepSending));
 }

@@ -3,7 +3,10 @@ import { ringstation, type Setup } from '../../ringstation/contender.js';
 import { withAsyncProduce } from '../../ringstation/feeds.js';
 import { endToEnd } from '../../ringstation/rounds.js';
 
-/** The base case, but for what `change` says. */
+/**
+ * The base case, but for what `change` says. A slow cell sets `messages`: its most a round at the usual volume.
+ * A name has no comma, which `--only` would take for the end of it.
+ */
 export function cell(name: string, change: Partial<Setup> = {}): Contender {
   return ringstation({ name, round: endToEnd(withAsyncProduce), ...change });
 }

@@ -1,11 +1,9 @@
-import { once } from 'node:events';
-import { Worker } from 'node:worker_threads';
 import type { Contender } from '../../harness/contender.js';
-import type { Rig } from '../../ringstation/contender.js';
 import { concurrently, inBatches, withAsyncProduce, type Feed } from '../../ringstation/feeds.js';
-import { endToEnd, receiving } from '../../ringstation/rounds.js';
-import type { Order, SharedProducerData } from '../../ringstation/threads/shared-producer.js';
-import { asyncWays, ways } from '../../ringstation/ways.js';
+import { draining, endToEnd, receiving } from '../../ringstation/rounds.js';
+import { onSharedThread } from '../../ringstation/sharing.js';
+import { asyncWays, fetching, ways, type Way } from '../../ringstation/ways.js';
+import { batchLength } from '../../workload/batches.js';
 import { cell } from './cell.js';
 
 const throughBroker: Feed = async ({ broker, station, payloads, count }) => {
@@ -16,33 +14,36 @@ const throughBroker: Feed = async ({ broker, station, payloads, count }) => {
   }
 };
 
-function startSharedProducer({ broker, payloads }: Rig): Worker {
-  const workerData: SharedProducerData = { shared: broker.share(), sizeBytes: payloads.sizeBytes };
-  const file = new URL('../../ringstation/threads/shared-producer.js', import.meta.url);
-  return new Worker(file, { workerData, transferList: [workerData.shared.port] });
-}
-
-function fromSharedThread(): Feed {
-  let worker: Worker | undefined;
-  return async (rig) => {
-    worker ??= startSharedProducer(rig);
-    worker.postMessage({ stationName: rig.station.name, count: rig.count } satisfies Order);
-    await once(worker, 'message');
-  };
-}
+const browse: Way = async ({ station, payloads, tally, count }) => {
+  for (let from = 1; from <= count;) {
+    const page = await station.read({ from, limit: batchLength(payloads) });
+    for (const message of page) tally.readBytes(message.getData());
+    from += page.length;
+  }
+  // Reading settles nothing, and a round ends with its group at the end.
+  await station.seekGroup('reader', { sequence: count + 1 });
+};
 
 export function interfaceCells(): Contender[] {
   const feeds = {
-    'concurrent produce': concurrently,
     produceBatch: inBatches(),
     'broker.produce': throughBroker,
-    'shared thread': fromSharedThread(),
+    'produce on a shared thread': onSharedThread('produce'),
   };
-  const { 'consume on the pool': _base, ...otherWays } = { ...ways, ...asyncWays };
+  const { 'consume on the pool': _base, ...otherWays } = {
+    ...ways,
+    ...asyncWays,
+    'broker.fetchMessages': fetching(({ broker, station }) =>
+      broker.fetchMessages({ stationName: station.name, consumerName: 'reader' }),
+    ),
+    'consume on a shared thread': onSharedThread('consume'),
+  };
   return [
+    cell('concurrent produce', { messages: 250_000, round: endToEnd(concurrently) }),
     ...Object.entries(feeds).map(([name, feed]) => cell(name, { round: endToEnd(feed) })),
     ...Object.entries(otherWays).map(([name, way]) =>
       cell(name, { round: receiving(way, withAsyncProduce) }),
     ),
+    cell('station.read', { round: draining(browse) }),
   ];
 }
