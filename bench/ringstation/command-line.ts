@@ -13,6 +13,9 @@ import { assertAllAcked, openBroker, STATION_NAME } from './contender.js';
 import { withAsyncProduce } from './feeds.js';
 import { readBackAndRemove } from './read-back.js';
 
+// Each round is a new process, so only the page cache of its code can be warmed.
+const warmUpMessages = 1;
+
 function commandLine(command: string, dataDir: string, more: string[]): string[] {
   const manifest = new URL(import.meta.resolve('ringstation/package.json'));
   const { bin } = JSON.parse(readFileSync(manifest, 'utf8')) as { bin: { ringstation: string } };
@@ -35,6 +38,7 @@ export function produceCommand(name: string, flags: string[] = []): Contender {
   return {
     name: `Ringstation ${name}`,
     note: 'From the spawn of the process to its exit. It reads the file from the page cache, and checks that each line is JSON.',
+    warmUpMessages,
     async open({ payloads, tally, dir }) {
       const [input, dataDir] = [join(dir, 'input.ndjson'), join(dir, 'data')];
       const keepInput = keptAt(input, (count) => writeLines(input, { payloads, count }));
@@ -71,6 +75,7 @@ export function printCommand(name: string, { command, isJson, isPiped }: Printin
   return {
     name: `Ringstation ${name}`,
     note: `From the spawn of the process to its exit. It prints a backlog to a ${isPiped ? 'pipe' : 'file'}.`,
+    warmUpMessages,
     async open(stage) {
       const [output, dataDir] = [join(stage.dir, 'output'), join(stage.dir, 'data')];
       const keepBacklog = keptAt(dataDir, (count) => fill(stage, dataDir, count));

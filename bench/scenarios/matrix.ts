@@ -19,7 +19,8 @@ const EXTREME_SIZES_BYTES = { '16 B': 16, '4 MiB': 4 * MIB };
 const MIDDLE_SIZES_BYTES = { '1 KiB': KIB, '16 KiB': 16 * KIB, '256 KiB': 256 * KIB };
 
 // Short rounds that are sized by time would shrink until they measured only a new station's first sync.
-const MOST_A_ROUND = { messages: 500_000, bytes: 120 * MIB };
+const USUAL_MESSAGES = 500_000;
+const MOST_BYTES_A_ROUND = 120 * MIB;
 const AWAITED_MESSAGES = 3000;
 const WARM_UP_SHARE = 0.5;
 
@@ -69,12 +70,12 @@ function comparisons(): Comparison[] {
 const inTens = (count: number) => Math.ceil(count / 10) * 10;
 
 function withVolume(contender: Contender, variant: Variant): Contender {
-  const { messages = MOST_A_ROUND.messages, sizeBytes = variant.sizeBytes } = contender;
-  const usual = Math.min(messages, MOST_A_ROUND.bytes / sizeBytes);
+  const { messages = USUAL_MESSAGES, sizeBytes = variant.sizeBytes } = contender;
+  const usual = Math.min(messages, MOST_BYTES_A_ROUND / sizeBytes);
   return {
+    warmUpMessages: inTens(usual * Math.min(variant.scale, 1) * WARM_UP_SHARE),
     ...contender,
     messages: inTens(usual * variant.scale),
-    warmUpMessages: inTens(usual * Math.min(variant.scale, 1) * WARM_UP_SHARE),
   };
 }
 

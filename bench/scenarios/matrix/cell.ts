@@ -4,7 +4,7 @@ import { withAsyncProduce } from '../../ringstation/feeds.js';
 import { endToEnd } from '../../ringstation/rounds.js';
 
 /**
- * The base case, but for what `change` says. A slow cell sets `messages`: its most a round at the usual volume.
+ * The base case, but for what `change` says. `messages` is for the usual volume, and the matrix scales it.
  * A name has no comma, which `--only` would take for the end of it.
  */
 export function cell(name: string, change: Partial<Setup> = {}): Contender {

@@ -3,7 +3,7 @@ import { printCommand, produceCommand } from '../../ringstation/command-line.js'
 import { drainingOverHttp, producingOverHttp } from '../../ringstation/gateway.js';
 import { cell } from './cell.js';
 
-export const SINGLE_REQUESTS = 3000;
+export const SINGLE_REQUESTS = 5000;
 
 /** Those that are also run with the smallest and the largest messages. */
 export function mainEdgeCells(): Contender[] {

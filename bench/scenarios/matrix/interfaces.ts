@@ -1,4 +1,6 @@
+import assert from 'node:assert/strict';
 import type { Contender } from '../../harness/contender.js';
+import type { RoundBuilder } from '../../ringstation/contender.js';
 import { concurrently, inBatches, withAsyncProduce, type Feed } from '../../ringstation/feeds.js';
 import { draining, endToEnd, receiving } from '../../ringstation/rounds.js';
 import { onSharedThread } from '../../ringstation/sharing.js';
@@ -12,6 +14,19 @@ const throughBroker: Feed = async ({ broker, station, payloads, count }) => {
     // The broker has no flush, but the last message is confirmed after all the others.
     await broker.produce({ stationName, message: payloads.bytes(index), asyncProduce: index < count - 1 });
   }
+};
+
+const toTwoStations: RoundBuilder = async (rig) => {
+  const second = await rig.broker.station({ name: 'second' });
+  const producer = await rig.broker.producer({ stationName: [rig.station.name, second.name] });
+  return {
+    ...(await endToEnd(() => withAsyncProduce({ ...rig, producer }))(rig)),
+    async finish() {
+      assert.equal((await second.stats()).messages, rig.count);
+      await producer.destroy();
+      await second.destroy();
+    },
+  };
 };
 
 const browse: Way = async ({ station, payloads, tally, count }) => {
@@ -40,6 +55,7 @@ export function interfaceCells(): Contender[] {
   };
   return [
     cell('concurrent produce', { messages: 250_000, round: endToEnd(concurrently) }),
+    cell('a producer for two stations', { messages: 250_000, round: toTwoStations }),
     ...Object.entries(feeds).map(([name, feed]) => cell(name, { round: endToEnd(feed) })),
     ...Object.entries(otherWays).map(([name, way]) =>
       cell(name, { round: receiving(way, withAsyncProduce) }),

@@ -41,10 +41,11 @@ const thenCompressed: Feed = async (rig) => {
 };
 
 export function layoutCells(): Contender[] {
+  const many = { stations: STATIONS, messages: 1_000_000 };
   const onPool = ways['consume on the pool'];
   return [
-    fleet({ name: `${STATIONS} stations`, stations: STATIONS, feed: messageByMessage }),
-    fleet({ name: `${STATIONS} stations by produceBatch`, stations: STATIONS, feed: batchByBatch }),
+    fleet({ name: `${STATIONS} stations`, ...many, feed: messageByMessage }),
+    fleet({ name: `${STATIONS} stations by produceBatch`, ...many, feed: batchByBatch }),
     cell(`deliveries to ${GROUPS} groups`, { copies: GROUPS, messages: 50_000, round: toManyGroups }),
     cell('16 partitions', { station: { partitionsNumber: 16 } }),
     cell('draining plain segments', { round: draining(onPool) }),
