@@ -3,8 +3,7 @@ import { basename } from 'node:path';
 import { connect, type Producer, type Station } from 'ringstation';
 import type { Input } from '../shared/input.js';
 import { readLines } from '../shared/ndjson.js';
-import { type Progress, withProgress } from '../../engine/cli/progress.js';
-import { formatCount, printable } from '../shared/text.js';
+import { formatCount, printable, type Progress, withProgress } from '../shared/terminal.js';
 import { lineProgress, type Sent } from '../shared/totals.js';
 import { Summary } from './summary.js';
 

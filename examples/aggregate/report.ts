@@ -1,6 +1,6 @@
 import { CommandError } from '../shared/command.js';
 import type { Input } from '../shared/input.js';
-import { formatCount, formatNumber, formatTable, printable, type Row } from '../shared/text.js';
+import { formatCount, formatNumber, formatTable, printable, type Row } from '../shared/terminal.js';
 import { describePace, requireEqual, type Total } from '../shared/totals.js';
 import type { Run } from './aggregate.js';
 import { type Field, MAX_LISTED_FIELDS } from './summary.js';

@@ -1,5 +1,6 @@
 import { BroadcastChannel, type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
-import { type BadLine, BadLines, MAX_LISTED_LINES } from '../shared/bad-lines.js';
+import type { BadLine } from '../shared/ndjson.js';
+import { BadLines, MAX_LISTED_LINES } from './bad-lines.js';
 
 export const MAX_LISTED_FIELDS = 40;
 

@@ -1,9 +1,9 @@
 import type { Logger } from 'ringstation';
-import { printable } from '../shared/text.js';
+import { printable } from '../shared/terminal.js';
 
 export const logger: Logger = {
-  warn(_, message) {
+  warn({ event }, message) {
     // The report and the dashboard list the dead letters.
-    if (!message.includes('went to the dead letters')) console.error(printable(message));
+    if (event !== 'deadLetter') console.error(printable(message));
   },
 };

@@ -24,7 +24,7 @@ async function runLive(scratch: string, signal: AbortSignal): Promise<void> {
     options: { dashboard: { type: 'boolean' }, port: { type: 'string', default: '0' } },
   });
   const { showDashboard } = await import('./live/show.js');
-  await showDashboard(scratch, wholeNumber('port', values.port, 0, 65_535), signal);
+  await showDashboard(join(scratch, 'data'), wholeNumber('port', values.port, 0, 65_535), signal);
 }
 
 const run = process.argv.includes('--dashboard') ? runLive : runOnce;

@@ -1,5 +1,5 @@
 import type { Station } from 'ringstation';
-import type { BadLine } from '../shared/bad-lines.js';
+import type { BadLine } from '../shared/ndjson.js';
 import { addToLineSum } from './count.js';
 
 const MAX_GROUPS = 10;

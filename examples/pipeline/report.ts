@@ -1,6 +1,6 @@
 import { CommandError } from '../shared/command.js';
 import type { Input } from '../shared/input.js';
-import { formatCount, formatNumber, formatTable, printable, type Row } from '../shared/text.js';
+import { formatCount, formatNumber, formatTable, printable, type Row } from '../shared/terminal.js';
 import { describePace, requireEqual, type Total } from '../shared/totals.js';
 import { addToLineSum } from './count.js';
 import type { RejectGroup, Rejects } from './rejects.js';

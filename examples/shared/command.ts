@@ -1,14 +1,15 @@
+import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { RingstationError } from 'ringstation';
-import { CommandError } from '../../engine/cli/failure.js';
-import { exitCodeAfter, interruptOnSignals } from '../../engine/cli/interruption.js';
-import { printable } from './text.js';
 
-export { CommandError };
+/** A failure that the user can act on, so it is shown without a stack. */
+export class CommandError extends Error {}
 
 /** Runs a program. Its signal aborts on Ctrl-C, SIGTERM, a hang-up, or when nobody reads the output any more. */
 export async function runCommand(main: (signal: AbortSignal) => Promise<void>): Promise<void> {
-  const interruption = interruptOnSignals();
+  const interruption = new AbortController();
+  // Not `once`: under npm, one Ctrl-C arrives twice.
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => interruption.abort(name));
   for (const output of [process.stdout, process.stderr])
     output.on('error', () => interruption.abort('SIGPIPE'));
 
@@ -16,13 +17,17 @@ export async function runCommand(main: (signal: AbortSignal) => Promise<void>): 
   try {
     await main(signal);
   } catch (error) {
-    if (signal.aborted) process.exitCode = exitCodeAfter(signal);
+    if (signal.aborted) process.exitCode = 128 + constants.signals[signal.reason as NodeJS.Signals];
     else {
-      console.error(isForeseen(error) ? printable(error.message) : error);
+      console.error(isForeseen(error) ? withoutControls(error.message) : error);
       process.exitCode = 1;
     }
   }
 }
+
+/** A terminal would obey them. */
+export const withoutControls = (text: string): string =>
+  text.replaceAll(/[\p{Cc}\p{Bidi_Control}]/gu, '\uFFFD');
 
 /** npm runs a script in the package's root, and leaves in INIT_CWD where the command was typed. */
 export function typedPath(path: string): string {

@@ -1,6 +1,5 @@
 import { writeFile } from 'node:fs/promises';
-import { withProgress } from '../../engine/cli/progress.js';
-import { formatCount } from './text.js';
+import { formatCount, withProgress } from './terminal.js';
 
 export interface EventOptions {
   count: number;
@@ -41,6 +40,12 @@ export async function writeEvents(
     () => writeFile(path, eventChunks(options, totals), { signal }),
   );
   return totals;
+}
+
+/** The lines that `writeEvents` writes. */
+export function eventLines(options: EventOptions): string[] {
+  const chunks = eventChunks(options, { count: 0, flawed: 0, cents: 0 });
+  return [...chunks].flatMap((chunk) => chunk.trimEnd().split('\n'));
 }
 
 function* eventChunks({ count, hasFlaws }: EventOptions, totals: EventTotals): Generator<string> {

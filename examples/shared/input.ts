@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { statInput } from '../../engine/cli/lines/source.js';
 import { CommandError, typedPath, wholeNumber } from './command.js';
 import { type EventOptions, type EventTotals, writeEvents } from './events.js';
-import { formatCount } from './text.js';
+import { sizeOf } from './ndjson.js';
+import { formatCount } from './terminal.js';
 
 export interface Input {
   path: string;
@@ -34,7 +34,4 @@ export async function chooseInput(
   return { ...(await fileInput(path)), generated };
 }
 
-async function fileInput(path: string): Promise<Input> {
-  const stats = await statInput(path);
-  return { path, sizeBytes: stats.isFile() ? stats.size : 0 };
-}
+const fileInput = async (path: string): Promise<Input> => ({ path, sizeBytes: await sizeOf(path) });

@@ -1,7 +1,6 @@
 import { CommandError } from './command.js';
 import type { Input } from './input.js';
-import type { Progress } from '../../engine/cli/progress.js';
-import { formatBytes, formatCount, formatNumber, formatRate } from './text.js';
+import { formatBytes, formatCount, formatNumber, formatRate, type Progress } from './terminal.js';
 
 /** How far the reader has come. */
 export interface Sent {

@@ -6,8 +6,7 @@
 // Without --forward-to it prints each delivery. --resend-dead-letters tries again those that it gave up on.
 import { once } from 'node:events';
 import { connect } from 'ringstation';
-import { runCommand } from '../shared/command.js';
-import { printable } from '../shared/text.js';
+import { runCommand, withoutControls } from '../shared/command.js';
 import { readOptions } from './options.js';
 import { startReceiver } from './receiver.js';
 
@@ -28,9 +27,9 @@ await runCommand(async (signal) => {
       maxMsgDeliveries: attempts,
       retry: { mode: 'exponential', intervalMs: retryMs, maxIntervalMs: HOUR_MS, jitter: 0.2 },
     });
-    consumer.on('error', (error) => console.error(printable(error.message)));
+    consumer.on('error', (error) => console.error(withoutControls(error.message)));
     consumer.on('deadLetter', ({ headers, reason }) =>
-      console.error(printable(`Gave up on ${headers.deliveryId}: ${reason}`)),
+      console.error(withoutControls(`Gave up on ${headers.deliveryId}: ${reason}`)),
     );
     await consumer.consume({ module: new URL('./forward.js', import.meta.url), inputs: { forwardTo } });
     if (resendsDeadLetters) console.log(`Dead letters sent again: ${await station.resendDeadLetters()}`);

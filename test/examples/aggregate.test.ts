@@ -1,18 +1,16 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { checkTotals } from '../../examples/aggregate/report.js';
 import { defer, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
-import { runOnFile, startExample, startFromSource } from './example.js';
+import { leftoversIn, runOnFile, startExample, startFromSource } from './example.js';
 
 function start(t, args, launch = startExample) {
   const temporary = tempDir(t);
   const program = launch(t, 'aggregate', args, { TMPDIR: temporary });
-  const leftovers = () => readdirSync(temporary).filter((name) => name.startsWith('ringstation'));
-  return { program, leftovers };
+  return { program, leftovers: () => leftoversIn(temporary) };
 }
 
 const aggregate = (t, content) => runOnFile(t, 'aggregate', content);
@@ -76,8 +74,18 @@ test('a file without any JSON fails', async (t) => {
   assert.match(stderr, /No line of .* could be read as JSON/);
 });
 
+test('a file in another format is refused, with the way to convert it', async (t) => {
+  const { code, stderr } = await aggregate(t, '[\n{"a":1},\n{"a":2}\n]\n');
+  assert.equal(code, 1);
+  assert.match(stderr, /is one JSON array, .* jq -c '\.\[\]'\n$/);
+});
+
 for (const { mistake, args, cause } of [
-  { mistake: 'a missing file', args: ['missing.ndjson'], cause: /missing\.ndjson does not exist/ },
+  {
+    mistake: 'a missing file',
+    args: ['missing\u001b.ndjson'],
+    cause: /missing\uFFFD\.ndjson does not exist/,
+  },
   { mistake: 'a directory', args: ['.'], cause: /is a directory/ },
   { mistake: 'an unknown option', args: ['--fast'], cause: /Unknown option '--fast'/ },
   {

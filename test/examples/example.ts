@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { after } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { buildSync } from 'esbuild';
 import { tempDir } from '../support/broker.js';
@@ -8,6 +8,7 @@ import { startProgram } from '../support/program.js';
 
 const mainOf = (name) => new URL(`../../examples/${name}/main.ts`, import.meta.url);
 const bundles = new Map();
+const bundleDir = tempDir({ after });
 
 /** Runs an example as a user does, through tsx. */
 export function startFromSource(t, name, args, env = {}) {
@@ -29,11 +30,13 @@ export function runOnFile(t, name, content) {
   return startExample(t, name, ['my data.ndjson'], { INIT_CWD: directory, TMPDIR: directory }).exited;
 }
 
+/** The scratch directories that an example has left in its TMPDIR. tsx keeps a cache there too. */
+export const leftoversIn = (directory) =>
+  readdirSync(directory).filter((name) => name.startsWith('ringstation'));
+
 /** It finds only the handler modules that lie beside main.ts. */
 function bundle(name) {
-  const directory = mkdtempSync(join(tmpdir(), 'ringstation-'));
-  process.on('exit', () => rmSync(directory, { recursive: true }));
-  const outfile = join(directory, 'main.mjs');
+  const outfile = join(bundleDir, `${name}.mjs`);
   buildSync({
     entryPoints: [fileURLToPath(mainOf(name))],
     outfile,

@@ -1,8 +1,6 @@
-import { join } from 'node:path';
 import { setInterval } from 'node:timers/promises';
 import type { Producer } from 'ringstation';
-import { writeEvents } from '../../shared/events.js';
-import { readLines } from '../../shared/ndjson.js';
+import { eventLines } from '../../shared/events.js';
 
 const TICK_MS = 50;
 const MEAN_PER_SECOND = 2000;
@@ -12,21 +10,9 @@ const WAVES = [
   { periodMs: 11_000, height: 0.15 },
 ];
 
-/** Shop events, a few of them broken. */
-export async function sampleEvents(scratch: string, signal: AbortSignal): Promise<Buffer[]> {
-  const path = join(scratch, 'events.ndjson');
-  await writeEvents(path, { count: 50_000, hasFlaws: true }, signal);
-  const events: Buffer[] = [];
-  for await (const { lines } of readLines(path, signal)) for (const line of lines) events.push(line);
-  return events;
-}
-
-/** Produces the events over and over, at a rate that rises and falls, until the signal aborts. */
-export async function produceForever(
-  producer: Producer<Buffer>,
-  events: Buffer[],
-  signal: AbortSignal,
-): Promise<void> {
+/** Produces shop events, a few of them broken, at a rate that rises and falls, until the signal aborts. */
+export async function produceForever(producer: Producer<Buffer>, signal: AbortSignal): Promise<void> {
+  const events = eventLines({ count: 50_000, hasFlaws: true }).map((line) => Buffer.from(line));
   let sent = 0;
   for await (const _ of setInterval(TICK_MS, undefined, { signal })) {
     const length = Math.round((rateAt(performance.now()) * TICK_MS) / 1000);

@@ -1,9 +1,7 @@
-import type { BadLine } from '../../engine/cli/lines/split.js';
-import { formatCount, formatNumber, printable } from './text.js';
+import type { BadLine } from '../shared/ndjson.js';
+import { formatCount, formatNumber, printable } from '../shared/terminal.js';
 
 export const MAX_LISTED_LINES = 10;
-
-export type { BadLine };
 
 /** Counts every bad line, and keeps only the first few. */
 export class BadLines {

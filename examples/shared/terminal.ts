@@ -1,5 +1,7 @@
+// How the examples draw on a terminal. It is borrowed from the `ringstation` command, and is not public API.
 import { alignColumns } from '../../engine/cli/text.js';
 
+export { type Progress, withProgress } from '../../engine/cli/progress.js';
 export { formatBytes, formatCount, formatNumber, formatRate, printable } from '../../engine/cli/text.js';
 
 export type Row = [name: string, count: string, details: string];
