@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openBroker } from '../support/broker.js';
+import { readPage, startProgramIn } from '../support/docs.js';
 import { until } from '../support/until.js';
 import { openDashboard, openPage, serveBroker, TOKEN } from './browser.js';
 import { button, focused, makeDeadLetters, MARKUP, region, shows } from './helpers.js';
@@ -14,6 +15,15 @@ function hasLagLine(canvas) {
 }
 
 export function overviewTests() {
+  test('the program in docs/dashboard.md prints an address that signs in and shows its message', async (t) => {
+    const { program } = startProgramIn(t, readPage('docs/dashboard.md'));
+    const [url] = await until(() => /^http:\/\/127\.0\.0\.1:.*(?=\n)/.exec(program.stdout));
+    const page = await openPage(t, url);
+    await region(page, 'Stations').getByRole('link', { name: 'orders' }).press('Enter');
+    await page.getByRole('link', { name: 'Messages' }).press('Enter');
+    await shows(page.locator('.entry code'), '{"id":1}');
+  });
+
   test('signs in by form or link, under a prefix, and keeps the token out of the address', async (t) => {
     const { broker } = await openBroker(t);
     const server = await serveBroker(t, broker, { basePath: '/ops/queue' });

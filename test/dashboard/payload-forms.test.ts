@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { indentJson } from '../../engine/http/dashboard/messages/payload-forms.js';
+import { holds } from '../support-code/property.js';
 
 const indented = (json) =>
   indentJson(json)
@@ -11,7 +12,7 @@ const indented = (json) =>
 test('any JSON is indented as JSON.stringify would, however it was spaced', () => {
   const check = (value, spacing) =>
     assert.equal(indented(JSON.stringify(value, null, spacing)), JSON.stringify(value, null, 2));
-  fc.assert(fc.property(fc.jsonValue({ maxDepth: 5 }), fc.constantFrom('', '\t', ' '), check), { seed: 1 });
+  holds([fc.jsonValue({ maxDepth: 5 }), fc.constantFrom('', '\t', ' ')], check);
 });
 
 test('indenting keeps the digits of numbers, and keys that repeat', () => {

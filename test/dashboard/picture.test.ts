@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { graphOf } from '../../engine/http/dashboard/picture/graph.js';
 import { BOX_HEIGHT, BOX_WIDTH, layOut } from '../../engine/http/dashboard/picture/layout.js';
 import { surroundings, wholePipeline } from '../../engine/http/dashboard/picture/selection.js';
+import { holds } from '../support-code/property.js';
 
 const IDS = Array.from('abcdefghijkl');
 const anyLinks = fc.array(fc.record({ from: fc.constantFrom(...IDS), to: fc.constantFrom(...IDS) }), {
@@ -44,7 +45,7 @@ test('in any graph, cycles included, lines join their boxes and nothing runs thr
         assert.deepEqual(crossed(points[index], point), []);
     }
   };
-  fc.assert(fc.property(anyLinks, check), { seed: 1, numRuns: 200 });
+  holds([anyLinks], check);
 });
 
 test('of a thousand stations the picture draws a few, and counts the rest', () => {

@@ -1,12 +1,13 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
 import { test } from 'node:test';
 import { Rejects } from '../../examples/pipeline/rejects.js';
 import { checkTotals } from '../../examples/pipeline/report.js';
 import { chooseRoutes } from '../../examples/pipeline/routes.js';
 import { tempDir } from '../support/broker.js';
+import { readPage, ROOT } from '../support/docs.js';
+import { startCommandLine } from '../support/program.js';
 import { until } from '../support/until.js';
-import { runOnFile, startExample, startFromSource } from './example.js';
+import { leftoversIn, runOnFile, startExample } from './example.js';
 
 const routesOf = (records) => chooseRoutes(records.map((record) => Buffer.from(JSON.stringify(record))));
 
@@ -16,6 +17,7 @@ test('generated events reach their stations, and the broken ones the dead letter
   assert.equal(code, 0, stderr);
   assert.match(stdout, /to\.view +3,\d{3} {2}"view"/);
   assert.match(stdout, /schema dead letters +2 {2}\/cents must be integer \(lines 2501, 5501\)/);
+  assert.doesNotMatch(stderr, /dead letters/);
   assert.match(stderr, /accounted for: 6,993 delivered, 7 rejected, 0 blank/);
 });
 
@@ -79,10 +81,12 @@ test('a file of which nothing gets through fails', () => {
   assert.throws(() => checkTotals(run, { path: 'a.csv' }), /No line of a\.csv got through/);
 });
 
-test('with --dashboard it serves a pipeline under load, until Ctrl-C cleans up', async (t) => {
+test('the command in docs/dashboard.md serves a pipeline under load, until Ctrl-C cleans up', async (t) => {
   const scratch = tempDir(t);
-  const program = startFromSource(t, 'pipeline', ['--dashboard'], { TMPDIR: scratch });
-  const [, url, token] = await until(() => /^(http:.*)#token=(.*)\n/.exec(program.stdout));
+  const [, line] = /```sh\n(.*?)```/s.exec(readPage('docs/dashboard.md'));
+  const env = { ...process.env, TMPDIR: scratch, npm_config_update_notifier: 'false' };
+  const program = startCommandLine(t, line, { cwd: ROOT, env });
+  const [, url, token] = await until(() => /^(http:.*)#token=(.*)\n/m.exec(program.stdout));
   assert.match(await (await fetch(url)).text(), /<title>Ringstation/);
   await until(async () => {
     const reply = await fetch(`${url}stats`, { headers: { authorization: `Bearer ${token}` } });
@@ -90,11 +94,9 @@ test('with --dashboard it serves a pipeline under load, until Ctrl-C cleans up',
     return stations.length === 4 && stations.every(({ produced }) => produced > 0);
   });
 
-  program.child.kill('SIGINT');
-  const { code, stderr } = await program.exited;
-  assert.equal(code, 130, stderr);
-  assert.deepEqual(
-    readdirSync(scratch).filter((name) => name.startsWith('ringstation')),
-    [],
-  );
+  assert.equal(leftoversIn(scratch).length, 1);
+  program.signal('SIGINT');
+  const { stderr } = await program.exited;
+  assert.match(stderr, /Ctrl-C here to stop:\s*$/);
+  assert.deepEqual(leftoversIn(scratch), []);
 });

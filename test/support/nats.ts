@@ -7,7 +7,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { needsProgram } from './needs-program.js';
 
-export const { path: natsPath, skip } = needsProgram('nats-server', 'sudo apt-get install nats-server');
+const program = needsProgram('nats-server', 'sudo apt-get install nats-server');
+export const { skip } = program;
 
 /** Below those that the system gives out, so that no other test takes it while its server is dead. */
 async function freePort() {
@@ -32,7 +33,7 @@ export async function startNats({ config = '', jetstream = true, port = 0 } = {}
       return `127.0.0.1:${server.port}`;
     },
     async start() {
-      const child = (server.child = spawn(natsPath, [
+      const child = (server.child = spawn(program.path, [
         '-c',
         configFile,
         '-a',

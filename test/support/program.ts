@@ -6,6 +6,21 @@ import { defer } from './broker.js';
 /** Runs a JavaScript file on plain Node. It is killed when the test ends. */
 export function startProgram(t, url, args = [], options = {}) {
   const child = spawn(process.execPath, [fileURLToPath(url), ...args], options);
+  const program = watch(child);
+  defer(t, () => (child.kill('SIGKILL'), program.exited));
+  return program;
+}
+
+/** Runs a shell's command line as a terminal does: `signal` reaches all of its processes, like Ctrl-C. */
+export function startCommandLine(t, line, options = {}) {
+  const child = spawn(line, { ...options, shell: true, detached: true });
+  const program = Object.assign(watch(child), { signal: (name) => process.kill(-child.pid, name) });
+  // The shell may end before the others, which hold its output open.
+  defer(t, () => (child.stdout.readable && program.signal('SIGKILL'), program.exited));
+  return program;
+}
+
+function watch(child) {
   const exited = once(child, 'close').then(([code, signal]) => ({
     code,
     signal,
@@ -15,7 +30,6 @@ export function startProgram(t, url, args = [], options = {}) {
   const program = { child, stdout: '', stderr: '', exited };
   child.stdout.setEncoding('utf8').on('data', (text) => (program.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (program.stderr += text));
-  defer(t, () => (child.kill('SIGKILL'), program.exited));
   return program;
 }
 
