@@ -1,12 +1,11 @@
 // Builds dist/: bundles from esbuild, because every thread pays for each module that it loads, and types from tsc.
 // A bundled module does not lie where its source does: it finds files through "imports" in package.json.
 import { execSync } from 'node:child_process';
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
 
 const root = join(import.meta.dirname, '..');
-const PUBLIC_ENTRIES = ['engine/index.ts', 'engine/http/index.ts', 'engine/cli/main.ts'];
 
 /** @type {import('esbuild').BuildOptions} */
 const bundles = {
@@ -42,10 +41,11 @@ await build({
 // A handler on the pool may import the package, and must then see the classes that its thread uses.
 await build({
   ...bundles,
-  entryPoints: [...PUBLIC_ENTRIES.filter((entry) => existsSync(join(root, entry))), 'workers/pool-thread.ts'],
+  entryPoints: ['engine/index.ts', 'engine/http/index.ts', 'engine/cli/main.ts', 'workers/pool-thread.ts'],
   format: 'esm',
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
 });
 
+// Last, because set-up.js takes its output as the sign of a whole build.
 await import('./build-dashboard.js');

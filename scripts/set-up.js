@@ -5,6 +5,8 @@ import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 const root = join(import.meta.dirname, '..');
+const SOURCE_FOLDERS = ['engine', 'workers', 'schemas', 'scripts'];
+const BUILD_SETTINGS = ['package-lock.json', 'tsconfig.json', 'tsconfig.build.json'];
 
 const modifiedAtMs = (...path) => statSync(join(root, ...path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 const run = (command, directory) =>
@@ -19,12 +21,13 @@ function install(directory) {
 }
 
 function isBuilt() {
-  const builtAtMs = modifiedAtMs('dist/engine/index.js');
-  return ['engine', 'workers', 'schemas', 'scripts'].every((directory) =>
-    readdirSync(join(root, directory), { recursive: true }).every(
-      (file) => modifiedAtMs(directory, file) < builtAtMs,
-    ),
-  );
+  const builtAtMs = modifiedAtMs('dist/dashboard.json');
+  // A folder's own time shows that a file in it was removed.
+  const sources = SOURCE_FOLDERS.flatMap((folder) => [
+    folder,
+    ...readdirSync(join(root, folder), { recursive: true }).map((file) => join(folder, file)),
+  ]);
+  return [...sources, ...BUILD_SETTINGS].every((path) => modifiedAtMs(path) < builtAtMs);
 }
 
 install('.');
