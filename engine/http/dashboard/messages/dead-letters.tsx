@@ -7,7 +7,7 @@ import { Button } from '../parts/button.js';
 import { Card } from '../parts/card.js';
 import { Confirm } from '../parts/confirm.js';
 import { Alert, Loading, Placeholder } from '../parts/notices.js';
-import { Entry } from './entry.js';
+import { Entry, type Fact } from './entry.js';
 import { fillPage, PAGE_LENGTH, useLoadedPage } from './loading.js';
 
 const WORDS = {
@@ -23,7 +23,9 @@ const WORDS = {
   },
 };
 
-interface Order {
+const STEP_NOUNS: Partial<Record<WireDeadLetter['kind'], string>> = { poison: 'group', routing: 'sink' };
+
+interface Settlement {
   action: LetterAction;
   /** Undefined for all. */
   id?: number | undefined;
@@ -32,7 +34,7 @@ interface Order {
 export function DeadLetters({ station: { name, deadLetters: count } }: { station: Station }) {
   // The `after` of each page up to this one. A new list, even an equal one, loads the page anew.
   const [trail, setTrail] = useState([0]);
-  const [order, setOrder] = useState<Order | undefined>(undefined);
+  const [pending, setPending] = useState<Settlement | undefined>(undefined);
   const [outcome, setOutcome] = useState<string | Error>('');
   const status = useRef<HTMLParagraphElement>(null);
 
@@ -43,7 +45,7 @@ export function DeadLetters({ station: { name, deadLetters: count } }: { station
   const { value: letters, error } = useLoadedPage(() => fillPage(trail.at(-1)!, read), trail, count);
 
   const turnTo = (pages: number[]) => (setOutcome(''), setTrail(pages));
-  const carryOut = async ({ action, id }: Order) => {
+  const carryOut = async ({ action, id }: Settlement) => {
     try {
       const settled = await settleDeadLetters(name, action, id === undefined ? { all: true } : { ids: [id] });
       setOutcome(`${WORDS[action].done} ${counted(settled.count, 'dead letter')}.`);
@@ -60,7 +62,7 @@ export function DeadLetters({ station: { name, deadLetters: count } }: { station
         tone={action === 'drop' ? 'danger' : undefined}
         label={id === undefined ? undefined : `${WORDS[action].verb} dead letter ${id}`}
         isOff={id === undefined && count === 0}
-        onPress={() => setOrder({ action, id })}
+        onPress={() => setPending({ action, id })}
       >
         {WORDS[action].verb + (id === undefined ? ' all' : '')}
       </Button>
@@ -112,36 +114,26 @@ export function DeadLetters({ station: { name, deadLetters: count } }: { station
           </Entry>
         ))}
       </ol>
-      {order && (
+      {pending && (
         <Confirm
-          question={`${WORDS[order.action].verb} ${order.id === undefined ? `all dead letters of ${name}` : `dead letter #${order.id}`}?`}
-          verb={WORDS[order.action].verb}
-          isDestructive={order.action === 'drop'}
-          onAnswer={(isConfirmed) => (setOrder(undefined), isConfirmed && void carryOut(order))}
+          question={`${WORDS[pending.action].verb} ${pending.id === undefined ? `all dead letters of ${name}` : `dead letter #${pending.id}`}?`}
+          verb={WORDS[pending.action].verb}
+          isDestructive={pending.action === 'drop'}
+          onAnswer={(isConfirmed) => (setPending(undefined), isConfirmed && void carryOut(pending))}
         >
-          {order.id === undefined &&
+          {pending.id === undefined &&
             `It has ${whole(count)} now, and any that come before you confirm are included. `}
-          {WORDS[order.action].effect}
+          {WORDS[pending.action].effect}
         </Confirm>
       )}
     </Card>
   );
 }
 
-function factsOf({
-  reason,
-  kind,
-  group,
-  deliveries,
-  partition,
-  sequence,
-}: WireDeadLetter): [string, string][] {
+function factsOf({ reason, kind, group, deliveries, partition, sequence }: WireDeadLetter): Fact[] {
   return [
     ['Reason', reason],
-    [
-      'Failed at',
-      group ? `${kind === 'poison' ? 'group' : kind === 'routing' ? 'sink' : kind} ${group}` : kind,
-    ],
+    ['Failed at', group ? `${STEP_NOUNS[kind] ?? kind} ${group}` : kind],
     ['Deliveries', whole(deliveries)],
     ['Origin', sequence > 0 ? `partition ${partition}, sequence ${whole(sequence)}` : 'never stored'],
   ];

@@ -1,6 +1,6 @@
 import { type Child, type PropsWithChildren, useState } from 'hono/jsx';
-import type { PageQuery } from '../api.js';
 import type { WireMessage } from '../../wire.js';
+import type { PageQuery } from '../api.js';
 import { bytes, moment } from '../format.js';
 import { Icon } from '../parts/icon.js';
 import { Alert } from '../parts/notices.js';
@@ -9,7 +9,7 @@ import { Payload, saveAsFile } from './payload.js';
 
 const SHOWN_BYTES = 64 * 1024;
 
-type Fact = [name: string, value: string];
+export type Fact = [name: string, value: string];
 
 interface DetailsProps {
   message: WireMessage;

@@ -6,7 +6,7 @@ const HEX_ROW_BYTES = 16;
 const MAX_INDENT = 24;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"(\s*:)?|\{\s*\}|\[\s*\]|[{}[\],]|[^\s{}[\],]+/g;
 
-export interface JsonPiece {
+interface JsonPiece {
   kind: 'key' | 'string' | 'literal' | 'punctuation';
   text: string;
 }

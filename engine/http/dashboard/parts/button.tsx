@@ -4,7 +4,7 @@ interface ButtonProps {
   onPress: () => void;
   isOff?: boolean;
   isPressed?: boolean;
-  tone?: 'primary' | 'danger' | 'quiet';
+  tone?: 'danger' | 'quiet';
   label?: string;
 }
 

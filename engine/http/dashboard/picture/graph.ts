@@ -21,7 +21,7 @@ export interface Arrow extends Link {
   state: 'flowing' | 'still' | 'dead-letters';
 }
 
-export interface Graph {
+interface Graph {
   boxes: Box[];
   arrows: Arrow[];
 }

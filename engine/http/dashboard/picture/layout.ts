@@ -24,7 +24,7 @@ export interface Route {
   isReturn: boolean;
 }
 
-export interface Layout {
+interface Layout {
   width: number;
   height: number;
   /** The top left corner of each box. */

@@ -14,7 +14,7 @@ function targetsOf({ sinks, options }: Station): string[] {
   return [...sinks.flatMap(destinationsOf), ...(options.dlsStation ? [options.dlsStation] : [])];
 }
 
-export interface Selection {
+interface Selection {
   shown: Station[];
   /** How many more would be shown if there were room. */
   omitted: number;
