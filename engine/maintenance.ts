@@ -1,13 +1,12 @@
+// Work on a whole data directory. The code is loaded when it is called.
 import { type ConnectOptions, connectSettings } from './api/options/connect-options.js';
+import * as is from './api/options/rules.js';
 import { BUILT_IN_SETTINGS, STATION_RULES } from './api/options/station-options.js';
 import type { RepairReport } from './embedded/repair/repair.js';
 import type { VerifyReport } from './embedded/repair/survey.js';
 import type { MigrationProgress, MigrationReport } from './jetstream/migrate/migration.js';
 import { ignore } from './support/deferred.js';
 import { asRingstationError } from './support/errors.js';
-
-// Work on a whole data directory. The code is loaded when it is called.
-import * as is from './api/options/rules.js';
 
 const rethrow = (error: unknown): never => {
   throw asRingstationError(error);

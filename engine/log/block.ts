@@ -12,9 +12,15 @@ import type * as Fflate from 'fflate';
 
 const BLOCK_HEADER_BYTES = 12;
 const LEVEL = 3;
+/** A frame with the largest message, and room to spare. */
+const MAX_FRAMES_BYTES = 80 * 1024 * 1024;
+/** The room for a block whose own sizes may be damaged. */
+const USUAL_MAX_FRAMES_BYTES = 1024 * 1024;
+
+let loaded: typeof Fflate | undefined;
 
 /** Loaded at first use, because most threads never meet a compressed segment. */
-const fflate = (): typeof Fflate => createRequire(import.meta.url)('fflate') as typeof Fflate;
+const fflate = (): typeof Fflate => (loaded ??= createRequire(import.meta.url)('fflate') as typeof Fflate);
 
 export function packBlock(frames: Uint8Array): Buffer {
   const block = Buffer.concat([
@@ -28,10 +34,6 @@ export function packBlock(frames: Uint8Array): Buffer {
 }
 
 export const blockSizeOf = (bytes: Buffer, at: number): number => bytes.readUInt32LE(at + 4);
-
-/** A frame with the largest message, and room to spare. */
-const MAX_FRAMES_BYTES = 80 * 1024 * 1024;
-const USUAL_MAX_FRAMES_BYTES = 1024 * 1024;
 
 /** The frames of the block at `at`, or undefined if it is damaged. Safe on any bytes. */
 export function unpackBlock(bytes: Buffer, at: number): Buffer | undefined {

@@ -40,8 +40,13 @@ export function compressSegment(
     breathe();
   }
 
+  // Memory of its own, which can be moved to another thread.
   const file = new Uint8Array(index.summary.fileBytes);
-  parts.reduce((offset, part) => (file.set(part, offset), offset + part.length), 0);
+  let offset = 0;
+  for (const part of parts) {
+    file.set(part, offset);
+    offset += part.length;
+  }
   // The last frames of a memory segment may have been retracted; their sequences still belong to it.
   return { file, summary: { ...index.summary, end: spans.at(-1)!.to }, extents: index.extents };
 }

@@ -8,7 +8,7 @@
  *  20  u32      0
  *  24  9 × f64  fields, whose meaning depends on the kind
  */
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { RingstationError } from '../support/errors.js';
 import type { Volume } from './volume.js';
@@ -63,6 +63,10 @@ export function readBody(volume: Volume, kind: FileKind, path: string): Buffer |
   const file = readWhole(volume, path);
   const body = file.subarray(HEADER_BYTES);
   return decodeHeader(kind, file, path) && crc32(body) === file.readUInt32LE(16) ? body : undefined;
+}
+
+export function exists(volume: Volume, path: string): boolean {
+  return volume.list(dirname(path)).includes(basename(path));
 }
 
 export function readWhole(volume: Volume, path: string): Buffer {

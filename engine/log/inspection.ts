@@ -1,10 +1,10 @@
 import { randomInt } from 'node:crypto';
-import { countOf, flagsOf, HAS_STAMPS, sequenceOf, timeOf } from '../frame/envelope.js';
-import { Frame, type Stamp } from '../frame/frame.js';
-import { systemCodeOf } from '../support/errors.js';
+import { countOf, sequenceOf, timeOf } from '../frame/envelope.js';
+import type { Stamp } from '../frame/frame.js';
 import { type Range, RangeSet } from '../support/range-set.js';
 import { nextTurn } from '../support/turn.js';
-import { RESERVED } from './segment-opening.js';
+import { rereading } from './rereading.js';
+import { noteStamps, RESERVED } from './segment-opening.js';
 import { readSegment } from './segment-reading.js';
 import { type SegmentName, segmentNamesIn, segmentPath } from './segment.js';
 import { STARTED, tombstonesIn } from './tombstones.js';
@@ -46,9 +46,6 @@ interface Step extends Inspection {
   next: Cursor | undefined;
 }
 
-/** The log's owner may be writing, compressing or deleting the very file that is read, which looks like damage once. */
-const ATTEMPTS = 4;
-
 /** Reads every byte of a log, a segment at a time. Groups are known to have seen the sequences before `seenEnd`. */
 export async function inspectLog(
   volume: Volume,
@@ -58,22 +55,18 @@ export async function inspectLog(
 ): Promise<Inspection> {
   const inspection: Inspection = { faults: [], notes: [], messages: 0 };
   let cursor: Cursor | undefined = { base: 0, end: 1, logId: undefined, timeMs: 0, stamps: new Map() };
-  for (let attempt = 1; cursor; await nextTurn()) {
-    let step: Step | undefined;
-    try {
-      step = inspectNext(volume, directory, cursor, seenEnd);
-    } catch (error) {
-      if (attempt === ATTEMPTS || systemCodeOf(error) !== 'ENOENT') throw error;
-    }
-    if (!step || (step.faults.length > 0 && attempt < ATTEMPTS)) {
-      attempt++;
-      continue;
-    }
+  while (cursor) {
+    const from: Cursor = cursor;
+    const step = await rereading(
+      () => inspectNext(volume, directory, from, seenEnd),
+      ({ faults }) => faults.length === 0,
+    );
     step.frames.forEach(visit);
     inspection.faults.push(...step.faults);
     inspection.notes.push(...step.notes);
     inspection.messages += step.messages;
-    [cursor, attempt] = [step.next, 1];
+    cursor = step.next;
+    await nextTurn();
   }
   return inspection;
 }
@@ -134,8 +127,7 @@ function inspectNext(volume: Volume, directory: string, cursor: Cursor, seenEnd:
     step.messages += countOf(frame);
     next.end = sequenceOf(frame) + countOf(frame);
     next.timeMs = Math.max(next.timeMs, timeOf(frame));
-    if (flagsOf(frame) & HAS_STAMPS)
-      for (const stamp of new Frame(frame).stamps) next.stamps.set(stamp.source, stamp);
+    noteStamps(next.stamps, frame);
     accounted.add(sequenceOf(frame), next.end);
   }
 

@@ -1,9 +1,8 @@
 import { randomInt } from 'node:crypto';
-import { basename, dirname } from 'node:path';
 import { checksumFrame, countOf, stampFrame, syncedBytesOf } from '../frame/envelope.js';
 import { FrameBuilder } from '../frame/frame-builder.js';
 import { Frame } from '../frame/frame.js';
-import { decodeHeader, encodeFile, HEADER_BYTES, readWhole, replaceFile } from './file-header.js';
+import { decodeHeader, encodeFile, exists, HEADER_BYTES, readWhole, replaceFile } from './file-header.js';
 import { FrameFile, syncTail } from './frame-file.js';
 import { judgeTail, scanFrames } from './frame-scan.js';
 import type { Volume } from './volume.js';
@@ -31,7 +30,7 @@ export class JournalFile {
   /** Visits every entry up to the first damage. Returns false if there was damage that no crash explains. */
   recover(visit: (entry: string) => void): boolean {
     const [volume, path] = [this.#volume, this.#path];
-    if (!volume.list(dirname(path)).includes(basename(path))) return true;
+    if (!exists(volume, path)) return true;
     const bytes = readWhole(volume, path);
     const [logId] = decodeHeader('journal', bytes, path) ?? [];
     if (logId === undefined) return false;

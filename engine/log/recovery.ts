@@ -8,12 +8,13 @@
  *  zeros after the last frame                     prewritten space            kept
  *  other bytes there, not known to be synced      torn by a crash             moved to a .torn file, reported
  *  other bytes there, synced says a later frame   damage                      CORRUPT_DATA
+ *  no first frame in the last segment             damage                      CORRUPT_DATA
  *  sequences in no segment and no tombstone       a lost segment              CORRUPT_DATA
  *  a last segment that was sealed                 its successor is lost       CORRUPT_DATA
  */
 import { join } from 'node:path';
-import { countOf, flagsOf, HAS_STAMPS, syncedBytesOf } from '../frame/envelope.js';
-import { Frame, type Stamp, VOLATILE_PREFIX } from '../frame/frame.js';
+import { countOf, syncedBytesOf } from '../frame/envelope.js';
+import { type Stamp, VOLATILE_PREFIX } from '../frame/frame.js';
 import { asRingstationError } from '../support/errors.js';
 import { type Range, RangeSet } from '../support/range-set.js';
 import { damageError } from './damage.js';
@@ -22,6 +23,7 @@ import { syncTail } from './frame-file.js';
 import { judgeTail, scanFrames } from './frame-scan.js';
 import { readSummary } from './index-file.js';
 import type { SegmentIndex } from './segment-index.js';
+import { noteStamps } from './segment-opening.js';
 import {
   indexFromHeader,
   removeSegmentFiles,
@@ -96,8 +98,7 @@ function recoverActive(
     index.addFrame(bytes, at);
     syncedBytes = syncedBytesOf(bytes, at);
     isMarkedSynced = countOf(bytes, at) === 0 && syncedBytes === at;
-    if (flagsOf(bytes, at) & HAS_STAMPS)
-      for (const stamp of new Frame(bytes, at).stamps) stamps.set(stamp.source, stamp);
+    noteStamps(stamps, bytes, at);
   });
 
   for (const source of stamps.keys()) if (source.startsWith(VOLATILE_PREFIX)) stamps.delete(source);
@@ -105,6 +106,9 @@ function recoverActive(
   const tail = judgeTail(bytes, goodBytes, summary.logId);
   if (tail.kind === 'corrupt')
     throw damageError(path, `is damaged at byte ${goodBytes}`, summary.end, tail.resumesAt);
+  // The first frame is put in place whole, so no crash explains its loss, and it holds the log's stamps.
+  if (goodBytes === HEADER_BYTES)
+    throw damageError(path, `is damaged at byte ${goodBytes}`, name.base, Infinity);
   if (tail.kind === 'torn') {
     const asidePath = `${path}.${goodBytes}-${Date.now()}.torn`;
     let fate = `Those bytes are now in ${asidePath}.`;

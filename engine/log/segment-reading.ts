@@ -3,12 +3,13 @@ import { HEADER_BYTES, readWhole } from './file-header.js';
 import { judgeTail } from './frame-scan.js';
 import { readSummary } from './index-file.js';
 import { logIdIn, salvage } from './salvage.js';
+import type { SegmentSummary } from './segment-index.js';
 import { type SegmentName, segmentPath } from './segment.js';
 import type { Volume } from './volume.js';
 
 export interface SegmentReading {
   logId: number | undefined;
-  index: ReturnType<typeof readSummary>;
+  index: SegmentSummary | undefined;
   fileBytes: number;
   isActive: boolean;
   /** The intact frames, in order. */

@@ -69,6 +69,7 @@ test('a read-only broker changes nothing, not even what an opening would mend', 
   rmSync(join(log, '0000000000000001.segz.idx'));
   appendFileSync(join(log, '0000000000000002.seg'), 'half a frame');
   writeFileSync(join(log, 'stray.tmp'), '');
+  writeFileSync(join(log, '../.DS_Store'), '');
   const before = contentsOf(dataDir);
 
   const { broker: observer } = await openBroker(t, { dataDir, readOnly: true });

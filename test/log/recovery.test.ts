@@ -87,6 +87,19 @@ test('after a clean close, no flipped byte of a message frame passes for a torn 
   }
 });
 
+test("damage to a segment's only frame, which holds the log's stamps, does not pass for a torn tail", (t) => {
+  const directory = tempDir(t);
+  const { log, confirm } = openLog(t, directory);
+  confirm('first');
+  log.seal();
+  const path = segmentIn(directory, 2);
+  const refusal = { code: 'CORRUPT_DATA', message: /2\.seg is damaged at byte 96.*sequences from 2 on/ };
+  flipBit(path, 'reserved');
+  assert.throws(() => openLog(t, directory), refusal);
+  truncateSync(path, HEADER_BYTES);
+  assert.throws(() => openLog(t, directory), refusal);
+});
+
 test('a clean close after a crash records that the recovered tail is synced', (t) => {
   const { directory, path } = crashedLog(t);
   openLog(t, directory).log.close();

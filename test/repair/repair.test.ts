@@ -1,10 +1,21 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  renameSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { connect, repair, verify } from 'ringstation';
+import { survey } from '../../engine/embedded/repair/survey.js';
+import { nextTurn } from '../../engine/support/turn.js';
 import { openBroker, tempDir } from '../support/broker.js';
 import { contentsOf } from '../support/contents.js';
 import { until } from '../support/until.js';
@@ -79,6 +90,10 @@ const CASES = {
   'a missing first segment': [({ remove }) => remove(segment(1, 'segz')), [[1, 30]]],
   'a missing last segment': [({ remove }) => remove(segment(91)), [[91, Infinity]]],
   'an emptied last segment': [({ dataDir }) => truncateSync(join(dataDir, segment(91))), [[91, Infinity]]],
+  'a last segment cut back to its header': [
+    ({ dataDir }) => truncateSync(join(dataDir, segment(91)), 96),
+    [[91, Infinity]],
+  ],
   'a missing log': [({ remove }) => remove('stations/events/1'), [[1, Infinity]]],
 };
 
@@ -233,6 +248,19 @@ test('verify runs beside a busy broker, and repair does not', async (t) => {
   await assert.rejects(repair(dataDir), { code: 'DIRECTORY_LOCKED' });
   isBusy = false;
   await load;
+});
+
+test('a station that is destroyed and made again under verify is no damage', async (t) => {
+  const fresh = await openBroker(t);
+  await fresh.broker.station({ name: 'events' });
+  await fresh.broker.close();
+  const dataDir = damagedCopy(t, () => {});
+  // A survey takes a turn for each segment, so this one is in the middle of the log.
+  const surveyed = survey(dataDir);
+  await nextTurn();
+  rmSync(join(dataDir, 'stations/events'), { recursive: true });
+  renameSync(join(fresh.dataDir, 'stations/events'), join(dataDir, 'stations/events'));
+  assert.deepEqual((await surveyed).report.damage, []);
 });
 
 test('a folder that is no data directory, or one of a newer format, is refused and left alone', async (t) => {

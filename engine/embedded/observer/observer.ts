@@ -3,10 +3,11 @@ import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { Backend, ReadRequest } from '../../backend/backend.js';
 import { checkDataDirectory } from '../../log/directory-lock.js';
 import { ReadOnlyVolume } from '../../log/read-only-volume.js';
+import { rereading } from '../../log/rereading.js';
 import { ClientBackend } from '../../serving/client/backend.js';
 import type { Warn } from '../../serving/client/link.js';
 import type { ClientCalls, Page, StationInfo, AuthorityCalls } from '../../serving/protocol.js';
-import { SchemaRegistry } from '../../serving/schema-registry.js';
+import type { SchemaRegistry } from '../../serving/schema-registry.js';
 import { Channel } from '../../support/channel.js';
 import { brokerClosed, readOnly } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
@@ -14,10 +15,11 @@ import { readDeadLetters, readMessages } from '../station/browse.js';
 import type { StationStore } from '../station/station-store.js';
 import { statsOf } from '../station/stats.js';
 import { schemasIn } from '../writer/schema-file.js';
-import { readStationFile, stationNamesIn, wasNeverCreated } from '../writer/station-file.js';
-import { Snapshots } from './snapshot.js';
+import { findStationRecord, stationNamesIn } from '../writer/station-file.js';
+import { type Directories, Snapshots } from './snapshot.js';
 
-type ObserverOptions = ConstructorParameters<typeof Snapshots>[1];
+/** An owner number marks claims in rings, and a reader has none. */
+const NO_OWNER = 0;
 
 function refuse(): never {
   throw readOnly();
@@ -31,40 +33,42 @@ class Observer {
   /** A station's handle is its index plus 1. */
   readonly #known: { name: string; id: string }[] = [];
 
-  constructor(options: ObserverOptions) {
+  constructor(options: Directories) {
     checkDataDirectory(options.dataDir);
     this.#dataDir = options.dataDir;
     this.#snapshots = new Snapshots(this.#volume, options);
   }
 
   serve(port: MessagePort): void {
-    const schemas = (): SchemaRegistry => schemasIn(this.#volume, this.#dataDir);
+    const schemas = (): Promise<SchemaRegistry> => rereading(() => schemasIn(this.#volume, this.#dataDir));
     const { port1: schemaSender, port2: schemaPort } = new MessageChannel();
     let sentSchemas = 0;
     // Schemas are read after the messages, so that they include every one which those name.
-    const page = async (handle: number, read: (station: StationStore) => Page): Promise<Page> => {
-      const result = await this.#read(handle, read);
-      const { versions } = schemas();
+    const read = async (handle: number, request: ReadRequest): Promise<Page> => {
+      const page = await this.#read(handle, (station) => readMessages(station, request));
+      const { versions } = await schemas();
       if (versions.length > sentSchemas) schemaSender.postMessage(versions.slice(sentSchemas));
       sentSchemas = versions.length;
-      return result;
+      return page;
     };
     const calls = {
-      hello: () => (channel.transfer(schemaPort).tell('schemaPort', schemaPort), 0),
+      hello: () => {
+        channel.transfer(schemaPort).tell('schemaPort', schemaPort);
+        return NO_OWNER;
+      },
       accept: (other: MessagePort) => this.serve(other),
       liftCaps: ignore,
       goodbye: ignore,
       idle: ignore,
-      schemas: () => schemas().list(),
+      schemas: async () => (await schemas()).list(),
       stationNames: () => stationNamesIn(this.#volume, join(this.#dataDir, 'stations')),
-      findStation: (name: string) => {
-        const info = this.#find(name);
+      findStation: async (name: string) => {
+        const info = await this.#find(name);
         if (info) channel.tell('stationChanged', info.handle, info.settings);
         return info;
       },
       stats: (handle: number) => this.#read(handle, statsOf),
-      read: (handle: number, request: ReadRequest) =>
-        page(handle, (station) => readMessages(station, request)),
+      read,
       deadLetters: (handle: number, after: number, limit: number) =>
         this.#read(handle, (station) => readDeadLetters(station, after, limit)),
     } satisfies Partial<Record<keyof AuthorityCalls, unknown>>;
@@ -75,10 +79,11 @@ class Observer {
     );
   }
 
-  #find(name: string): StationInfo | undefined {
+  async #find(name: string): Promise<StationInfo | undefined> {
     const directory = join(this.#dataDir, 'stations', name);
-    if (wasNeverCreated(this.#volume, directory)) return undefined;
-    const { id, settings } = readStationFile(this.#volume, directory);
+    const record = await rereading(() => findStationRecord(this.#volume, directory));
+    if (!record) return undefined;
+    const { id, settings } = record;
     const handle =
       this.#known.findIndex((known) => known.id === id && known.name === name) + 1 ||
       this.#known.push({ name, id });
@@ -92,7 +97,7 @@ class Observer {
 }
 
 /** A backend that takes no lock and changes nothing. */
-export function observeEmbedded(options: ObserverOptions, warn: Warn): Promise<Backend> {
+export function observeEmbedded(options: Directories, warn: Warn): Promise<Backend> {
   const observer = new Observer(options);
   const { port1, port2 } = new MessageChannel();
   observer.serve(port1);

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Journal, NO_SHELF } from '../../log/journal.js';
+import { rereading } from '../../log/rereading.js';
 import { segmentNamesIn, segmentPath } from '../../log/segment.js';
 import type { Volume } from '../../log/volume.js';
 import { startedAfresh } from '../../serving/hops/pipeline-record.js';
@@ -8,17 +9,21 @@ import type { StationRecord } from '../../serving/station-record.js';
 import { stationDestroyed } from '../../support/common-errors.js';
 import { Conditions } from '../../support/conditions.js';
 import { ignore } from '../../support/deferred.js';
-import { RingstationError, systemCodeOf } from '../../support/errors.js';
+import { RingstationError } from '../../support/errors.js';
 import { Reporter } from '../../support/reporter.js';
 import { Compressor } from '../station/compressor.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
 import { Syncer } from '../station/syncer.js';
-import { readStationFile, STATION_FILE, wasNeverCreated } from '../writer/station-file.js';
+import { findStationRecord, logNamesIn, STATION_FILE } from '../writer/station-file.js';
 
 /** File times are coarse: a file that changed this recently may change again and keep its time. */
 const SETTLING_MS = 2000;
-const ATTEMPTS = 8;
+
+export interface Directories {
+  dataDir: string;
+  archiveDir: string | undefined;
+}
 
 const notForReading = (): never => {
   throw new RingstationError('INTERNAL', 'A read-only station tried to act.');
@@ -33,7 +38,7 @@ export class Snapshots {
   #last: { name: string; fingerprint: string | undefined; station: Promise<StationStore> } | undefined;
   #journal: Journal | undefined;
 
-  constructor(volume: Volume, { dataDir, archiveDir }: { dataDir: string; archiveDir: string | undefined }) {
+  constructor(volume: Volume, { dataDir, archiveDir }: Directories) {
     this.#volume = volume;
     this.#dataDir = dataDir;
     this.#services = {
@@ -54,24 +59,20 @@ export class Snapshots {
     };
   }
 
-  /** The owner may be writing, compressing or deleting the very file that is read, which looks like damage once. */
-  async read<Result>(name: string, id: string, read: (station: StationStore) => Result): Promise<Result> {
-    for (let attempt = 1; ; attempt++) {
+  read<Result>(name: string, id: string, read: (station: StationStore) => Result): Promise<Result> {
+    return rereading(async () => {
       try {
-        const station = await this.#current(name, id);
-        return read(station);
+        return read(await this.#current(name, id));
       } catch (error) {
         this.#last = undefined;
-        if (attempt === ATTEMPTS || systemCodeOf(error) === 'STATION_DESTROYED') throw error;
+        throw error;
       }
-    }
+    });
   }
 
   #current(name: string, id: string): Promise<StationStore> {
     const directory = join(this.#dataDir, 'stations', name);
-    const record = wasNeverCreated(this.#volume, directory)
-      ? undefined
-      : readStationFile(this.#volume, directory);
+    const record = findStationRecord(this.#volume, directory);
     if (record?.id !== id) throw stationDestroyed(name);
     const fingerprint = this.#fingerprintOf(directory);
     if (this.#last?.name !== name || !fingerprint || this.#last.fingerprint !== fingerprint)
@@ -101,14 +102,12 @@ export class Snapshots {
 
   /** Changes whenever the station's files do. Undefined if that cannot be told yet. */
   #fingerprintOf(directory: string): string | undefined {
-    const paths = this.#volume.list(directory).flatMap((entry) => {
-      const path = join(directory, entry);
-      const last = entry.startsWith(STATION_FILE)
-        ? undefined
-        : segmentNamesIn(this.#volume.list(path)).at(-1);
+    const logPaths = logNamesIn(this.#volume, directory).flatMap((name) => {
+      const path = join(directory, name);
+      const last = segmentNamesIn(this.#volume.list(path)).at(-1);
       return last ? [path, segmentPath(path, last)] : [path];
     });
-    const timesMs = [join(this.#dataDir, 'journal'), ...paths].map(
+    const timesMs = [join(this.#dataDir, 'journal'), join(directory, STATION_FILE), ...logPaths].map(
       (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0,
     );
     return timesMs.some((timeMs) => timeMs > Date.now() - SETTLING_MS) ? undefined : timesMs.join();

@@ -1,5 +1,4 @@
 // Stand-ins for the files that are not logs. Each errs on the side of keeping messages, and of holding them back.
-
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { serialize } from 'node:v8';
@@ -11,11 +10,13 @@ import type { SavedSchemas } from '../../serving/schema-registry.js';
 import { newStationId } from '../../serving/station-record.js';
 import { systemCodeOf } from '../../support/errors.js';
 import { writeJsonFile } from '../writer/json-file.js';
-import { STATION_FILE, writeStationFile } from '../writer/station-file.js';
+import { logNamesIn, STATION_FILE, writeStationFile } from '../writer/station-file.js';
+import { logsOn } from './journal-clues.js';
 import type { Mending } from './survey.js';
+
 const LOST_FUNCTION = 'lost-in-repair';
 
-/** Opening the journal cuts it back to its last whole state. One without a usable header is made anew. */
+/** Writes the journal anew with its last whole state, which is empty if its header is unusable. */
 export function mendJournal({ volume, setAside, note }: Mending, path: string): void {
   setAside(path);
   const file = new JournalFile(volume, path);
@@ -46,15 +47,9 @@ export function mendStationFile(mending: Mending, directory: string, clues: Stat
   const id =
     unclaimedIds.find((candidate) => remains.includes(candidate)) ??
     (isOnlyOne && unclaimedIds.length === 1 ? unclaimedIds[0]! : newStationId());
-  const logs = volume.list(directory);
-  const partitionsNumber = [
-    ...logs,
-    ...journal
-      .shelf(id)
-      .keys()
-      .map((key) => basename(key)),
-  ]
-    .map((name) => Number(/^(\d+)(?:-inputs|-delayed)?$/.exec(name)?.[1] ?? 1))
+  const logs = logNamesIn(volume, directory);
+  const partitionsNumber = [...logs, ...logsOn(journal.shelf(id)).keys()]
+    .map((log) => Number.parseInt(log, 10) || 1)
     .reduce((a, b) => Math.max(a, b), 1);
   const lostFunction: AttachedFunction = {
     name: LOST_FUNCTION,

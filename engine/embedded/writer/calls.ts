@@ -1,12 +1,11 @@
 import type { SchemaInfo } from '../../backend/pipeline.js';
-
+import type { Connection } from '../../serving/connection.js';
+import type { StorageCalls } from '../../serving/protocol.js';
 import { ignore } from '../../support/deferred.js';
 import { isIdle } from '../groups/idleness.js';
-import type { StorageCalls } from '../../serving/protocol.js';
 import { readDeadLetters, readMessages } from '../station/browse.js';
 import type { StationStore } from '../station/station-store.js';
 import { statsOf } from '../station/stats.js';
-import type { Connection } from '../../serving/connection.js';
 import type { Writer } from './writer.js';
 
 /** What the writer does for the calls about what is stored. */

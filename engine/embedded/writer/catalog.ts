@@ -13,7 +13,7 @@ import { nameFrom } from '../../support/names.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
 import { schemasIn } from './schema-file.js';
-import { readStationFile, wasNeverCreated, writeStationFile } from './station-file.js';
+import { findStationRecord, writeStationFile } from './station-file.js';
 
 /** No station name starts with a dot. */
 const DESTROYED_PREFIX = '.destroyed-';
@@ -62,8 +62,9 @@ export class Catalog {
       if (nameFrom(name) !== name) continue;
       try {
         disk.syncDirectory(directory);
-        if (wasNeverCreated(disk, directory)) disk.remove(directory);
-        else this.#open(name, readStationFile(disk, directory));
+        const record = findStationRecord(disk, directory);
+        if (record) this.#open(name, record);
+        else disk.remove(directory);
       } catch (thrown) {
         const error = asRingstationError(thrown);
         this.#unopenable.set(name, error);

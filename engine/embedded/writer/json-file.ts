@@ -1,6 +1,5 @@
-import { basename, dirname } from 'node:path';
 import { WAY_OUT } from '../../log/damage.js';
-import { encodeFile, type FileKind, readBody, replaceFile } from '../../log/file-header.js';
+import { encodeFile, exists, type FileKind, readBody, replaceFile } from '../../log/file-header.js';
 import type { Volume } from '../../log/volume.js';
 import { parseStoredJson } from '../../serving/station-record.js';
 import { RingstationError } from '../../support/errors.js';
@@ -10,7 +9,7 @@ export function writeJsonFile(volume: Volume, kind: FileKind, path: string, valu
 }
 
 export function readJsonFile(volume: Volume, kind: FileKind, path: string): unknown {
-  const body = volume.list(dirname(path)).includes(basename(path)) ? readBody(volume, kind, path) : undefined;
+  const body = exists(volume, path) ? readBody(volume, kind, path) : undefined;
   if (!body) throw new RingstationError('CORRUPT_DATA', `${path} is damaged or missing. ${WAY_OUT}`);
   return parseStoredJson(body.toString());
 }

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
+import { exists } from '../../log/file-header.js';
 import type { Volume } from '../../log/volume.js';
 import { type SavedSchemas, SchemaRegistry } from '../../serving/schema-registry.js';
 import { readJsonFile, writeJsonFile } from './json-file.js';
 
 export function schemasIn(volume: Volume, dataDir: string): SchemaRegistry {
   const path = join(dataDir, 'schemas');
-  const saved = volume.list(dataDir).includes('schemas') ? readJsonFile(volume, 'schemas', path) : undefined;
+  const saved = exists(volume, path) ? readJsonFile(volume, 'schemas', path) : undefined;
   return new SchemaRegistry(saved as SavedSchemas | undefined, (next) =>
     writeJsonFile(volume, 'schemas', path, next),
   );

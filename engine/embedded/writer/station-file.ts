@@ -19,6 +19,16 @@ export function stationNamesIn(volume: Volume, directory: string): string[] {
     .toSorted();
 }
 
+/** The folders in a station's that are logs. */
+export function logNamesIn(volume: Volume, directory: string): string[] {
+  return volume.list(directory).filter((name) => /^(?:\d+(?:-inputs|-delayed)?|dead-letters)$/.test(name));
+}
+
+/** Undefined if there is no such station. */
+export function findStationRecord(volume: Volume, directory: string): StationRecord | undefined {
+  return wasNeverCreated(volume, directory) ? undefined : readStationFile(volume, directory);
+}
+
 export function readStationFile(volume: Volume, directory: string): StationRecord {
   return readJsonFile(volume, 'station', join(directory, STATION_FILE)) as StationRecord;
 }
