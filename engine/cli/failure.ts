@@ -21,6 +21,11 @@ export function exitCodeOf(error: unknown): number {
   return EXIT_BY_CODE[systemCodeOf(error) ?? ''] ?? EXIT.failure;
 }
 
+/** The library asks for an option of connect(), and a command gets that from a flag. */
+export function namingFlags(message: string): string {
+  return message.replace('connect() needs an archiveDir', 'the command needs --archive-dir <path>');
+}
+
 /** Replaces the library's advice for a locked directory, which is meant for programs. */
 export function adviseIfLocked(dataDir: string, advice: string): (error: unknown) => never {
   return (error) => {

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { ignore } from '../support/deferred.js';
-import { CommandError, EXIT, UsageError } from './failure.js';
+import { CommandError, EXIT, namingFlags, UsageError } from './failure.js';
 import { Output, printableLines } from './output.js';
 import { clearProgress, type Progress, type Screen, withProgress } from './progress.js';
 
@@ -62,7 +62,9 @@ export class Session {
 
   warn(...messages: string[]): void {
     if (this.#showsProgress) clearProgress(this.io.stderr);
-    this.io.stderr.write(printableLines(messages.map((message) => `ringstation: ${message}`)));
+    // What a gateway lacks, no flag of this command can give it.
+    const shown = this.flags.url === undefined ? messages.map(namingFlags) : messages;
+    this.io.stderr.write(printableLines(shown.map((message) => `ringstation: ${message}`)));
   }
 
   async withProgress<Result>(measure: () => Progress, work: () => Promise<Result>): Promise<Result> {

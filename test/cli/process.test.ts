@@ -174,9 +174,12 @@ test('--archive-dir is where a tiered station puts what has expired', async (t) 
   const [dataDir, archiveDir] = [tempDir(t), tempDir(t)];
   const create =
     'station create old --tiered-storage-enabled true --retention-type messages --retention-value 2';
-  await assertFails(commandOn(t, ['-d', dataDir])(create), 2, /archiveDir/);
+  const withoutArchive = commandOn(t, ['-d', dataDir]);
+  await assertFails(withoutArchive(create), 2, /needs --archive-dir/);
   const cli = commandOn(t, ['-d', dataDir, '--archive-dir', archiveDir]);
   await outputOf(cli(create));
+  const { stderr } = await assertFails(withoutArchive('consume old'), 2, /needs --archive-dir/);
+  assert.doesNotMatch(stderr, /connect\(\)/);
   assert.equal((await cli('produce old', { stdin: linesOf(numbered(1, 5)) })).code, 0);
   assert.equal((await cli('station purge old --yes')).code, 0);
 
