@@ -85,7 +85,9 @@ export async function* mergeByTime(cursors: Cursor[]): AsyncGenerator<Entry[]> {
   while (order.size > 0) {
     const index = order.pop();
     const page = pages[index]!;
-    merged.push(page.pop()!);
+    // The last cursor that has messages needs no comparing.
+    do merged.push(page.pop()!);
+    while (order.size === 0 && page.length > 0);
     if (page.length === 0 || merged.length === PAGE.count) {
       yield merged;
       merged = [];

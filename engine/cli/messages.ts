@@ -1,20 +1,22 @@
 // How messages are printed.
 import { wireMessage } from '../http/outgoing-messages.js';
-import type { StoredMessage } from '../index.js';
 import { joinLines } from './lines/join.js';
 import { printableLines } from './output.js';
 import type { Session } from './session.js';
 import type { Entry } from './targets/target.js';
+import { printable } from './text.js';
 
-/** One line for each: JSON, or text that is safe for a terminal, or else the payload byte for byte. */
+/** One line for each of one or more messages: JSON, or text that is safe for a terminal, or else the payload byte for byte. */
 export function renderMessages({ flags, out }: Session, entries: Entry[]): Buffer {
-  if (!flags.json && !out.isTerminal) return joinLines(entries.map((entry) => entry.getData()));
-  return Buffer.from(printableLines(entries.map(flags.json ? asJson : asText)));
+  if (flags.json) return Buffer.from(asJsonLines(entries));
+  if (out.isTerminal) return Buffer.from(printableLines(entries.map(asText)));
+  return joinLines(entries.map((entry) => entry.getData()));
 }
 
-function asJson(entry: Entry): string {
-  // It decodes no payload, so it needs none of the getters that an entry lacks.
-  return JSON.stringify(wireMessage(entry as StoredMessage));
+/** One JSON.stringify for all takes half the time of one for each. A string cannot hold the bare quotes of a seam. */
+function asJsonLines(entries: Entry[]): string {
+  const items = JSON.stringify(entries.map((entry) => wireMessage(entry))).slice(1, -1);
+  return `${printable(items).replaceAll(',{"message":', '\n{"message":')}\n`;
 }
 
 function asText(entry: Entry): string {

@@ -1,4 +1,5 @@
 import type { Writable } from 'node:stream';
+import { ignore } from '../support/deferred.js';
 
 const BAR_WIDTH = 24;
 const TERMINAL_INTERVAL_MS = 100;
@@ -33,7 +34,7 @@ export async function withProgress<Result>(
   };
   // Whatever makes measuring fail also fails the work, which reports it.
   const timer = setTimeout(
-    () => void show().catch(() => {}),
+    () => void show().catch(ignore),
     isInPlace ? TERMINAL_INTERVAL_MS : LOG_INTERVAL_MS,
   );
 

@@ -1,8 +1,9 @@
 // Parsers for the values of flags and arguments. The library checks their ranges.
 import { InvalidArgumentError } from 'commander';
+import { startsWithRealDay } from '../http/calendar.js';
 import { NAME_RULE, nameFrom } from '../support/names.js';
 
-const ISO_TIME = /^(\d{4}-\d\d-\d\d)(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/;
+const ISO_TIME = /^\d{4}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/;
 
 function expected(what: string): never {
   throw new InvalidArgumentError(`It must be ${what}.`);
@@ -33,11 +34,8 @@ export function boolean(text: string): boolean {
 }
 
 export function time(text: string): Date {
-  const day = ISO_TIME.exec(text)?.[1];
   const date = new Date(text);
-  // Date takes February 31 for a day in March.
-  const isReal = day && !Number.isNaN(date.getTime()) && new Date(day).toISOString().startsWith(day);
-  return isReal
+  return ISO_TIME.test(text) && startsWithRealDay(text) && !Number.isNaN(date.getTime())
     ? date
     : expected('a day such as 2026-01-31 (in UTC), or a time such as 2026-01-31T09:30+01:00');
 }

@@ -1,63 +1,55 @@
-// Cuts a batch into its messages. Each is a part of the body, so no byte of it changes.
-import { isUtf8 } from 'node:buffer';
+// Finds the messages of a batch. The body is searched as Latin-1 text, whose positions are those of its bytes.
 import { show } from '../support/errors.js';
-import { type JsonCheck, jsonCheckOf } from '../support/json-check.js';
+import type { JsonSeparator } from '../support/json-check.js';
 import { HttpError, invalidBody } from './failures.js';
 
 /** `number` is a line number or an index. */
 type Take = (start: number, end: number, number: number) => void;
 
 export interface BatchFormat {
-  isJson: boolean;
-  split(body: Buffer, take: Take): void;
-  /** Tells without parsing that an item of this body is JSON. False proves nothing. */
-  quickCheckOf?(body: Buffer): (start: number, end: number) => boolean;
+  /** Undefined if the messages need not be JSON. */
+  jsonSeparator?: JsonSeparator;
+  split(body: string, take: Take): void;
   label(number: number): string;
 }
 
-const [TAB, LINE_FEED, RETURN, SPACE, QUOTE, BACKSLASH, COMMA] = Buffer.from('\t\n\r "\\,');
-const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('[]{}');
+const isBlank = (character: string | undefined): boolean =>
+  character === ' ' || character === '\n' || character === '\r' || character === '\t';
 
-/** The check is quick only on a text of moderate length. */
-const CHECK_WINDOW_BYTES = 256 * 1024;
-
-const isBlank = (byte: number | undefined): boolean =>
-  byte === SPACE || byte === LINE_FEED || byte === RETURN || byte === TAB;
-
-function afterBlanks(body: Buffer, start: number, end: number): number {
+function afterBlanks(body: string, start: number, end: number): number {
   while (start < end && isBlank(body[start])) start++;
   return start;
 }
 
-function trimmed(body: Buffer, start: number, end: number): [start: number, end: number] {
+function trimmed(body: string, start: number, end: number): [start: number, end: number] {
   start = afterBlanks(body, start, end);
   while (end > start && isBlank(body[end - 1])) end--;
   return [start, end];
 }
 
-function splitLines(body: Buffer, take: Take, skipsBlank: boolean): void {
+function splitLines(body: string, take: Take, skipsBlank: boolean): void {
   for (let start = 0, number = 1; start < body.length; number++) {
-    const feed = body[start] === LINE_FEED ? start : body.indexOf(LINE_FEED!, start);
-    const end = feed === -1 ? body.length : body[feed - 1] === RETURN ? feed - 1 : feed;
+    const feed = body.indexOf('\n', start);
+    const end = feed === -1 ? body.length : body[feed - 1] === '\r' ? feed - 1 : feed;
     if ((skipsBlank ? afterBlanks(body, start, end) : start) < end) take(start, end, number);
     start = feed === -1 ? body.length : feed + 1;
   }
 }
 
 /** Finds only the commas between items. If each item then parses as JSON, so does the whole. */
-function splitArray(body: Buffer, take: Take): void {
+function splitArray(body: string, take: Take): void {
   const [first, end] = trimmed(body, 0, body.length);
   const last = end - 1;
-  if (body[first] !== OPEN_ARRAY || body[last] !== CLOSE_ARRAY)
+  if (body[first] !== '[' || body[last] !== ']')
     throw invalidBody('The body must be a JSON array. For one message a line, send application/x-ndjson.');
   if (afterBlanks(body, first + 1, last) === last) return;
   let [start, index, depth] = [first + 1, 0, 0];
   for (let at = start; at < last; at++) {
-    const byte = body[at];
-    if (byte === QUOTE) for (at++; at < last && body[at] !== QUOTE;) at += body[at] === BACKSLASH ? 2 : 1;
-    else if (byte === OPEN_ARRAY || byte === OPEN_OBJECT) depth++;
-    else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) depth--;
-    else if (byte === COMMA && depth === 0) {
+    const character = body[at];
+    if (character === '"') at = closingQuoteOf(body, at);
+    else if (character === '[' || character === '{') depth++;
+    else if (character === ']' || character === '}') depth--;
+    else if (character === ',' && depth === 0) {
       take(...trimmed(body, start, at), index++);
       start = at + 1;
     }
@@ -65,29 +57,29 @@ function splitArray(body: Buffer, take: Take): void {
   take(...trimmed(body, start, last), index);
 }
 
-function lineCheckOf(body: Buffer): (start: number, end: number) => boolean {
-  if (!isUtf8(body)) return () => false;
-  let [from, to] = [0, 0];
-  let problemOf: JsonCheck;
-  return (start, end) => {
-    if (end > to) {
-      [from, to] = [start, Math.max(end, start + CHECK_WINDOW_BYTES)];
-      problemOf = jsonCheckOf(body.subarray(from, to));
-    }
-    return problemOf(start - from, end - from) === undefined;
-  };
+/** The end of the body, if the string that opens at `quote` never closes. */
+function closingQuoteOf(body: string, quote: number): number {
+  for (;;) {
+    quote = body.indexOf('"', quote + 1);
+    if (quote === -1) return body.length;
+    let backslashes = 0;
+    while (body[quote - backslashes - 1] === '\\') backslashes++;
+    if (backslashes % 2 === 0) return quote;
+  }
 }
 
-const lines = (isJson: boolean): BatchFormat => ({
-  isJson,
-  split: (body, take) => splitLines(body, take, isJson),
+const lines = (skipsBlank: boolean): BatchFormat => ({
+  split: (body, take) => splitLines(body, take, skipsBlank),
   label: (number) => `Line ${number}`,
 });
 
 const FORMATS = new Map<string, BatchFormat>([
-  ['application/x-ndjson', { ...lines(true), quickCheckOf: lineCheckOf }],
+  ['application/x-ndjson', { ...lines(true), jsonSeparator: '\n' }],
   ['text/plain', lines(false)],
-  ['application/json', { isJson: true, split: splitArray, label: (index) => `The item at index ${index}` }],
+  [
+    'application/json',
+    { jsonSeparator: ',', split: splitArray, label: (index) => `The item at index ${index}` },
+  ],
 ]);
 
 export function batchFormatOf(contentType = ''): BatchFormat {

@@ -7,7 +7,7 @@ import { REPLY_BYTES, replyBytesOf, wireMessage } from './outgoing-messages.js';
 import { Receipts } from './receipts.js';
 import type { WireDelivery } from './wire.js';
 
-export interface Poll {
+interface Poll {
   options: ConsumerOptions & { maxAckTimeMs: number };
   batchSize: number;
   waitMs: number;

@@ -3,6 +3,7 @@ import { isIP } from 'node:net';
 import type { MiddlewareHandler } from 'hono';
 import { show } from '../support/errors.js';
 import { HttpError } from './failures.js';
+import { PRIVATE_HEADERS } from './transport.js';
 
 /** Takes a host name as a URL spells it. */
 export const isLoopback = (name: string): boolean =>
@@ -51,8 +52,7 @@ export function tokenGuard(token: string): MiddlewareHandler {
       const message = 'The token is missing or wrong. Send the header "Authorization: Bearer <token>".';
       throw new HttpError('UNAUTHORIZED', message);
     }
-    c.header('Cache-Control', 'no-store');
-    c.header('X-Content-Type-Options', 'nosniff');
+    for (const [name, value] of Object.entries(PRIVATE_HEADERS)) c.header(name, value);
     return next();
   };
 }

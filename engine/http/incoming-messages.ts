@@ -1,13 +1,16 @@
 // From a request to the library's options for each message.
+import { isUtf8 } from 'node:buffer';
 import * as is from '../api/options/rules.js';
 import type { MessageOptions } from '../index.js';
+import { BufferView } from '../support/bytes.js';
 import { messageOf } from '../support/errors.js';
+import { quickJsonCheckOf } from '../support/json-check.js';
 import type { BatchFormat } from './batch-formats.js';
 import { HttpError, invalidBody } from './failures.js';
 import { jsonIn, numeric, parametersOf, withoutByteOrderMark } from './input.js';
 import type { GatewayContext } from './transport.js';
 
-export type SharedOptions = Omit<MessageOptions, 'message' | 'headers'> & {
+type SharedOptions = Omit<MessageOptions, 'message' | 'headers'> & {
   headers?: Record<string, string>;
 };
 
@@ -90,19 +93,23 @@ export function messagesIn(
   shared: SharedOptions,
   hasEnvelopes: boolean,
 ): MessageOptions[] {
-  if (hasEnvelopes && !format.isJson)
+  const { jsonSeparator } = format;
+  if (hasEnvelopes && !jsonSeparator)
     throw new HttpError('UNSUPPORTED_MEDIA_TYPE', 'Envelopes are JSON. Send them as application/x-ndjson.');
   const messages: MessageOptions[] = [];
   const content = withoutByteOrderMark(body);
-  const isSurelyJson = hasEnvelopes ? undefined : format.quickCheckOf?.(content);
-  format.split(content, (start, end, number) => {
+  const { buffer, byteOffset } = content;
+  const latin1 = content.toString('latin1');
+  const isSurelyJson =
+    jsonSeparator && !hasEnvelopes && isUtf8(content) ? quickJsonCheckOf(latin1, jsonSeparator) : undefined;
+  format.split(latin1, (start, end, number) => {
     if (messages.length === MAX_BATCH_MESSAGES)
       throw new HttpError(
         'BODY_TOO_LARGE',
         `The batch has more than ${MAX_BATCH_MESSAGES} messages. Split it.`,
       );
-    const item = content.subarray(start, end);
-    const value = format.isJson && !isSurelyJson?.(start, end) && jsonIn(item, () => format.label(number));
+    const item = new BufferView(buffer, byteOffset + start, end - start);
+    const value = jsonSeparator && !isSurelyJson?.(start, end) && jsonIn(item, () => format.label(number));
     try {
       messages.push(hasEnvelopes ? opened(value, shared) : { message: item, ...shared });
     } catch (error) {

@@ -47,7 +47,7 @@ export function withoutByteOrderMark(body: Buffer): Buffer {
 /** The body as an object of options, which the caller or the library still has to check. */
 export function optionsIn<Options extends object = Record<string, unknown>>(c: GatewayContext): Options {
   refuseQuery(c);
-  const body = jsonIn(withoutByteOrderMark(c.var.body), () => 'The body');
+  const body = jsonIn(withoutByteOrderMark(c.get('body')), () => 'The body');
   if (typeof body !== 'object' || body === null || Array.isArray(body))
     throw invalidBody(`The body must be a JSON object, and is ${show(body)}.`);
   return readInfinity<object>(body) as Options;

@@ -8,6 +8,9 @@ export const MAX_REPLY_MESSAGES = 10_000;
 /** A reply takes no more messages once it holds this much. */
 export const REPLY_BYTES = 4 * 1024 * 1024;
 
+/** What a reply needs of a message. */
+export type Entry = Omit<StoredMessage, 'getDataAsJson' | 'getDataDeserialized'>;
+
 function wirePayload(data: Buffer, previewBytes: number): WirePayload {
   const encoding = isUtf8(data) ? 'utf8' : 'base64';
   const sizeBytes = data.length;
@@ -26,7 +29,7 @@ function wireTime(time: Date): string {
   return lastTime.text;
 }
 
-export function wireMessage(stored: StoredMessage, previewBytes = Infinity): WireMessage {
+export function wireMessage(stored: Entry, previewBytes = Infinity): WireMessage {
   return Object.assign(wirePayload(stored.getData(), previewBytes), {
     partition: stored.getPartition(),
     sequence: stored.getSequenceNumber(),

@@ -5,7 +5,7 @@ import { steadyMs } from '../support/clock.js';
 import type { GatewaySettings } from './options.js';
 import type { ReceiptsReply } from './wire.js';
 
-export interface Handout {
+interface Handout {
   consumer: Consumer;
   stationName: string;
   messages: Message[];

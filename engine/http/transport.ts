@@ -1,7 +1,8 @@
-// On the gateway's own listener a request is read from Node's stream. Node 20's web stream around it counts its
-// buffer in chunks, not in bytes, so it would go on filling after a body has been refused.
+// On the gateway's own listener, requests and frequent replies use Node's streams. Node 20's web streams are slow
+// to make, and count their buffer in chunks, not in bytes, so one would go on filling after a body has been refused.
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { getRequestListener } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 import type { Context, Hono } from 'hono';
 
 export interface GatewayEnv {
@@ -10,6 +11,9 @@ export interface GatewayEnv {
 }
 
 export type GatewayContext = Context<GatewayEnv>;
+
+/** For every reply that needed the token. */
+export const PRIVATE_HEADERS = { 'Cache-Control': 'no-store', 'X-Content-Type-Options': 'nosniff' };
 
 export function listenerOf(app: Hono): RequestListener {
   const listener = getRequestListener((request, nodeExchange) => app.fetch(request, { nodeExchange }), {
@@ -27,6 +31,17 @@ export function chunksOf(c: GatewayContext): AsyncIterable<Uint8Array> | Uint8Ar
   return (
     incoming?.iterator({ destroyOnReturn: false }) ?? c.req.raw.body?.values({ preventCancel: true }) ?? []
   );
+}
+
+/** The same as `c.json`, for a route that is called for each message or batch. It sends no header from `c.header`. */
+export function replyQuickly(c: GatewayContext, reply: object): Response {
+  const outgoing = c.env?.nodeExchange?.outgoing;
+  if (!outgoing) return c.json(reply);
+  const body = Buffer.from(JSON.stringify(reply));
+  outgoing
+    .writeHead(200, { 'Content-Type': 'application/json', 'Content-Length': body.length, ...PRIVATE_HEADERS })
+    .end(body);
+  return RESPONSE_ALREADY_SENT;
 }
 
 /** Aborts when the client can no longer be answered. */

@@ -6,8 +6,9 @@ import { messageOf } from './errors.js';
 const PATTERN_DEPTH = 5;
 /** Matching takes stack in proportion to the length. */
 const MAX_MATCHED_BYTES = 1024 * 1024;
+/** One match covers this much, because starting one costs a quarter of what a short line does. */
+const WINDOW_BYTES = 8 * 1024;
 
-const GAP = String.raw`[ \t\r]*`;
 const PLAIN = String.raw`[^"\\\x00-\x1f]*`;
 const STRING = String.raw`"${PLAIN}(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})${PLAIN})*"`;
 const SCALAR = String.raw`${STRING}|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null`;
@@ -17,31 +18,48 @@ function valuePattern(depth: number, gap: string): string {
   if (depth === 0) return `(?:${SCALAR})`;
   const value = valuePattern(depth - 1, gap) + gap;
   const object = String.raw`\{${gap}(?:${STRING}${gap}:${gap}${value}(?:,${gap}(?=")|(?=\})))*\}`;
-  const array = String.raw`\[${gap}(?:${value}(?:,${gap}(?![\] \t\r])|(?=\])))*\]`;
+  const array = String.raw`\[${gap}(?:${value}(?:,${gap}(?![\] \t\r\n])|(?=\])))*\]`;
   return `(?:${SCALAR}|${object}|${array})`;
 }
 
-const linePattern = (gap: string): RegExp =>
-  new RegExp(String.raw`${gap}${valuePattern(PATTERN_DEPTH, gap)}${GAP}(?![^\n])`, 'y');
+/** Most JSON has no spaces between its tokens, and not looking for them is faster. So that pattern is first. */
+function runPatterns(separator: string, gap: string): RegExp[] {
+  return ['', gap].map(
+    (inner) => new RegExp(`(?:${inner}${valuePattern(PATTERN_DEPTH, inner)}${gap}(?:${separator}|$))*`, 'y'),
+  );
+}
 
-/** Most NDJSON has no spaces between its tokens, and not looking for them is faster. */
-const COMPACT_LINE = linePattern('');
-const SPACED_LINE = linePattern(GAP);
+const RUN_PATTERNS = {
+  '\n': runPatterns('\n', String.raw`[ \t\r]*`),
+  ',': runPatterns(',', String.raw`[ \t\r\n]*`),
+};
 
-/** Says why the line from `start` to `end` is not JSON, if it is not. */
-export type JsonCheck = (start: number, end: number) => string | undefined;
+/** What stands between the items of a text: it is NDJSON, or the inside of an array. */
+export type JsonSeparator = keyof typeof RUN_PATTERNS;
 
-/** `bytes` holds whole lines. Whether they are UTF-8 is not checked here. */
-export function jsonCheckOf(bytes: Buffer, latin1?: string): JsonCheck {
-  // In Latin-1, positions in the text are positions in the bytes.
-  const text = bytes.length <= MAX_MATCHED_BYTES ? (latin1 ?? bytes.toString('latin1')) : '';
-  return (start, end) => {
-    COMPACT_LINE.lastIndex = start;
-    if (COMPACT_LINE.test(text)) return undefined;
-    SPACED_LINE.lastIndex = start;
-    if (SPACED_LINE.test(text)) return undefined;
-    return jsonProblemOf(bytes.toString('utf8', start, end));
+/**
+ * Tells whether the item from `start` to `end` is surely JSON. False proves nothing. Ask for the items in order.
+ * In Latin-1, positions in the text are positions in the bytes. Whether those are UTF-8 is not checked here.
+ */
+export function quickJsonCheckOf(
+  latin1: string,
+  separator: JsonSeparator,
+): (start: number, end: number) => boolean {
+  let windowEnd = 0;
+  let provenEnd = 0;
+  const prove = (start: number, end: number): boolean => {
+    if (end - start > MAX_MATCHED_BYTES) return false;
+    if (end > windowEnd) windowEnd = Math.max(end, latin1.lastIndexOf(separator, start + WINDOW_BYTES));
+    const window = latin1.slice(start, windowEnd);
+    for (const pattern of RUN_PATTERNS[separator]) {
+      pattern.lastIndex = 0;
+      pattern.test(window);
+      provenEnd = start + pattern.lastIndex;
+      if (end <= provenEnd) return true;
+    }
+    return false;
   };
+  return (start, end) => start < end && (end <= provenEnd || prove(start, end));
 }
 
 export function jsonProblemOf(text: string): string | undefined {

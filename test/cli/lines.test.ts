@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { jsonCheckOf, jsonProblemOf } from '../../engine/support/json-check.js';
+import { jsonProblemOf, quickJsonCheckOf } from '../../engine/support/json-check.js';
 import { openLines } from '../../engine/cli/lines/source.js';
 
 const LINES = ['{"city":"Zürich"}', '{"city":"東京"}', '{"city":"São Paulo"}'];
@@ -112,7 +112,7 @@ test('input is NDJSON if its name or its start says so', async () => {
   assert.equal(await formatOf('[2026-01-01 10:00] started\n'), 'text');
 });
 
-test('the quick check of JSON agrees with JSON.parse', () => {
+test('the quick check of JSON accepts nothing that JSON.parse refuses, in lines and in an array', () => {
   const token = fc.constantFrom(
     ...Array.from('{}[],:" \t\r\\/u0019-+.eE\u0001é'),
     'true',
@@ -139,10 +139,30 @@ test('the quick check of JSON agrees with JSON.parse', () => {
   );
   fc.assert(
     fc.property(line, (text) => {
-      const bytes = Buffer.from(`${text}\n1]}\n`);
-      assert.equal(jsonCheckOf(bytes)(0, Buffer.byteLength(text)), jsonProblemOf(text));
+      const item = Buffer.from(text).toString('latin1');
+      const isJson = jsonProblemOf(text) === undefined;
+      const inLines = quickJsonCheckOf(`1\n${item}\n1]}\n`, '\n');
+      const inArray = quickJsonCheckOf(`1,${item}`, ',');
+      assert.ok(inLines(0, 1) && inArray(0, 1));
+      assert.ok(isJson || !inLines(2, 2 + item.length));
+      // With a comma outside of brackets, it would be two items.
+      assert.ok(
+        isJson || !inArray(2, 2 + item.length) || JSON.parse(`[${text.replace(/,\s*$/, ',0')}]`).length > 1,
+      );
     }),
     { seed: 1, numRuns: 3000 },
+  );
+});
+
+test('each bad line of a long file is found, wherever it lies', async () => {
+  const isBad = (index) => index % 89 === 88;
+  const lines = Array.from({ length: 5000 }, (_, index) => `{"id":${' '.repeat(index % 2)}${index}}`);
+  const { unreadable } = await read(
+    lines.map((line, index) => (isBad(index) ? `${line}x` : line)).join('\n'),
+  );
+  assert.deepEqual(
+    unreadable.map(({ number }) => number - 1),
+    [...lines.keys()].filter(isBad),
   );
 });
 

@@ -72,6 +72,23 @@ export async function reading(t, { broker, cli, start }) {
     );
   });
 
+  await t.test(
+    '--json gives one line for each message, also for one that looks like its output',
+    async () => {
+      const message = '[{"message":1},{"message":2}]';
+      const options = { message, headers: { a: ',{', message }, producerPartitionKey: ',{' };
+      await (await broker.producer({ stationName: 'nested' })).produceBatch([options, options]);
+      assert.deepEqual(
+        (await jsonOf(cli('tail nested --json'))).map((printed) => [
+          printed.message,
+          printed.headers,
+          printed.key,
+        ]),
+        [0, 1].map(() => [message, options.headers, ',{']),
+      );
+    },
+  );
+
   await t.test('a terminal gets no control character from a payload, key, header or reason', async () => {
     await broker.produce({
       stationName: 'steering',

@@ -132,7 +132,8 @@ export async function operating(t, broker) {
     assert.equal(await lagAfter({ sequence: 3, partition: 1 }), 1);
     assert.equal(await lagAfter({ time: '2001-01-01T00:00:00Z' }), 3);
     assert.equal(await lagAfter({ time: Date.now() + 60_000 }), 0);
-    await assertRefused(send('POST /stations/sought/groups/g/seek', { time: '5' }), 400, 'INVALID_OPTION');
+    for (const time of ['5', '2026-02-31T09:00Z', '2026-13-01'])
+      await assertRefused(send('POST /stations/sought/groups/g/seek', { time }), 400, 'INVALID_OPTION');
     await call('DELETE /stations/sought/groups/g');
     await assertRefused(send('POST /stations/sought/groups/g/seek', { sequence: 1 }), 404, 'NOT_FOUND');
   });

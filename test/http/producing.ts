@@ -105,6 +105,16 @@ export async function producing(t, broker) {
     );
   });
 
+  await t.test('the reply to a produce has the headers of any other', async () => {
+    for (const route of ['POST /stations/headed/produce/single', 'GET /stations/headed']) {
+      const { headers } = await send(route);
+      assert.deepEqual(
+        [headers['content-type'], headers['cache-control'], headers['x-content-type-options']],
+        ['application/json', 'no-store', 'nosniff'],
+      );
+    }
+  });
+
   await t.test('each item of a JSON array is stored as it is written', async () => {
     const items = [
       '{"n": 1e400, "m":12345678901234567890}',
@@ -140,6 +150,9 @@ export async function producing(t, broker) {
       ['', '1\n\n{"a":\n2', NDJSON, 400, 'INVALID_BODY', /^Line 3 is not JSON/],
       ['', Buffer.from('1\n"\xe9"', 'latin1'), NDJSON, 400, 'INVALID_BODY', /^Line 2 is not UTF-8/],
       ['', '[1,2,]', JSON_ARRAY, 400, 'INVALID_BODY', /index 2/],
+      ['', '[1, ,2]', JSON_ARRAY, 400, 'INVALID_BODY', /index 1/],
+      ['', `[${'{"a":[1,2]},'.repeat(2000)}1 2,3]`, JSON_ARRAY, 400, 'INVALID_BODY', /index 2000/],
+      ['', Buffer.from('[1,"\xe9",2]', 'latin1'), JSON_ARRAY, 400, 'INVALID_BODY', /index 1 is not UTF-8/],
       ['', '[1],[2]', JSON_ARRAY, 400, 'INVALID_BODY', /index 0/],
       ['', '["a]', JSON_ARRAY, 400, 'INVALID_BODY', /index 0/],
       ['', '{"a":1}', JSON_ARRAY, 400, 'INVALID_BODY', /must be a JSON array/],

@@ -6,7 +6,7 @@ import type { Session } from '../session.js';
 import { requireReach, withStation } from '../targets/open.js';
 import { PAGE, type Receiver } from '../targets/target.js';
 
-export interface ConsumeFlags {
+interface ConsumeFlags {
   group: string;
   limit?: number;
   partition?: number;
@@ -19,7 +19,7 @@ const FOLLOW_WAIT_MS = 500;
 const END_WAIT_MS = 100;
 /** How long the reader of a pipe gets to close it. */
 const READER_PAUSE_MS = 100;
-const MAX_ROUND = { count: 50_000, sizeBytes: 32 * 1024 * 1024, durationMs: 1000 };
+const MAX_ROUND = { sizeBytes: 32 * 1024 * 1024, durationMs: 1000 };
 
 export async function consume(session: Session, name: string, flags: ConsumeFlags): Promise<void> {
   await withStation(session, name, 'write', async (station, target) => {
@@ -85,7 +85,7 @@ class Round {
     this.#count += count;
     this.#sizeBytes += lines.length;
     if (
-      this.#count >= MAX_ROUND.count ||
+      this.#count >= this.#receiver.maxHeld ||
       this.#sizeBytes >= MAX_ROUND.sizeBytes ||
       performance.now() - this.#startMs >= MAX_ROUND.durationMs
     )

@@ -5,7 +5,7 @@ import { withStation } from '../targets/open.js';
 import type { StationHandle } from '../targets/target.js';
 import { formatCount } from '../text.js';
 
-export interface SeekFlags {
+interface SeekFlags {
   sequence?: number;
   time?: Date;
   start?: boolean;

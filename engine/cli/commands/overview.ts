@@ -1,9 +1,9 @@
+import type { Overview, StationReport } from '../../http/overview.js';
 import type { StationSettings, StepStats } from '../../index.js';
 import { EXIT } from '../failure.js';
 import type { Session } from '../session.js';
 import { table } from '../table.js';
 import { isOutOfReach, withStation, withTarget } from '../targets/open.js';
-import type { Overview, StationReport } from '../targets/target.js';
 import { formatBytes, formatCount, formatNumber } from '../text.js';
 
 const NO_STATIONS =
@@ -11,7 +11,7 @@ const NO_STATIONS =
 const SECONDS_IN = { day: 86_400, hour: 3600, minute: 60 };
 
 export async function ls(session: Session): Promise<void> {
-  const { stations, unavailable } = await overviewOf(session);
+  const { stations, unavailable } = await fetchOverview(session);
   const rows = stations.map(({ name, options, messages, storedBytes, groups, deadLetters }) => ({
     station: name,
     storage: options.storageType,
@@ -33,12 +33,12 @@ export async function stats(session: Session, name: string | undefined): Promise
       warnOfMemory(session, [report]);
     });
   }
-  const overview = await overviewOf(session);
+  const overview = await fetchOverview(session);
   const lines = overview.stations.flatMap((station) => ['', ...describe(station)]).slice(1);
   await session.report(overview, lines.length + overview.unavailable.length > 0 ? lines : [NO_STATIONS]);
 }
 
-async function overviewOf(session: Session): Promise<Overview> {
+async function fetchOverview(session: Session): Promise<Overview> {
   const overview = await withTarget(session, 'read', (target) => target.overview());
   for (const { name, code, message } of overview.unavailable) {
     session.warn(`Station "${name}" cannot be read: ${message}`);

@@ -3,13 +3,13 @@ import { CommandError, EXIT } from '../failure.js';
 import { type Input, type LineFormat, type LineSource, openFile, openLines } from '../lines/source.js';
 import type { BadLine, LineBatch } from '../lines/split.js';
 import { Ledger } from '../produce/ledger.js';
-import { hasCap, type Lines, Upload } from '../produce/upload.js';
+import { hasCap, Upload } from '../produce/upload.js';
 import type { Session } from '../session.js';
 import { requireReach, targetKindOf, withTarget } from '../targets/open.js';
 import type { Target } from '../targets/target.js';
 import { formatCount, formatRate } from '../text.js';
 
-export interface ProduceFlags {
+interface ProduceFlags {
   format?: LineFormat;
   skipBad?: boolean;
   fromLine?: number;
@@ -103,7 +103,10 @@ class Production {
       const bad = batch.unreadable.filter(({ number }) => number >= fromLine);
       const stop = skipBad ? undefined : bad[0];
       if (skipBad) for (const line of bad) this.#skip(line);
-      await upload.add(linesOf(batch, fromLine, stop?.number ?? Infinity), this.#halt.signal);
+      const { firstNumber, lines } = batch;
+      if (stop) lines.length = stop.number - firstNumber;
+      lines.splice(0, fromLine - firstNumber);
+      await upload.add(Math.max(fromLine, firstNumber), lines, this.#halt.signal);
       if (!stop) continue;
       await upload.finish();
       this.#halt.signal.throwIfAborted();
@@ -135,18 +138,4 @@ class Production {
       };
     }, work);
   }
-}
-
-/** The lines from number `from` and before number `to` that are neither blank nor bad. */
-function linesOf({ firstNumber, lines }: LineBatch, from: number, to: number): Lines {
-  const payloads: Buffer[] = [];
-  const numbers: number[] = [];
-  const end = Math.min(to, firstNumber + lines.length);
-  for (let number = Math.max(from, firstNumber); number < end; number++) {
-    const line = lines[number - firstNumber]!;
-    if (line.length === 0) continue;
-    payloads.push(line);
-    numbers.push(number);
-  }
-  return { payloads, numbers };
 }

@@ -7,7 +7,7 @@ import type { Session } from '../session.js';
 import { openBroker } from '../targets/open-broker.js';
 import { targetKindOf } from '../targets/open.js';
 
-export interface ServeFlags {
+interface ServeFlags {
   port?: number;
   host?: string;
   allowedHosts?: string[];

@@ -7,7 +7,7 @@ import type { Session } from '../session.js';
 import { requireReach, withStation } from '../targets/open.js';
 import type { StationHandle } from '../targets/target.js';
 
-export interface TailFlags {
+interface TailFlags {
   limit?: number;
   from?: number;
   partition?: number;

@@ -1,13 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { BufferView } from '../../support/bytes.js';
+import { jsonProblemOf, quickJsonCheckOf } from '../../support/json-check.js';
 import { formatCount } from '../text.js';
-import { jsonCheckOf } from '../../support/json-check.js';
 
 const LINE_FEED = 0x0a;
 const CARRIAGE_RETURN = 0x0d;
 /** A byte order mark and a CRLF, which do not count towards the limit. */
 const FRAMING_BYTES = 5;
-/** Checking JSON makes a string of each block, and V8 makes small strings several times faster. */
+/** Each block becomes a string, and V8 makes small strings several times faster. */
 const BLOCK_BYTES = 32 * 1024;
 const EMPTY = Buffer.alloc(0);
 const NOT_UTF8 = 'not valid UTF-8. Save the file as UTF-8';
@@ -63,8 +63,9 @@ export async function* splitLines(
       parts = undefined;
     }
     if (batch.lines.length === 0) continue;
-    yield batch;
-    batch = { ...batch, firstNumber: batch.firstNumber + batch.lines.length, lines: [], unreadable: [] };
+    const full = batch;
+    batch = { ...full, firstNumber: full.firstNumber + full.lines.length, lines: [], unreadable: [] };
+    yield full;
   }
 
   if (!parts || partBytes === 0) return;
@@ -78,7 +79,7 @@ function addLines(batch: LineBatch, bytes: Buffer, rules: LineRules): void {
   const isAllUtf8 = isUtf8(bytes);
   // In Latin-1, positions in the text are positions in the bytes, and a string is searched without leaving V8.
   const text = bytes.toString('latin1');
-  const checkJson = rules.mustBeJson ? jsonCheckOf(bytes, text) : undefined;
+  const isSurelyJson = quickJsonCheckOf(text, '\n');
   // `subarray` would look these up again for each line.
   const { buffer, byteOffset } = bytes;
   for (let start = 0, next; start < bytes.length; start = next) {
@@ -92,7 +93,9 @@ function addLines(batch: LineBatch, bytes: Buffer, rules: LineRules): void {
     else if (isBlank(bytes, start, end)) batch.lines.push(EMPTY);
     else {
       const line = new BufferView(buffer, byteOffset + start, end - start);
-      const problem = isAllUtf8 || isUtf8(line) ? checkJson?.(start, end) : NOT_UTF8;
+      let problem: string | undefined;
+      if (!isAllUtf8 && !isUtf8(line)) problem = NOT_UTF8;
+      else if (rules.mustBeJson && !isSurelyJson(start, end)) problem = jsonProblemOf(line.toString());
       if (problem) refuse(batch, problem);
       else batch.lines.push(line);
     }

@@ -1,8 +1,8 @@
 import type { ProduceResult, StationSettings, StationStats } from '../../index.js';
 import { sumOf } from '../../support/collections.js';
-import type { Ledger } from './ledger.js';
 import type { BadLine } from '../lines/split.js';
 import type { Sender, StationHandle } from '../targets/target.js';
+import type { Fate, Ledger } from './ledger.js';
 
 const MAX_BATCH_COUNT = 10_000;
 /** Enough batches are under way to keep the disk busy, and few enough to die young. */
@@ -10,13 +10,13 @@ const MAX_PENDING = { count: 8, sizeBytes: 4 * 1024 * 1024 };
 /** More than a frame takes for a message besides its payload, unless it has long headers. */
 const OVERHEAD_BYTES = 256;
 
-/** Messages, and the number of each one's line. */
-export interface Lines {
-  payloads: Buffer[];
-  numbers: number[];
+/** The line numbers of a batch's messages. A list of them is made only if blank or bad lines lie in between. */
+interface Numbering {
+  count: number;
+  numberOf: (index: number) => number;
 }
 
-export interface UploadEvents {
+interface UploadEvents {
   invalid(line: BadLine): void;
   /** A batch has failed. Those that are under way still get their fate. */
   failed(error: unknown): void;
@@ -44,14 +44,17 @@ export class Upload {
     this.#isCapped = hasCap(station.options);
   }
 
-  /** Resolves when there is room for more. Once the signal aborts it sends nothing, and rejects. */
-  async add({ payloads, numbers }: Lines, signal: AbortSignal): Promise<void> {
-    const maxPending = this.#sender.canOverlap ? MAX_PENDING.count : 1;
-    for (let from = 0, to; from < payloads.length; from = to) {
-      await this.#waitUntilFewerThan(this.#isCapped ? 1 : maxPending);
-      to = from + Math.min(MAX_BATCH_COUNT, this.#isCapped ? await this.#roomFor(payloads, from) : Infinity);
+  /**
+   * Takes the lines out of the array, and sends those that are not empty, as there is room.
+   * Once the signal aborts it sends nothing, and rejects.
+   */
+  async add(firstNumber: number, lines: Buffer[], signal: AbortSignal): Promise<void> {
+    const maxPending = this.#sender.canOverlap && !this.#isCapped ? MAX_PENDING.count : 1;
+    for (let number = firstNumber, count; lines.length > 0; number += count) {
+      await this.#waitUntilFewerThan(maxPending);
+      count = Math.min(MAX_BATCH_COUNT, this.#isCapped ? await this.#roomFor(lines) : Infinity);
       signal.throwIfAborted();
-      this.#send({ payloads: payloads.slice(from, to), numbers: numbers.slice(from, to) });
+      this.#send(number, lines.splice(0, count));
     }
   }
 
@@ -67,7 +70,7 @@ export class Upload {
   }
 
   /** A batch that meets a cap fails without saying how much of it got in. So a full station gets one line. */
-  async #roomFor(payloads: Buffer[], from: number): Promise<number> {
+  async #roomFor(lines: Buffer[]): Promise<number> {
     const { maxBacklog, maxMemoryBytes, storageType, whenFull } = this.#station.options;
     if (whenFull !== 'wait' && whenFull !== 'reject') return Infinity;
     const stats = await this.#station.stats();
@@ -76,41 +79,61 @@ export class Upload {
     let roomBytes =
       storageType === 'memory' ? maxMemoryBytes - Math.min(usedBytes, stats.storedBytes) : Infinity;
     let count = 0;
-    while (count < maxBacklog - backlog && from + count < payloads.length) {
-      if ((roomBytes -= payloads[from + count]!.length + OVERHEAD_BYTES) < 0) break;
+    while (count < maxBacklog - backlog && count < lines.length) {
+      if ((roomBytes -= lines[count]!.length + OVERHEAD_BYTES) < 0) break;
       count++;
     }
     return Math.max(1, count);
   }
 
-  #send({ payloads, numbers }: Lines): void {
+  #send(firstNumber: number, lines: Buffer[]): void {
+    const payloads = lines.some(isEmpty) ? lines.filter((line) => !isEmpty(line)) : lines;
+    if (payloads.length === 0) return;
+    const numbering =
+      payloads === lines ? consecutive(firstNumber, lines.length) : withGaps(firstNumber, lines);
     const earlier = this.#pending.at(-1)?.entered;
     const entered = this.#sender.send(payloads).then(
       async (results) => {
         await earlier;
-        this.#enter(numbers, results);
+        this.#enter(numbering, results);
       },
       async (error: unknown) => {
         this.#events.failed(error);
         await earlier;
         const { mayBeStored = true } = error as { mayBeStored?: boolean };
-        this.#ledger.add(numbers[0]!, numbers.at(-1)!, numbers.length, mayBeStored ? 'unknown' : 'refused');
+        this.#enterAll(numbering, mayBeStored ? 'unknown' : 'refused');
       },
     );
     this.#pending.push({ entered, sizeBytes: sumOf(payloads, ({ length }) => length) });
   }
 
-  #enter(numbers: number[], results: ProduceResult[]): void {
+  #enterAll({ count, numberOf }: Numbering, fate: Fate): void {
+    this.#ledger.add(numberOf(0), numberOf(count - 1), count, fate);
+  }
+
+  #enter(numbering: Numbering, results: ProduceResult[]): void {
     const ledger = this.#ledger;
     if (results.every(({ sequence, invalid }) => sequence > 0 && invalid === undefined))
-      return ledger.add(numbers[0]!, numbers.at(-1)!, numbers.length, 'stored');
+      return this.#enterAll(numbering, 'stored');
     results.forEach(({ sequence, invalid }, index) => {
-      const number = numbers[index]!;
+      const number = numbering.numberOf(index);
       if (invalid === undefined) return ledger.add(number, number, 1, sequence > 0 ? 'stored' : 'dropped');
       this.#events.invalid({ number, reason: invalid });
       ledger.passTo(number + 1);
     });
   }
+}
+
+const isEmpty = (line: Buffer): boolean => line.length === 0;
+
+function consecutive(firstNumber: number, count: number): Numbering {
+  return { count, numberOf: (index) => firstNumber + index };
+}
+
+function withGaps(firstNumber: number, lines: Buffer[]): Numbering {
+  const numbers: number[] = [];
+  lines.forEach((line, index) => isEmpty(line) || numbers.push(firstNumber + index));
+  return { count: numbers.length, numberOf: (index) => numbers[index]! };
 }
 
 /** What counts towards `maxBacklog`. */

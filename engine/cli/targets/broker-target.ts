@@ -1,7 +1,7 @@
+import { type Overview, overviewOf } from '../../http/overview.js';
 import type { Broker, Message, StationOptions } from '../../index.js';
 import {
   consumerOptionsOf,
-  type Overview,
   PAGE,
   type ReceiveOptions,
   type Receiver,
@@ -10,6 +10,9 @@ import {
   type StationHandle,
   type Target,
 } from './target.js';
+
+/** Each is an object on the heap. */
+const MAX_HELD_MESSAGES = 250_000;
 
 /** A data directory or a cluster, through the library. */
 export class BrokerTarget implements Target {
@@ -21,16 +24,8 @@ export class BrokerTarget implements Target {
     this.label = label;
   }
 
-  async overview(): Promise<Overview> {
-    const options = new Map(
-      (await this.#broker.stations()).map((station) => [station.name, station.options]),
-    );
-    const stats = await this.#broker.stats();
-    const known = stats.stations.filter(({ name }) => options.has(name));
-    return {
-      ...stats,
-      stations: known.map((station) => ({ ...station, options: options.get(station.name)! })),
-    };
+  overview(): Promise<Overview> {
+    return overviewOf(this.#broker);
   }
 
   findStation(name: string): Promise<StationHandle | undefined> {
@@ -56,6 +51,7 @@ export class BrokerTarget implements Target {
     const consumer = await this.#broker.consumer({ stationName, ...consumerOptionsOf(options) });
     const held: Message[][] = [];
     return {
+      maxHeld: MAX_HELD_MESSAGES,
       async fetch(batchSize, batchMaxTimeToWaitMs) {
         const messages = await consumer.fetch({ batchSize, batchMaxTimeToWaitMs, maxBytes: PAGE.sizeBytes });
         if (messages.length > 0) held.push(messages);

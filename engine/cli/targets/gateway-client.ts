@@ -9,13 +9,13 @@ import type { Session } from '../session.js';
 /** Longer than the gateway itself waits for anything. */
 const SILENCE_MS = 330_000;
 
-export interface Call {
+interface Call {
   query?: Record<string, string | number | boolean | undefined>;
   /** A Buffer is sent as lines of text, and anything else as JSON. */
   body?: object;
 }
 
-export class GatewayError extends CommandError {
+class GatewayError extends CommandError {
   readonly code: string;
   readonly mayBeStored: boolean;
 

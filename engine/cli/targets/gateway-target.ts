@@ -1,4 +1,5 @@
 import { readInfinity, spellInfinity } from '../../http/infinity.js';
+import type { Overview } from '../../http/overview.js';
 import type { ConsumeReply, ProduceBatchReply, StationReply, StatsReply } from '../../http/wire.js';
 import type { StationOptions, StationSettings } from '../../index.js';
 import { ignore } from '../../support/deferred.js';
@@ -9,7 +10,6 @@ import { GatewayClient } from './gateway-client.js';
 import { entryOf, gatewayStation } from './gateway-station.js';
 import {
   consumerOptionsOf,
-  type Overview,
   type ReceiveOptions,
   type Receiver,
   type Sender,
@@ -17,6 +17,9 @@ import {
   type StationHandle,
   type Target,
 } from './target.js';
+
+/** Half of what a gateway by default lets all its clients hold. */
+const MAX_HELD_MESSAGES = 50_000;
 
 /** A running app, through its HTTP gateway. */
 export class GatewayTarget implements Target {
@@ -81,6 +84,7 @@ export class GatewayTarget implements Target {
     // If this fails, they come back at their deadline.
     this.#handBack = () => settle('nack').catch(ignore);
     return {
+      maxHeld: MAX_HELD_MESSAGES,
       async fetch(batchSize, batchMaxTimeToWaitMs) {
         const messages = await post<ConsumeReply>('consume/batch', {
           ...consumer,

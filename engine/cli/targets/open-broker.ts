@@ -2,7 +2,7 @@ import { type Broker, connect, type ConnectOptions, type Logger } from '../../in
 import { adviseIfLocked } from '../failure.js';
 import type { Session } from '../session.js';
 
-export interface Opening {
+interface Opening {
   readOnly: boolean;
   /** Whether to take a turn at a cluster's functions and sinks. Those of a directory run whenever it is written. */
   runPipelines: boolean;

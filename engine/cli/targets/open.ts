@@ -3,8 +3,8 @@ import type { GlobalFlags, Session } from '../session.js';
 import { formatCount } from '../text.js';
 import type { StationHandle, Target } from './target.js';
 
-export type Access = 'read' | 'write';
-export type TargetKind = 'directory' | 'gateway' | 'cluster';
+type Access = 'read' | 'write';
+type TargetKind = 'directory' | 'gateway' | 'cluster';
 
 const FLAG_OF: Record<TargetKind, string> = {
   directory: '--data-dir',

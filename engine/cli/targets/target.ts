@@ -1,25 +1,12 @@
 // What commands see of a broker, be it in this process or behind a gateway.
-import { MAX_REPLY_MESSAGES, REPLY_BYTES } from '../../http/outgoing-messages.js';
-import type {
-  BrokerStats,
-  ProduceResult,
-  Station,
-  StationOptions,
-  StationSettings,
-  StationStats,
-  StoredMessage,
-} from '../../index.js';
+import { type Entry, MAX_REPLY_MESSAGES, REPLY_BYTES } from '../../http/outgoing-messages.js';
+import type { Overview } from '../../http/overview.js';
+import type { ProduceResult, Station, StationOptions } from '../../index.js';
 
 /** The most that is asked for at once, from any target. */
 export const PAGE = { count: MAX_REPLY_MESSAGES, sizeBytes: REPLY_BYTES };
 
-export type Entry = Omit<StoredMessage, 'getDataAsJson' | 'getDataDeserialized'>;
-
-export type StationReport = StationStats & { options: StationSettings };
-
-export interface Overview extends Omit<BrokerStats, 'stations'> {
-  stations: StationReport[];
-}
+export type { Entry };
 
 type SharedMembers =
   | 'name'
@@ -63,6 +50,8 @@ export interface ReceiveOptions {
 
 /** `ack` and `extend` apply to all that was fetched since the last `ack`. */
 export interface Receiver {
+  /** How many messages may wait for their ack. */
+  readonly maxHeld: number;
   fetch(limit: number, waitMs: number): Promise<Entry[]>;
   ack(): Promise<void>;
   extend(): Promise<void>;

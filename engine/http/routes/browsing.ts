@@ -10,7 +10,7 @@ import {
   wireDeadLetter,
   wireMessage,
 } from '../outgoing-messages.js';
-import type { GatewayContext, GatewayEnv } from '../transport.js';
+import { type GatewayContext, type GatewayEnv, replyQuickly } from '../transport.js';
 import type { CountReply, DeadLettersReply, MessagesReply, WireDeadLetter, WireMessage } from '../wire.js';
 
 const DEFAULT_LIMIT = 100;
@@ -44,7 +44,7 @@ export function browsingRoutes(broker: Broker): Hono<GatewayEnv> {
         const found = await station.read({ partition, archived, from: after(last), ...bounds });
         return found.map((message) => wireMessage(message, previewBytes));
       });
-      return c.json({ messages: items, next: after(items.at(-1)) } satisfies MessagesReply);
+      return replyQuickly(c, { messages: items, next: after(items.at(-1)) } satisfies MessagesReply);
     })
     .get('/stations/:name/dead-letters', async (c) => {
       const { after = 0, limit = DEFAULT_LIMIT, previewBytes } = checkQuery(parametersOf(c), LETTERS_QUERY);

@@ -6,7 +6,7 @@ import type { Deliveries } from '../deliveries.js';
 import { readInfinity } from '../infinity.js';
 import { optionsIn, stationNameOf, stationOf } from '../input.js';
 import { MAX_REPLY_MESSAGES } from '../outgoing-messages.js';
-import { departureOf, type GatewayContext, type GatewayEnv } from '../transport.js';
+import { departureOf, type GatewayContext, type GatewayEnv, replyQuickly } from '../transport.js';
 import type { ConsumeBody, ConsumeReply } from '../wire.js';
 
 const MEMPHIS_NAMES = new Map([
@@ -49,19 +49,21 @@ export function consumingRoutes(broker: Broker, deliveries: Deliveries): Hono<Ga
       const { name: stationName } = await stationOf(c, broker);
       const options = { maxAckTimeMs: 30_000, ...given, consumerName, stationName };
       const departure = departureOf(c);
-      return c.json(
+      return replyQuickly(
+        c,
         (await deliveries.poll({ options, batchSize, waitMs, departure })) satisfies ConsumeReply,
       );
     })
     .post('/stations/:name/ack', (c) =>
-      c.json(
+      replyQuickly(
+        c,
         receipts.settle(stationNameOf(c), settlementIn(c, RECEIPT_RULES).receipts, (message) =>
           message.ack(),
         ),
       ),
     )
     .post('/stations/:name/extend', (c) =>
-      c.json(receipts.extend(stationNameOf(c), settlementIn(c, RECEIPT_RULES).receipts)),
+      replyQuickly(c, receipts.extend(stationNameOf(c), settlementIn(c, RECEIPT_RULES).receipts)),
     )
     .post('/stations/:name/nack', (c) => {
       const body = settlementIn(c, NACK_RULES);
@@ -71,7 +73,7 @@ export function consumingRoutes(broker: Broker, deliveries: Deliveries): Hono<Ga
         else if (body.delayMs) message.delay(body.delayMs);
         else message.nack();
       };
-      return c.json(receipts.settle(stationNameOf(c), body.receipts, fail));
+      return replyQuickly(c, receipts.settle(stationNameOf(c), body.receipts, fail));
     });
 }
 

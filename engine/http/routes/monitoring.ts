@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import type { Broker } from '../../index.js';
 import { stationOf } from '../input.js';
 import { Metrics } from '../metrics.js';
+import { overviewOf } from '../overview.js';
 import type { GatewayEnv } from '../transport.js';
 import type { SchemasReply, StationStatsReply, StatsReply } from '../wire.js';
 import { describeStation } from './stations.js';
@@ -21,14 +22,10 @@ export function monitoringRoutes(broker: Broker): Hono<GatewayEnv> {
 }
 
 async function statsOf(broker: Broker): Promise<StatsReply> {
-  const [stats, stations] = await Promise.all([broker.stats(), broker.stations()]);
-  const byName = new Map(stations.map((station) => [station.name, station]));
+  const { stations, ...rest } = await overviewOf(broker);
   return {
-    ...stats,
+    stations: stations.map((station) => ({ ...station, ...describeStation(station) })),
+    ...rest,
     timeMs: Date.now(),
-    // A station that comes or goes between the two calls is left out.
-    stations: stats.stations
-      .filter(({ name }) => byName.has(name))
-      .map((row) => ({ ...row, ...describeStation(byName.get(row.name)!) })),
   };
 }

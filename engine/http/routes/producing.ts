@@ -5,7 +5,7 @@ import { batchFormatOf } from '../batch-formats.js';
 import { headersAndQuery, MESSAGE_QUERY, messagesIn, sharedOptions } from '../incoming-messages.js';
 import { checkQuery, flag, stationNameOf } from '../input.js';
 import type { Producers } from '../producers.js';
-import type { GatewayEnv } from '../transport.js';
+import { type GatewayEnv, replyQuickly } from '../transport.js';
 import type { ProduceBatchReply, ProduceSingleReply } from '../wire.js';
 
 const SINGLE_QUERY = { ...MESSAGE_QUERY, msgId: is.text };
@@ -17,19 +17,27 @@ export function producingRoutes(producers: Producers, copyHeaders: string[]): Ho
     .post('/stations/:name/produce/single', async (c) => {
       const [headers, parameters] = headersAndQuery(c, copyHeaders);
       const query = checkQuery(parameters, SINGLE_QUERY);
-      const options = { message: c.var.body, msgId: query.msgId, ...sharedOptions(headers, query) };
+      const options = { message: c.get('body'), msgId: query.msgId, ...sharedOptions(headers, query) };
       const producer = await producers.get(stationNameOf(c), query.onInvalid);
-      return c.json({ ...SUCCESS, ...(await producer.produce(options)) } satisfies ProduceSingleReply);
+      return replyQuickly(c, {
+        ...SUCCESS,
+        ...(await producer.produce(options)),
+      } satisfies ProduceSingleReply);
     })
     .post('/stations/:name/produce/batch', async (c) => {
       const [headers, parameters] = headersAndQuery(c, copyHeaders);
       const query = checkQuery(parameters, BATCH_QUERY);
       const format = batchFormatOf(c.req.header('content-type'));
-      const messages = messagesIn(c.var.body, format, sharedOptions(headers, query), query.envelope ?? false);
+      const messages = messagesIn(
+        c.get('body'),
+        format,
+        sharedOptions(headers, query),
+        query.envelope ?? false,
+      );
       const producer = await producers.get(stationNameOf(c), query.onInvalid);
       // Emptied, so that a batch which waits for room keeps no object for each of its messages.
       const results = await producer.produceBatch(messages.splice(0));
-      return c.json({
+      return replyQuickly(c, {
         ...SUCCESS,
         count: results.length,
         duplicates: sumOf(results, ({ duplicate }) => Number(duplicate)),

@@ -3,20 +3,21 @@ import * as is from '../../api/options/rules.js';
 import { STATION_RULES } from '../../api/options/station-options.js';
 import type { Broker, Station, StationSettings } from '../../index.js';
 import { show } from '../../support/errors.js';
+import { startsWithRealDay } from '../calendar.js';
 import { HttpError } from '../failures.js';
 import { spellInfinity } from '../infinity.js';
 import { optionsIn, refuseQuery, stationOf } from '../input.js';
 import type { GatewayContext, GatewayEnv } from '../transport.js';
 import type { StationReply, StationsReply } from '../wire.js';
 
-export const describeStation = ({ name, options }: Station): StationReply => ({
+export const describeStation = ({ name, options }: Pick<Station, 'name' | 'options'>): StationReply => ({
   name,
   options: spellInfinity(options),
 });
 
 const timeRule: is.Rule<number> = (value, name) => {
   if (typeof value !== 'string') return is.finiteWait(value, name);
-  const timeMs = /^\d{4}-\d\d-\d\d/.test(value) ? Date.parse(value) : NaN;
+  const timeMs = startsWithRealDay(value) ? Date.parse(value) : NaN;
   if (Number.isNaN(timeMs)) throw is.invalid(name, 'an ISO 8601 time, or milliseconds since 1970', value);
   return timeMs;
 };
