@@ -12,7 +12,8 @@ import { parseArgs } from 'node:util';
 
 // Starting tsx costs more than many a file's tests, so files in these folders share a process.
 // Such a file has no top-level await, and leaves nothing changed in its process.
-const SHARING_FOLDERS = 'api crash delivery frame group log pool ring station support-code'.split(' ');
+const SHARING_FOLDERS =
+  'api crash delivery docs frame group log pool ring scripts station support-code'.split(' ');
 const FILES_PER_PROCESS = 4;
 
 const { values, positionals: paths } = parseArgs({
