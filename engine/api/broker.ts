@@ -107,6 +107,11 @@ export class Broker {
     return (await this.#fromEachStation((station) => station)).results;
   }
 
+  /** Like `station.destroy()`, also for one that cannot be opened. Resolves to whether there was one. */
+  async destroyStation(name: string): Promise<boolean> {
+    return this.#backend.destroyStation(is.name(name, 'The station name'));
+  }
+
   async producer<Value = unknown>(options: ProducerOptions<Value>): Promise<Producer<Value>> {
     const {
       stationName,

@@ -35,6 +35,8 @@ export interface Backend {
   /** Undefined if there is no such station. */
   findStation(name: string): Promise<StationBackend | undefined>;
   stationNames(): Promise<string[]>;
+  /** Also one that cannot be opened. False if there is no such station. */
+  destroyStation(name: string): Promise<boolean>;
   share(poolThread?: PoolThreadWatch): BackendHandle;
   createSchema(source: SchemaSource): Promise<SchemaInfo>;
   activateSchema(name: string, version: number): Promise<SchemaInfo>;

@@ -59,5 +59,8 @@ export async function stationOf(c: GatewayContext, broker: Broker): Promise<Stat
   const name = stationNameOf(c);
   const station = await broker.findStation(name);
   if (station) return station;
-  throw new RingstationError('NOT_FOUND', `There is no station "${name}".`);
+  throw noStation(name);
 }
+
+export const noStation = (name: string): RingstationError =>
+  new RingstationError('NOT_FOUND', `There is no station "${name}".`);

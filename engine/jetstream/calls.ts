@@ -47,6 +47,12 @@ export function clusterCalls(relay: Relay, connection: Connection): StorageCalls
       await relay.catalog.refresh();
       return relay.stations.map(({ name }) => name).toSorted();
     },
+    async destroyStation(name) {
+      relay.checkWritable();
+      const station = await relay.findStation(name);
+      await station?.admin.destroy();
+      return station !== undefined;
+    },
     stats: (handle) => reading(handle, clusterStatsOf),
     read(handle, { partition, from, limit, archived }) {
       if (archived) throw unsupported('archived messages', 'it has no archive');

@@ -118,6 +118,7 @@ export interface StorageCalls {
   openStation(name: string, settings: StationSettings): Awaitable<StationInfo>;
   findStation(name: string): Awaitable<StationInfo | undefined>;
   stationNames(): Awaitable<string[]>;
+  destroyStation(name: string): Awaitable<boolean>;
   stats(station: number): Promise<StationStats>;
   read(station: number, request: ReadRequest): Awaitable<Page>;
   update(station: number, settings: Partial<StationSettings>): Promise<void>;

@@ -149,7 +149,7 @@ test('on a directory at rest', async (t) => {
   });
 });
 
-test('ls and stats name a station that cannot be read, and show the others', async (t) => {
+test('ls and stats name a station that cannot be read and show the others, and it can be destroyed', async (t) => {
   const { broker, dataDir } = await openBroker(t);
   await fill(broker, 'sound', ['a']);
   for (const message of numbered(1, 3))
@@ -168,6 +168,9 @@ test('ls and stats name a station that cannot be read, and show the others', asy
     [['sound'], [['broken', 'CORRUPT_DATA']]],
   );
   await assertFails(cli('stats broken'), 3, /repair/);
+
+  assert.match((await cli('station destroy broken --yes')).stdout, /Destroyed station "broken"/);
+  assert.deepEqual(readdirSync(join(dataDir, 'stations')), ['sound']);
 });
 
 test('--archive-dir is where a tiered station puts what has expired', async (t) => {

@@ -2,8 +2,11 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { serve } from 'ringstation/http';
+import { segmentedStation } from '../log/segmented-station.js';
+import { flipBit } from '../log/stored.js';
 import { defer, openBroker } from '../support/broker.js';
 import { operating } from './operating.js';
 import { producing } from './producing.js';
@@ -34,6 +37,19 @@ test('through a gateway', async (t) => {
     const { stdout } = await assertFails(exited, 1, /No answer/);
     assert.match(stdout, /May or may not be stored: lines 1 to 2\n +Not stored: line 3 and later/);
   });
+});
+
+test('a station that cannot be opened is destroyed through the gateway, once that is confirmed', async (t) => {
+  const { dataDir, reopen } = await segmentedStation(t, { compression: false });
+  flipBit(join(dataDir, 'stations/events/station'), 'fsync');
+  const { broker } = await reopen();
+  const server = await serve(broker, { port: 0, token: TOKEN, log() {} });
+  defer(t, server.close);
+  const cli = (line) => startInProcess(server.url, line).exited;
+  await assertFails(cli('station destroy events'), 2, /"events", with its damaged files.*--yes/);
+  await assert.rejects(broker.findStation('events'), { code: 'CORRUPT_DATA' });
+  assert.equal((await cli('station destroy events --yes')).code, 0);
+  assert.equal(await broker.findStation('events'), undefined);
 });
 
 test('an address that is no gateway is named as the cause', async (t) => {

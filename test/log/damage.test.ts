@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { rmSync, truncateSync } from 'node:fs';
+import { readdirSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { verify } from 'ringstation';
 import { batchOf, openStation, range, sequencesOf } from '../station/helpers.js';
 import { ENTRIES, segmentedStation } from './segmented-station.js';
 import { entriesIn, entryOf, flipBit, segmentIn, snapshotOf } from './stored.js';
@@ -109,4 +110,21 @@ test('a damaged station file is named, and the station is not made anew', async 
     message: new RegExp(path),
   });
   await assertOtherStationWorks(broker);
+});
+
+test('a station that cannot be opened can be destroyed, and its name starts from nothing', async (t) => {
+  const { dataDir, directory, reopen } = await segmentedStation(t, { compression: false });
+  rmSync(segmentIn(directory, 4));
+  const { broker } = await reopen();
+  const produce = () => broker.produce({ stationName: 'events', message: 'fresh' });
+  await assert.rejects(produce(), { code: 'CORRUPT_DATA' });
+
+  assert.equal(await broker.destroyStation('events'), true);
+  assert.deepEqual(readdirSync(join(dataDir, 'stations')), ['other']);
+  assert.deepEqual((await broker.stats()).unavailable, []);
+  await produce();
+  assert.deepEqual(await entriesIn(broker, 'events'), [[1, 'fresh']]);
+  await assertOtherStationWorks(broker);
+  await broker.close();
+  assert.deepEqual((await verify(dataDir)).damage, []);
 });

@@ -1,9 +1,10 @@
 import type { StationOptions, StationSettings } from '../../index.js';
-import { show } from '../../support/errors.js';
+import { show, systemCodeOf } from '../../support/errors.js';
 import { CommandError, UsageError } from '../failure.js';
 import type { Session } from '../session.js';
 import type { StationFlags } from '../station-flags.js';
 import { withStation, withTarget } from '../targets/open.js';
+import type { Target } from '../targets/target.js';
 import { formatCount } from '../text.js';
 
 export async function create(session: Session, name: string, flags: StationFlags): Promise<void> {
@@ -47,16 +48,26 @@ export async function purge(session: Session, name: string, flags: { yes?: boole
 }
 
 export async function destroy(session: Session, name: string, flags: { yes?: boolean }): Promise<void> {
-  await withStation(session, name, 'write', async (station) => {
-    const { messages, delayed, groups, deadLetters } = await station.stats();
-    await session.confirm(
-      `delete station "${name}", with ${formatCount(messages + delayed, 'message')}, ` +
-        `${formatCount(groups.length, 'group')} and ${formatCount(deadLetters, 'dead letter')}`,
-      flags,
-    );
-    await station.destroy();
+  const destroyIn = async (target: Target, contents: string): Promise<void> => {
+    await session.confirm(`delete station "${name}", with ${contents}`, flags);
+    await target.destroyStation(name);
     await session.report({ name, destroyed: true }, [`Destroyed station "${name}".`]);
-  });
+  };
+  try {
+    await withStation(session, name, 'write', async (station, target) => {
+      const { messages, delayed, groups, deadLetters } = await station.stats();
+      await destroyIn(
+        target,
+        `${formatCount(messages + delayed, 'message')}, ` +
+          `${formatCount(groups.length, 'group')} and ${formatCount(deadLetters, 'dead letter')}`,
+      );
+    });
+  } catch (error) {
+    if (systemCodeOf(error) !== 'CORRUPT_DATA') throw error;
+    await withTarget(session, 'write', (target) =>
+      destroyIn(target, 'its damaged files and all that a repair could keep'),
+    );
+  }
 }
 
 function optionsOf({ partitions, ...flags }: StationFlags): Omit<StationOptions, 'name'> {

@@ -36,6 +36,10 @@ export class BrokerTarget implements Target {
     return this.#broker.station(options);
   }
 
+  async destroyStation(name: string): Promise<void> {
+    await this.#broker.destroyStation(name);
+  }
+
   async sender(stationName: string, { headers, key, partition, ackWaitSec }: SendOptions): Promise<Sender> {
     const producer = await this.#broker.producer<Buffer>({ stationName, onInvalid: 'deadLetter' });
     // The library has a faster path for a message with no other option.

@@ -28,7 +28,6 @@ export function gatewayStation(client: GatewayClient, { name, options }: Station
       ).messages.map(entryOf),
     update: (changes) => client.call('PATCH', path, { body: spellInfinity(changes) }),
     purge: () => client.call('POST', `${path}/purge`),
-    destroy: () => client.call('DELETE', path),
     seekGroup: (group, body) => client.call('POST', `${path}/groups/${group}/seek`, { body }),
     deleteGroup: (group) => client.call('DELETE', `${path}/groups/${group}`),
     async deadLetters({ after, limit } = {}) {

@@ -57,6 +57,10 @@ export class GatewayTarget implements Target {
     return gatewayStation(this.#client, await this.#client.call<StationReply>('POST', '/stations', { body }));
   }
 
+  destroyStation(name: string): Promise<void> {
+    return this.#client.call('DELETE', `/stations/${name}`);
+  }
+
   async sender(station: string, { headers = {}, needsResults, ...options }: SendOptions): Promise<Sender> {
     const query = {
       ...options,

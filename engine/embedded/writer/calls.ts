@@ -15,6 +15,16 @@ export function storageCalls(writer: Writer, connection: Connection): StorageCal
     for (const station of writer.catalog.stations) writer.catalog.publishSchema(station);
     return schema;
   };
+  const destroy = (station: StationStore): void => {
+    try {
+      writer.catalog.destroy(station);
+    } finally {
+      if (station.endedBy) {
+        writer.broadcast('stationDestroyed', station.handle);
+        writer.owners.forgetRings(station.intake.ringCount);
+      }
+    }
+  };
 
   return {
     idle: () => writer.conditions.until(() => writer.catalog.stations.every(isIdle)),
@@ -40,14 +50,12 @@ export function storageCalls(writer: Writer, connection: Connection): StorageCal
     },
     purge: (handle) => stationOf(handle).purge(),
     compact: (handle) => stationOf(handle).housekeeping.compact(),
-    destroy(handle) {
-      const station = stationOf(handle);
-      try {
-        writer.catalog.destroy(station);
-      } finally {
-        if (station.endedBy) writer.broadcast('stationDestroyed', handle);
-      }
-      writer.owners.forgetRings(station.intake.ringCount);
+    destroy: (handle) => destroy(stationOf(handle)),
+    destroyStation(name) {
+      if (writer.openCatalog.destroyUnopenable(name)) return true;
+      const station = writer.catalog.find(name);
+      if (station) destroy(station);
+      return station !== undefined;
     },
     async deleteGroup(handle, name) {
       const station = stationOf(handle);

@@ -124,14 +124,28 @@ export class Catalog {
   }
 
   destroy(station: StationStore): void {
+    this.#remove(station.name, () => {
+      this.#byName.delete(station.name);
+      this.#byHandle.delete(station.handle);
+      station.end(stationDestroyed(station.name));
+      for (const group of station.groups.all) group.discard();
+    });
+  }
+
+  /** Returns false if no station of that name has failed to open. */
+  destroyUnopenable(name: string): boolean {
+    if (!this.#unopenable.has(name)) return false;
+    this.#remove(name, () => this.#unopenable.delete(name));
+    return true;
+  }
+
+  /** One rename takes the whole station away. If that fails, nothing is forgotten. */
+  #remove(name: string, forget: () => void): void {
+    if (!this.journal) return forget();
     const { disk } = this.#services;
-    const aside = join(this.#directory, DESTROYED_PREFIX + station.id);
-    if (this.journal) disk.rename(station.directory, aside);
-    this.#byName.delete(station.name);
-    this.#byHandle.delete(station.handle);
-    station.end(stationDestroyed(station.name));
-    for (const group of station.groups.all) group.discard();
-    if (!this.journal) return;
+    const aside = join(this.#directory, DESTROYED_PREFIX + newStationId());
+    disk.rename(join(this.#directory, name), aside);
+    forget();
     disk.syncDirectory(this.#directory);
     disk.remove(aside);
     this.#clearUnusedShelves();

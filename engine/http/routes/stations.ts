@@ -6,7 +6,7 @@ import { show } from '../../support/errors.js';
 import { startsWithRealDay } from '../calendar.js';
 import { HttpError } from '../failures.js';
 import { spellInfinity } from '../infinity.js';
-import { optionsIn, refuseQuery, stationOf } from '../input.js';
+import { noStation, optionsIn, refuseQuery, stationNameOf, stationOf } from '../input.js';
 import type { GatewayContext, GatewayEnv } from '../transport.js';
 import type { StationReply, StationsReply } from '../wire.js';
 
@@ -51,10 +51,12 @@ export function stationRoutes(broker: Broker): Hono<GatewayEnv> {
       await station.update(stationOptionsIn(c));
       return c.json(describeStation(station));
     })
-    .delete(
-      '/stations/:name',
-      acting((station) => station.destroy()),
-    )
+    .delete('/stations/:name', async (c) => {
+      refuseQuery(c);
+      const name = stationNameOf(c);
+      if (!(await broker.destroyStation(name))) throw noStation(name);
+      return c.body(null, 204);
+    })
     .post(
       '/stations/:name/purge',
       acting((station) => station.purge()),

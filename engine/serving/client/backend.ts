@@ -64,6 +64,10 @@ export class ClientBackend implements Backend {
     return this.#link.channel.ask('stationNames');
   }
 
+  destroyStation(name: string): Promise<boolean> {
+    return this.#link.channel.ask('destroyStation', name);
+  }
+
   share(poolThread?: PoolThreadWatch): BackendHandle {
     if (this.endedBy) throw this.endedBy;
     const { channel, stuckListeners } = this.#link;

@@ -84,6 +84,14 @@ test('destroy ends producers and consumers, and the name starts from nothing', a
   await scene.statsBecome({ messages: 1, delayed: 0, deadLetters: 0, groups: [] });
 });
 
+test('destroyStation destroys by name, and says whether there was such a station', async (scene) => {
+  const producer = await scene.producer();
+  assert.equal(await scene.broker.destroyStation(scene.name), true);
+  await assert.rejects(producer.produce({ message: 1 }), { code: 'STATION_DESTROYED' });
+  assert.equal(await scene.broker.destroyStation(scene.name), false);
+  await assert.rejects(scene.broker.destroyStation('../x'), { code: 'INVALID_NAME' });
+});
+
 test('destroy rejects a produce that waits for room', async (scene) => {
   const station = await scene.station({ storageType: 'memory', maxMemoryBytes: 15_000 });
   await scene.produce(Buffer.alloc(10_000));
