@@ -29,7 +29,7 @@ export function* intactFramesIn(bytes: Buffer, from: number, logId: number): Gen
   }
 }
 
-export type Tail =
+type Tail =
   | { kind: 'clean' }
   /** Never known to be synced, so a crash explains it. */
   | { kind: 'torn' }

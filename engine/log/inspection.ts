@@ -26,7 +26,7 @@ export interface Fault {
   stamps: Map<string, Stamp>;
 }
 
-export interface Inspection {
+interface Inspection {
   faults: Fault[];
   notes: string[];
   messages: number;

@@ -35,7 +35,7 @@ import {
 import { STARTED, tombstonesIn } from './tombstones.js';
 import type { Volume } from './volume.js';
 
-export interface RecoveredLog {
+interface RecoveredLog {
   sealed: Segment[];
   /** Synced, and free of any torn tail. Undefined for a log that has never been written. */
   active: { path: string; index: SegmentIndex; isMarkedSynced: boolean } | undefined;

@@ -7,7 +7,7 @@ import { intactFramesIn } from './frame-scan.js';
 import { indexFromHeader, type SegmentName } from './segment.js';
 
 /** The frames of one file, in the order in which they lie there. */
-export interface Salvage {
+interface Salvage {
   frames: Buffer[];
   /** The offset of the first byte that is not as it was written, if there is one. */
   damagedAt: number | undefined;

@@ -7,7 +7,7 @@ import type { SegmentSummary } from './segment-index.js';
 import { type SegmentName, segmentPath } from './segment.js';
 import type { Volume } from './volume.js';
 
-export interface SegmentReading {
+interface SegmentReading {
   logId: number | undefined;
   index: SegmentSummary | undefined;
   fileBytes: number;

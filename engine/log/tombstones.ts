@@ -4,7 +4,7 @@ import type { Range } from '../support/range-set.js';
 import type { Volume } from './volume.js';
 
 /** Sequences that were deleted on purpose, or that a crash left unused. */
-export type TombstoneKind = 'gone' | 'skipped';
+type TombstoneKind = 'gone' | 'skipped';
 
 /** Says that the log has had a segment. */
 export const STARTED = 'started';

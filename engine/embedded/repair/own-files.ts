@@ -30,7 +30,7 @@ export function mendJournal({ volume, setAside, note }: Mending, path: string): 
   note('Groups go on from their last whole state, and get later messages again.');
 }
 
-export interface StationClues {
+interface StationClues {
   journal: Pick<Journal, 'shelf'>;
   /** The ids in the journal that no readable station file has. */
   unclaimedIds: string[];

@@ -8,7 +8,7 @@ import { readJsonFile, writeJsonFile } from './json-file.js';
 export const STATION_FILE = 'station';
 
 /** A crash while a station is being made leaves a folder with no finished file. */
-export const wasNeverCreated = (volume: Volume, directory: string): boolean =>
+const wasNeverCreated = (volume: Volume, directory: string): boolean =>
   volume.list(directory).every((file) => file.endsWith(TEMPORARY_SUFFIX));
 
 /** The stations in a data directory's `stations` folder, in order. */
