@@ -3,24 +3,6 @@ import type { ProduceResult } from '../backend/records.js';
 import { Deferred } from '../support/deferred.js';
 import { RingstationError } from '../support/errors.js';
 
-/** The promise of one message to one station. */
-export class SingleConfirmation extends Deferred<ProduceResult> implements Confirmation {
-  readonly timeoutMs: number;
-
-  constructor(timeoutMs: number) {
-    super();
-    this.timeoutMs = timeoutMs;
-  }
-
-  confirm(_tag: number, _count: number, partition: number, sequence: number, duplicate: boolean): void {
-    this.resolve({ partition, sequence, duplicate });
-  }
-
-  fail(_count: number, error: RingstationError): void {
-    this.reject(error);
-  }
-}
-
 /** One promise for several messages, tagged from 0. It settles when all have their outcome. */
 export class JointConfirmation extends Deferred<ProduceResult[]> implements Confirmation {
   readonly timeoutMs: number;
@@ -45,7 +27,7 @@ export class JointConfirmation extends Deferred<ProduceResult[]> implements Conf
     if ((this.#undecided -= count) === 0) this.#settle();
   }
 
-  fail(count: number, error: RingstationError): void {
+  fail(_tag: number, count: number, error: RingstationError): void {
     this.#failure ??= error;
     this.#mayBeStored ||= error.mayBeStored;
     if ((this.#undecided -= count) === 0) this.#settle();

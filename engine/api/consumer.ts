@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { GroupBackend } from '../backend/backend.js';
 import type { DeadLetter } from '../backend/records.js';
-import type { Output } from '../delivery/context.js';
+import type { Produce } from '../delivery/context.js';
 import type { FeedSource } from '../delivery/feed.js';
 import type { Message } from '../delivery/message.js';
 import { PullReceiver } from '../delivery/pull-receiver.js';
@@ -39,7 +39,7 @@ export interface ConsumerScope {
   hasDeserialize: boolean;
   group: GroupBackend;
   pool: Pool;
-  produce: (options: unknown) => Output;
+  produce: Produce;
   tidy: Tidy | undefined;
   warn(message: string): void;
   /** The consumer has ended, and none of its handlers is running. */

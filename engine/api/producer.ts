@@ -8,9 +8,10 @@ import {
   type ProduceOptions,
   type Serialize,
 } from './draft.js';
-import * as is from './options/rules.js';
 import type { OnInvalid, Publisher } from './publisher.js';
-import { onInvalidRule, stationNamesRule, type Tidy } from './publishers.js';
+import { onInvalidRule, type Tidy } from './publishers.js';
+import { stationNamesRule } from './shortcuts.js';
+import * as is from './options/rules.js';
 
 export interface ProducerOptions<Value = unknown> {
   /** With a list, each station gets every message. */

@@ -1,4 +1,5 @@
 import type { StationBackend } from '../backend/backend.js';
+import { watch, type Watcher } from '../backend/producing.js';
 import type { ProduceResult } from '../backend/records.js';
 import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { within } from '../support/alarm.js';
@@ -7,7 +8,7 @@ import { produceTimedOut } from '../support/common-errors.js';
 import { ignore } from '../support/deferred.js';
 import { RingstationError } from '../support/errors.js';
 import { nextTurn, turnIsOver } from '../support/turn.js';
-import { JointConfirmation, SingleConfirmation } from './confirmations.js';
+import { JointConfirmation } from './confirmations.js';
 import type { Draft, Prepared } from './draft.js';
 import { Target } from './target.js';
 
@@ -56,17 +57,16 @@ export class Publisher {
   }
 
   /** With several stations, the result is that of the first. */
-  publish(draft: Draft): Promise<ProduceResult | undefined> {
+  publish(draft: Draft, watcher?: Watcher): Promise<ProduceResult | undefined> {
     if (this.#failure) this.#throwFailure();
     const target = this.#targets[0]!;
-    if (this.#targets.length > 1) return this.#publishOne(draft, this.prepare(draft));
+    if (this.#targets.length > 1) return watch(this.#publishOne(draft, this.prepare(draft)), watcher);
     target.checkOpen();
     const prepared = target.prepare(draft);
-    if (prepared.violation) return this.#publishOne(draft, [prepared]);
-    const confirmation = draft.isAsync ? undefined : new SingleConfirmation(draft.timeoutMs);
-    target.add(prepared, confirmation);
+    if (prepared.violation) return watch(this.#publishOne(draft, [prepared]), watcher);
+    const confirmed = draft.isAsync ? void target.add(prepared) : target.addAwaited(prepared, watcher);
     target.outlet.sendIfIdle();
-    return confirmation ? confirmation.promise : this.#paced(target, draft.timeoutMs);
+    return confirmed ?? this.#paced(target, draft.timeoutMs);
   }
 
   /** Appends the draft, as each station will store it, to `batch`. */

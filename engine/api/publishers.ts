@@ -1,13 +1,15 @@
 import type { Backend, StationBackend } from '../backend/backend.js';
+import { watch } from '../backend/producing.js';
 import type { ProduceResult } from '../backend/records.js';
 import type { StationSettings } from '../backend/settings.js';
-import type { Output } from '../delivery/context.js';
+import type { Produce } from '../delivery/context.js';
 import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { asRingstationError, type RingstationError } from '../support/errors.js';
-import { type Draft, draftOf, type ProduceOptions } from './draft.js';
-import * as is from './options/rules.js';
+import { draftOf, type ProduceOptions } from './draft.js';
 import { settingsFor } from './options/station-options.js';
 import { type FailureBoard, type OnInvalid, Publisher } from './publisher.js';
+import { Shortcuts } from './shortcuts.js';
+import * as is from './options/rules.js';
 
 /** Rewrites options from another SDK's spelling. */
 export type Tidy = <Options>(options: Options) => Options;
@@ -25,21 +27,7 @@ export interface ShortcutProduceOptions extends ProduceOptions {
   producerName?: string;
 }
 
-export const stationNamesRule: is.Rule<string[]> = (value, name) => {
-  if (!Array.isArray(value)) return [is.name(value, name)];
-  if (value.length === 0) throw is.invalid(name, 'a name, or a list of at least one', value);
-  return [...new Set(value.map((item) => is.name(item, name)))];
-};
-
 export const onInvalidRule = is.oneOf<OnInvalid>('reject', 'deadLetter');
-
-interface Entry {
-  publisher: Publisher | undefined;
-  opening: Promise<Publisher>;
-}
-
-const isUsable = (entry: Entry | undefined): entry is Entry =>
-  entry !== undefined && !entry.publisher?.isEnded;
 
 /** A guess at the size of a value that is still to be encoded. */
 const VALUE_BYTES = 1024;
@@ -48,8 +36,9 @@ const QUEUED = Promise.resolve(undefined);
 /** A thread's publishers: it opens their stations, and keeps the ones behind `broker.produce` and `context.produce`. */
 export class Publishers implements FailureBoard {
   readonly #scope: PublishingScope;
-  /** By origin, and then by the station names as the caller gives them. */
-  readonly #shortcuts = new Map<string | undefined, Map<string, Entry>>();
+  readonly #shortcuts = this.#newShortcuts();
+  /** By the station whose messages they handle. */
+  readonly #shortcutsOfHandlers = new Map<string, Shortcuts>();
   readonly #failed = new Set<Publisher>();
 
   constructor(scope: PublishingScope) {
@@ -67,40 +56,39 @@ export class Publishers implements FailureBoard {
   }
 
   // Not `async`, which would make a promise for every queued message.
-  produce(options: ShortcutProduceOptions): Promise<ProduceResult | undefined> {
+  produce(given: ShortcutProduceOptions): Promise<ProduceResult | undefined> {
     try {
-      const { stationName, draft } = this.#parse(options);
-      return this.#publish(stationName, draft, undefined);
+      const options = this.#checked(given);
+      return this.#shortcuts.publish(options.stationName, draftOf(options, undefined, true), undefined);
     } catch (error) {
       return Promise.reject(asRingstationError(error));
     }
   }
 
-  forHandlersOf(origin: string): (options: unknown) => Output {
-    return (options) => {
+  forHandlersOf(origin: string): Produce {
+    const shortcuts = this.#shortcutsOfHandlers.get(origin) ?? this.#newShortcuts(origin);
+    this.#shortcutsOfHandlers.set(origin, shortcuts);
+    return (given, outputs) => {
       try {
-        const { stationName, draft } = this.#parse(options as ShortcutProduceOptions);
+        const options = this.#checked(given as ShortcutProduceOptions);
+        const draft = draftOf(options, undefined, true);
         const { isAsync } = draft;
         // The ack waits for the confirmation, and waits for room without a deadline.
         draft.isAsync = false;
-        if ((options as ProduceOptions).ackWaitSec === undefined) draft.timeoutMs = Infinity;
-        const confirmed = this.#publish(stationName, draft, origin);
-        return {
-          result: isAsync ? QUEUED : confirmed,
-          confirmed,
-          sizeBytes: draft.payload?.length ?? VALUE_BYTES,
-        };
+        if (options.ackWaitSec === undefined) draft.timeoutMs = Infinity;
+        const confirmed = shortcuts.publish(options.stationName, draft, outputs);
+        outputs.expect(draft.payload?.length ?? VALUE_BYTES);
+        return isAsync ? QUEUED : confirmed;
       } catch (error) {
-        const refused = Promise.reject(asRingstationError(error));
-        return { result: refused, confirmed: refused, sizeBytes: 0 };
+        outputs.expect(0);
+        return watch(Promise.reject(asRingstationError(error)), outputs);
       }
     };
   }
 
   /** Resolves when every shortcut call so far has handed its message to the backend, or failed. */
   async opened(): Promise<void> {
-    const entries = [...this.#shortcuts.values()].flatMap((byName) => [...byName.values()]);
-    await Promise.allSettled(entries.map(({ opening }) => opening));
+    await Promise.all([this.#shortcuts, ...this.#shortcutsOfHandlers.values()].map((own) => own.opened()));
   }
 
   /** Rejects with a failure that no `produce` or `flush` has reported. */
@@ -117,61 +105,15 @@ export class Publishers implements FailureBoard {
     this.#failed.delete(publisher);
   }
 
-  #parse(given: ShortcutProduceOptions): { stationName: unknown; draft: Draft } {
+  #checked(given: ShortcutProduceOptions): ShortcutProduceOptions {
     if (typeof given !== 'object' || given === null)
       throw is.invalid('The argument of produce()', 'an object', given);
     const options = this.#scope.tidy?.(given) ?? given;
-    const { stationName, producerName } = options;
-    if (producerName !== undefined) is.name(producerName, 'producerName');
-    return { stationName, draft: draftOf(options, undefined, true) };
+    if (options.producerName !== undefined) is.name(options.producerName, 'producerName');
+    return options;
   }
 
-  #publish(
-    stationName: unknown,
-    draft: Draft,
-    origin: string | undefined,
-  ): Promise<ProduceResult | undefined> {
-    const { publisher, opening } = this.#entry(stationName, origin);
-    if (publisher) return publisher.publish(draft);
-    // The caller may change its message before the station is open. Callbacks of one promise keep their order.
-    if (draft.payload === undefined) draft.value = snapshotOf(draft.value);
-    else if (typeof draft.payload !== 'string') draft.payload = new Uint8Array(draft.payload);
-    return opening.then((opened) => opened.publish(draft));
+  #newShortcuts(origin?: string): Shortcuts {
+    return new Shortcuts((names) => this.open(names, 'reject', origin));
   }
-
-  #entry(stationName: unknown, origin: string | undefined): Entry {
-    let byName = this.#shortcuts.get(origin);
-    if (!byName) this.#shortcuts.set(origin, (byName = new Map<string, Entry>()));
-
-    const known = byName.get(stationName as string);
-    if (isUsable(known)) return known;
-
-    const names = stationNamesRule(is.required('produce()', 'stationName', stationName), 'stationName');
-    // A list's key is no string that a caller could give as a name.
-    const key = names.length === 1 ? names[0]! : `\0${names.join()}`;
-    const existing = byName.get(key);
-    if (isUsable(existing)) return existing;
-    for (const [other, { publisher }] of byName) if (publisher?.isEnded) byName.delete(other);
-    const entry: Entry = { publisher: undefined, opening: this.open(names, 'reject', origin) };
-    entry.opening.then(
-      (publisher) => (entry.publisher = publisher),
-      () => byName.delete(key),
-    );
-    byName.set(key, entry);
-    return entry;
-  }
-}
-
-/** A deep copy that encodes as the value does, in JSON and in the binary formats. */
-function snapshotOf(value: unknown, parents: unknown[] = []): unknown {
-  if (typeof value !== 'object' || value === null || parents.includes(value)) return value;
-  if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
-  if ('toJSON' in value && typeof value.toJSON === 'function')
-    return snapshotOf(value.toJSON(), [...parents, value]);
-  const copyOf = (item: unknown): unknown => snapshotOf(item, [...parents, value]);
-  if (Array.isArray(value)) return value.map(copyOf);
-  const isOrdinary = Object.prototype.toString.call(value) === '[object Object]';
-  return isOrdinary
-    ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, copyOf(item)]))
-    : value;
 }

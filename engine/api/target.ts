@@ -1,6 +1,7 @@
 import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, hashKey, jsonOf, partitionOfHash } from '../backend/encoding.js';
-import type { Confirmation, Outlet, OutletOptions } from '../backend/producing.js';
+import type { Confirmation, Outlet, OutletOptions, Watcher } from '../backend/producing.js';
+import type { ProduceResult } from '../backend/records.js';
 import { taggedJsonOf } from '../pipeline/schemas/binary-values.js';
 import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { schemaNote } from '../pipeline/schemas/schema-note.js';
@@ -51,8 +52,14 @@ export class Target {
   }
 
   add(prepared: Prepared, confirmation?: Confirmation, tag?: number): void {
-    const partition = this.#partitions === 1 || prepared.violation ? 1 : this.#partitionOf(prepared);
+    const partition = prepared.violation ? 1 : this.#partitionOf(prepared);
     this.outlet.add(partition, prepared.payload, prepared.extras, confirmation, tag);
+  }
+
+  /** Only for a message that has passed its schema. */
+  addAwaited(prepared: Prepared, watcher: Watcher | undefined): Promise<ProduceResult> {
+    const { payload, extras, timeoutMs } = prepared;
+    return this.outlet.addAwaited(this.#partitionOf(prepared), payload, extras, timeoutMs, watcher);
   }
 
   #conform(draft: Draft, schemaId: number): Prepared {
@@ -69,6 +76,7 @@ export class Target {
   }
 
   #partitionOf({ partition, extras }: Draft): number {
+    if (this.#partitions === 1) return 1;
     if (partition !== 0) return partition;
     if (extras?.key) return partitionOfHash(extras.keyHash, this.#partitions);
     if (extras?.id && this.station.idsPickPartition)

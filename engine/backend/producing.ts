@@ -1,5 +1,5 @@
 import type { RingstationError } from '../support/errors.js';
-import type { Extras, Payload } from './records.js';
+import type { Extras, Payload, ProduceResult } from './records.js';
 
 /** Hears the outcome of messages, each known by the tag that it was added with. */
 export interface Confirmation {
@@ -7,7 +7,22 @@ export interface Confirmation {
   readonly timeoutMs: number;
   /** `count` messages with consecutive tags got consecutive sequences, or none if `sequence` is 0. */
   confirm(tag: number, count: number, partition: number, sequence: number, duplicate: boolean): void;
-  fail(count: number, error: RingstationError): void;
+  fail(tag: number, count: number, error: RingstationError): void;
+}
+
+/** Hears the outcome of a message beside its promise, whose rejection then counts as handled. */
+export interface Watcher {
+  confirmed(): void;
+  failed(thrown: unknown): void;
+}
+
+export function watch<Value>(promise: Promise<Value>, watcher: Watcher | undefined): Promise<Value> {
+  if (watcher)
+    promise.then(
+      () => watcher.confirmed(),
+      (thrown: unknown) => watcher.failed(thrown),
+    );
+  return promise;
 }
 
 export interface OutletOptions {
@@ -29,6 +44,14 @@ export interface Outlet {
     confirmation?: Confirmation,
     tag?: number,
   ): void;
+  /** The same for a message with a promise of its own. An outlet's messages all have a watcher, or none has. */
+  addAwaited(
+    partition: number,
+    payload: Payload,
+    extras: Extras | undefined,
+    timeoutMs: number,
+    watcher: Watcher | undefined,
+  ): Promise<ProduceResult>;
   /** Sends what has been added, which otherwise leaves at the end of the tick. */
   send(): void;
   /** The same, unless earlier messages are still unconfirmed: then this one may as well gather company. */

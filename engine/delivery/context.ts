@@ -1,22 +1,21 @@
+import type { Watcher } from '../backend/producing.js';
 import type { Setback } from '../backend/receiving.js';
 import type { ProduceResult } from '../backend/records.js';
-import { ignore } from '../support/deferred.js';
 import { asRingstationError, type ErrorCode, type RingstationError } from '../support/errors.js';
 import { type AckHolder, type Delivered, messagesOf } from './message.js';
 
-/** One message on its way out of a handler. */
-export interface Output {
-  /** What `context.produce` returns. */
-  result: Promise<ProduceResult | undefined>;
-  confirmed: Promise<unknown>;
-  sizeBytes: number;
+/** Hears of each message that a handler produces, and later of its outcome. */
+export interface OutputWatcher extends Watcher {
+  expect(sizeBytes: number): void;
 }
+
+export type Produce = (options: unknown, outputs: OutputWatcher) => Promise<ProduceResult | undefined>;
 
 /** What the contexts of one receiver share. */
 export interface ContextScope {
   readonly inputs: unknown;
   readonly state: unknown;
-  produce(args: unknown): Output;
+  readonly produce: Produce;
   /** Counts outputs in, and with negative numbers out. */
   producing(count: number, sizeBytes: number): void;
   failed(error: RingstationError): void;
@@ -48,13 +47,14 @@ export class DeliveryContext {
   }
 
   /** A getter, so that it works destructured, and costs nothing to the handlers that never produce. */
-  get produce(): (args: unknown) => Promise<ProduceResult | undefined> {
-    return (args) => (this.#outputs ??= new Outputs(this.#scope, this.#delivered)).add(args);
+  get produce(): (options: unknown) => Promise<ProduceResult | undefined> {
+    return (options) =>
+      this.#scope.produce(options, (this.#outputs ??= new Outputs(this.#scope, this.#delivered)));
   }
 }
 
 /** Thousands of these live through each sync, and the garbage collector copies all that they refer to. */
-class Outputs implements AckHolder {
+class Outputs implements AckHolder, OutputWatcher {
   pendingCount = 0;
   readonly #scope: ContextScope;
   readonly #delivered: Delivered;
@@ -67,24 +67,17 @@ class Outputs implements AckHolder {
     for (const message of messagesOf(delivered)) message.holdAckFor(this);
   }
 
-  add(args: unknown): Promise<ProduceResult | undefined> {
-    const { result, confirmed, sizeBytes } = this.#scope.produce(args);
+  expect(sizeBytes: number): void {
     this.pendingCount++;
     this.#pendingBytes += sizeBytes;
     this.#scope.producing(1, sizeBytes);
-    confirmed.then(this.#finish.bind(this), this.#fail.bind(this));
-    if (result !== confirmed) result.catch(ignore);
-    return result;
   }
 
-  #finish(): void {
-    const sizeBytes = Math.ceil(this.#pendingBytes / this.pendingCount);
-    this.#pendingBytes -= sizeBytes;
-    if (--this.pendingCount === 0) for (const message of messagesOf(this.#delivered)) message.releaseAck();
-    this.#scope.producing(-1, -sizeBytes);
+  confirmed(): void {
+    this.#finishOne();
   }
 
-  #fail(thrown: unknown): void {
+  failed(thrown: unknown): void {
     if (!this.#hasFailed) {
       this.#hasFailed = true;
       const error = asRingstationError(thrown);
@@ -94,6 +87,13 @@ class Outputs implements AckHolder {
       for (const message of messagesOf(this.#delivered)) message.conclude(setback);
       this.#scope.failed(error);
     }
-    this.#finish();
+    this.#finishOne();
+  }
+
+  #finishOne(): void {
+    const sizeBytes = Math.ceil(this.#pendingBytes / this.pendingCount);
+    this.#pendingBytes -= sizeBytes;
+    if (--this.pendingCount === 0) for (const message of messagesOf(this.#delivered)) message.releaseAck();
+    this.#scope.producing(-1, -sizeBytes);
   }
 }

@@ -2,7 +2,7 @@ import { Conditions } from '../support/conditions.js';
 import { ignore, isThenable } from '../support/deferred.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import { turnIsOver } from '../support/turn.js';
-import { type ContextScope, DeliveryContext, type Output } from './context.js';
+import { type ContextScope, DeliveryContext, type Produce } from './context.js';
 import { Feed, type FeedSource } from './feed.js';
 import { type Delivered, type Message, messagesOf } from './message.js';
 import type { Reception, ReceptionEvents } from './reception.js';
@@ -19,7 +19,7 @@ export interface PushOptions {
   inputs?: unknown;
   state?: unknown;
   /** Absent where the handler is the engine's own. */
-  produce?: (args: unknown) => Output;
+  produce?: Produce;
   solitude?: Solitude;
   /** No handler runs until this has resolved. */
   after?: Promise<unknown>;
@@ -37,7 +37,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   readonly ready: Promise<void>;
   readonly inputs: unknown;
   readonly state: unknown;
-  readonly produce: (args: unknown) => Output;
+  readonly produce: Produce;
   readonly #options: PushOptions;
   readonly #handler: (delivered: Delivered, context: DeliveryContext) => unknown;
   readonly #events: ReceptionEvents;

@@ -1,5 +1,5 @@
 import type { Backend, StationBackend } from '../backend/backend.js';
-import type { Output } from '../delivery/context.js';
+import type { Produce } from '../delivery/context.js';
 import type { Decode, Deserialize } from '../delivery/message.js';
 import { PushReceiver } from '../delivery/push-receiver.js';
 import type { ReceptionEvents } from '../delivery/reception.js';
@@ -15,7 +15,7 @@ export interface HandlerServices {
   solitude: Solitude;
   decoder(deserialize: Deserialize<unknown> | undefined): Decode;
   /** Makes the `context.produce` of the handlers of one station. */
-  producerFor(origin: string): (args: unknown) => Output;
+  producerFor(origin: string): Produce;
 }
 
 /** One consumer's handler on one pool thread, from `setup` to `teardown`. */

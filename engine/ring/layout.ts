@@ -31,10 +31,19 @@ const CONTROL_BYTES = 384;
 const DATA_BYTES_PER_SLOT = 512;
 const LAP_MASK = 0x3ffff;
 
-export const stateOf = (descriptor: bigint): number => Number(descriptor & 3n);
-export const ownerOf = (descriptor: bigint): number => Number((descriptor >> 2n) & 0xfffn);
-export const endOf = (descriptor: bigint): number => Number(descriptor >> 32n);
-const lapOf = (descriptor: bigint): number => Number((descriptor >> 14n) & 0x3ffffn);
+/** A descriptor is taken apart and put together through these, because each operation on a BigInt allocates. */
+const whole = new BigUint64Array(1);
+const halves = new Uint32Array(whole.buffer);
+
+function halfOf(descriptor: bigint, half: 0 | 1): number {
+  whole[0] = descriptor;
+  return halves[half]!;
+}
+
+export const stateOf = (descriptor: bigint): number => halfOf(descriptor, 0) & 3;
+export const ownerOf = (descriptor: bigint): number => (halfOf(descriptor, 0) >>> 2) & MAX_OWNER;
+export const endOf = (descriptor: bigint): number => halfOf(descriptor, 1);
+const lapOf = (descriptor: bigint): number => halfOf(descriptor, 0) >>> 14;
 
 export class RingLayout {
   readonly capacityBytes: number;
@@ -85,12 +94,14 @@ export class RingLayout {
   }
 
   describe(index: number, end: number, owner: number, state: number): bigint {
-    return (BigInt(end >>> 0) << 32n) | BigInt(((this.#lapAt(index) << 14) | (owner << 2) | state) >>> 0);
+    halves[0] = (this.#lapAt(index) << 14) | (owner << 2) | state;
+    halves[1] = end;
+    return whole[0]!;
   }
 
   /** False for a slot that is unused, or still describes the record of an earlier lap. */
   describes(descriptor: bigint, index: number): boolean {
-    return descriptor !== 0n && lapOf(descriptor) === this.#lapAt(index);
+    return stateOf(descriptor) !== 0 && lapOf(descriptor) === this.#lapAt(index);
   }
 
   offsetOf(position: number): number {

@@ -1,5 +1,5 @@
-import type { Confirmation, Outlet, OutletOptions } from '../../backend/producing.js';
-import type { Extras, Payload } from '../../backend/records.js';
+import type { Confirmation, Outlet, OutletOptions, Watcher } from '../../backend/producing.js';
+import type { Extras, Payload, ProduceResult } from '../../backend/records.js';
 import { addressFrame } from '../../frame/envelope.js';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
@@ -7,9 +7,10 @@ import { produceTimedOut } from '../../support/common-errors.js';
 import { Conditions } from '../../support/conditions.js';
 import { RingstationError } from '../../support/errors.js';
 import type { Link } from './link.js';
-import type { StationLink } from './station-link.js';
 import { Outbox } from './outbox.js';
 import { Parcel, type ParcelOwner, UNAWAITED } from './parcel.js';
+import { RowPromises } from './row-promises.js';
+import type { StationLink } from './station-link.js';
 
 /** The serving thread refuses an expired frame for certain. This is how long its word is waited for. */
 const VERDICT_GRACE_MS = 250;
@@ -51,15 +52,28 @@ export class RingOutlet implements Outlet, ParcelOwner {
     confirmation?: Confirmation,
     tag = 0,
   ): void {
-    const slot =
-      extras === undefined ? 2 * partition : extras.note ? 0 : 2 * partition - (extras.delayMs > 0 ? 1 : 0);
-    const outbox = (this.#outboxes[slot] ??= this.#newOutbox(partition, slot === 0));
-    const timeoutMs = confirmation ? confirmation.timeoutMs : UNAWAITED;
-    const parcel =
-      outbox.staged?.timeoutMs === timeoutMs ? outbox.staged : this.#stage(outbox, partition, timeoutMs);
-    parcel.add(confirmation, tag);
-    outbox.builder.add(payload, extras);
-    if (outbox.builder.isFull) this.#post(outbox);
+    const outbox = this.#outboxFor(partition, extras);
+    this.#parcelIn(outbox, partition, confirmation ? confirmation.timeoutMs : UNAWAITED).add(
+      confirmation,
+      tag,
+    );
+    this.#fill(outbox, payload, extras);
+  }
+
+  addAwaited(
+    partition: number,
+    payload: Payload,
+    extras: Extras | undefined,
+    timeoutMs: number,
+    watcher: Watcher | undefined,
+  ): Promise<ProduceResult> {
+    const outbox = this.#outboxFor(partition, extras);
+    const parcel = this.#parcelIn(outbox, partition, timeoutMs);
+    const promises = (parcel.promises ??= new RowPromises(timeoutMs));
+    parcel.add(promises, promises.count);
+    const promise = promises.add(watcher);
+    this.#fill(outbox, payload, extras);
+    return promise;
   }
 
   send(): void {
@@ -105,13 +119,28 @@ export class RingOutlet implements Outlet, ParcelOwner {
     if (outbox.staged === parcel) outbox.staged = undefined;
     else this.#postedCount--;
     outbox.withdraw(parcel);
-    this.#expectsCompany = parcel.waiterCount > 1;
+    this.#expectsCompany = parcel.hasSeveralCallers;
     if (this.#used.size > 0) this.#scheduleSend();
     if (this.#open.size === 0) {
       this.#link.busyOutlets.delete(this);
       this.#link.channel.release();
     }
     this.#conditions.check();
+  }
+
+  #outboxFor(partition: number, extras: Extras | undefined): Outbox {
+    const slot =
+      extras === undefined ? 2 * partition : extras.note ? 0 : 2 * partition - (extras.delayMs > 0 ? 1 : 0);
+    return (this.#outboxes[slot] ??= this.#newOutbox(partition, slot === 0));
+  }
+
+  #parcelIn(outbox: Outbox, partition: number, timeoutMs: number): Parcel {
+    return outbox.staged?.timeoutMs === timeoutMs ? outbox.staged : this.#stage(outbox, partition, timeoutMs);
+  }
+
+  #fill(outbox: Outbox, payload: Payload, extras: Extras | undefined): void {
+    outbox.builder.add(payload, extras);
+    if (outbox.builder.isFull) this.#post(outbox);
   }
 
   #newOutbox(partition: number, isForLetters: boolean): Outbox {

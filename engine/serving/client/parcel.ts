@@ -2,6 +2,7 @@ import type { Confirmation } from '../../backend/producing.js';
 import { firstIndexWhere } from '../../support/collections.js';
 import type { RingstationError } from '../../support/errors.js';
 import { type Range, RangeSet } from '../../support/range-set.js';
+import type { RowPromises } from './row-promises.js';
 
 /** The `timeoutMs` of a parcel whose messages nobody awaits. */
 export const UNAWAITED = -1;
@@ -29,6 +30,7 @@ export class Parcel {
   expiresAtMs = Infinity;
   /** Set once the frame is in the ring. */
   isSent = false;
+  promises: RowPromises | undefined;
   readonly #owner: ParcelOwner;
   /** In order of row. */
   #waiters: Waiter[] = [];
@@ -44,8 +46,8 @@ export class Parcel {
     this.timeoutMs = timeoutMs;
   }
 
-  get waiterCount(): number {
-    return this.#waiters.length;
+  get hasSeveralCallers(): boolean {
+    return this.#waiters.length > 1 || (this.promises?.count ?? 0) > 1;
   }
 
   add(confirmation: Confirmation | undefined, tag: number): void {
@@ -109,7 +111,9 @@ export class Parcel {
 
   #fail(fromRow: number, toRow: number, error: RingstationError): void {
     if (this.timeoutMs === UNAWAITED) this.#owner.failedUnawaited(error);
-    this.#visit(fromRow, toRow, ({ confirmation }, _, count) => confirmation.fail(count, error));
+    this.#visit(fromRow, toRow, ({ confirmation, tagOffset }, row, count) =>
+      confirmation.fail(tagOffset + row, count, error),
+    );
   }
 
   #visit(fromRow: number, toRow: number, visit: (waiter: Waiter, row: number, count: number) => void): void {

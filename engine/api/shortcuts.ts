@@ -1,0 +1,87 @@
+import { watch, type Watcher } from '../backend/producing.js';
+import type { ProduceResult } from '../backend/records.js';
+import type { Draft } from './draft.js';
+import type { Publisher } from './publisher.js';
+
+import * as is from './options/rules.js';
+
+export const stationNamesRule: is.Rule<string[]> = (value, name) => {
+  if (!Array.isArray(value)) return [is.name(value, name)];
+  if (value.length === 0) throw is.invalid(name, 'a name, or a list of at least one', value);
+  return [...new Set(value.map((item) => is.name(item, name)))];
+};
+
+interface Entry {
+  publisher: Publisher | undefined;
+  opening: Promise<Publisher>;
+}
+
+const isUsable = (entry: Entry | undefined): entry is Entry =>
+  entry !== undefined && !entry.publisher?.isEnded;
+
+/** The publishers behind calls that name their stations with each message. */
+export class Shortcuts {
+  readonly #open: (names: string[]) => Promise<Publisher>;
+  readonly #byName = new Map<string, Entry>();
+  readonly #byList = new Map<string, Entry>();
+
+  constructor(open: (names: string[]) => Promise<Publisher>) {
+    this.#open = open;
+  }
+
+  publish(
+    stationName: unknown,
+    draft: Draft,
+    watcher: Watcher | undefined,
+  ): Promise<ProduceResult | undefined> {
+    const known = this.#byName.get(stationName as string);
+    const entry = isUsable(known) ? known : this.#entryFor(stationName);
+    return entry.publisher
+      ? entry.publisher.publish(draft, watcher)
+      : watch(publishOnceOpen(entry, draft), watcher);
+  }
+
+  /** Resolves when every call so far has handed its message to the backend, or failed. */
+  async opened(): Promise<void> {
+    await Promise.allSettled(
+      [...this.#byName.values(), ...this.#byList.values()].map(({ opening }) => opening),
+    );
+  }
+
+  #entryFor(stationName: unknown): Entry {
+    const names = stationNamesRule(is.required('produce()', 'stationName', stationName), 'stationName');
+    const entries = names.length === 1 ? this.#byName : this.#byList;
+    const key = names.join();
+    const known = entries.get(key);
+    if (isUsable(known)) return known;
+    for (const [other, { publisher }] of entries) if (publisher?.isEnded) entries.delete(other);
+    const entry: Entry = { publisher: undefined, opening: this.#open(names) };
+    entry.opening.then(
+      (publisher) => (entry.publisher = publisher),
+      () => entries.delete(key),
+    );
+    entries.set(key, entry);
+    return entry;
+  }
+}
+
+/** The caller may change its message before the station is open. Callbacks of one promise keep their order. */
+function publishOnceOpen({ opening }: Entry, draft: Draft): Promise<ProduceResult | undefined> {
+  if (draft.payload === undefined) draft.value = snapshotOf(draft.value);
+  else if (typeof draft.payload !== 'string') draft.payload = new Uint8Array(draft.payload);
+  return opening.then((publisher) => publisher.publish(draft));
+}
+
+/** A deep copy that encodes as the value does, in JSON and in the binary formats. */
+function snapshotOf(value: unknown, parents: unknown[] = []): unknown {
+  if (typeof value !== 'object' || value === null || parents.includes(value)) return value;
+  if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
+  if ('toJSON' in value && typeof value.toJSON === 'function')
+    return snapshotOf(value.toJSON(), [...parents, value]);
+  const copyOf = (item: unknown): unknown => snapshotOf(item, [...parents, value]);
+  if (Array.isArray(value)) return value.map(copyOf);
+  const isOrdinary = Object.prototype.toString.call(value) === '[object Object]';
+  return isOrdinary
+    ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, copyOf(item)]))
+    : value;
+}

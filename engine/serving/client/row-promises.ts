@@ -1,0 +1,73 @@
+import { type Confirmation, watch, type Watcher } from '../../backend/producing.js';
+import type { ProduceResult } from '../../backend/records.js';
+import { Deferred } from '../../support/deferred.js';
+import { RingstationError } from '../../support/errors.js';
+
+/**
+ * The promises of messages that are awaited one by one, and travel in one frame. Each is derived from one shared
+ * promise, which takes a fifth of the memory of a promise with its own resolvers. Reactions run in the order in
+ * which they were added, so one function serves them all.
+ */
+export class RowPromises implements Confirmation {
+  readonly timeoutMs: number;
+  readonly #firstOutcome = new Deferred();
+  /** By tag. A Deferred stands for a message that was still undecided when its reaction ran. */
+  readonly #outcomes: (ProduceResult | RingstationError | Deferred<ProduceResult> | undefined)[] = [];
+  readonly #watched: Promise<ProduceResult>[] = [];
+  readonly #watchers: (Watcher | undefined)[] = [];
+  #nextTag = 0;
+
+  constructor(timeoutMs: number) {
+    this.timeoutMs = timeoutMs;
+  }
+
+  /** Also the tag of the next promise. */
+  get count(): number {
+    return this.#outcomes.length;
+  }
+
+  /** Only before the first outcome. A watcher is given for all of the messages, or for none. */
+  add(watcher: Watcher | undefined): Promise<ProduceResult> {
+    const promise = this.#firstOutcome.promise.then(this.#nextOutcome);
+    this.#outcomes.push(undefined);
+    if (watcher) {
+      this.#watched.push(promise);
+      this.#watchers.push(watcher);
+    }
+    return promise;
+  }
+
+  confirm(tag: number, count: number, partition: number, sequence: number, duplicate: boolean): void {
+    for (let index = 0; index < count; index++) {
+      const result = { partition, sequence: sequence && sequence + index, duplicate };
+      if (tag + index < this.#nextTag) this.#deferredAt(tag + index).resolve(result);
+      else this.#outcomes[tag + index] = result;
+    }
+    this.#firstOutcome.resolve();
+  }
+
+  fail(tag: number, count: number, error: RingstationError): void {
+    for (let at = tag; at < tag + count; at++) {
+      if (at < this.#nextTag) this.#deferredAt(at).reject(error);
+      else this.#outcomes[at] = error;
+    }
+    this.#firstOutcome.resolve();
+  }
+
+  #deferredAt(tag: number): Deferred<ProduceResult> {
+    return this.#outcomes[tag] as Deferred<ProduceResult>;
+  }
+
+  readonly #nextOutcome = (): ProduceResult | Promise<ProduceResult> => {
+    const tag = this.#nextTag++;
+    const outcome = this.#outcomes[tag] as ProduceResult | RingstationError | undefined;
+    const watcher = this.#watchers[tag];
+    if (outcome !== undefined && !(outcome instanceof RingstationError)) {
+      watcher?.confirmed();
+      return outcome;
+    }
+    if (watcher) watch(this.#watched[tag]!, watcher);
+    if (outcome) throw outcome;
+    return (this.#outcomes[tag] = new Deferred<ProduceResult>()).promise;
+  };
+}
