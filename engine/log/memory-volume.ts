@@ -1,4 +1,4 @@
-import { basename, dirname, sep } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { copyOut } from '../support/bytes.js';
 import type { MemorySource, Volume } from './volume.js';
 
@@ -24,7 +24,7 @@ export class MemoryVolume implements Volume {
   readonly isDurable = false;
   readonly isReadOnly = false;
   readonly needsChecksums: boolean;
-  readonly #directories = new Map<string, Map<string, MemoryFile>>();
+  readonly #files = new Map<string, MemoryFile>();
   readonly #freeSlabs = new Map<number, Slab[]>();
 
   constructor({ mayBeArchived }: { mayBeArchived: boolean }) {
@@ -32,10 +32,8 @@ export class MemoryVolume implements Volume {
   }
 
   create(path: string, expectedBytes: number): void {
-    this.#removeFile(path);
-    this.#directories
-      .get(dirname(path))!
-      .set(basename(path), { slab: this.#takeSlab(expectedBytes), sizeBytes: 0 });
+    this.remove(path);
+    this.#files.set(path, { slab: this.#takeSlab(expectedBytes), sizeBytes: 0 });
   }
 
   write(path: string, bytes: Uint8Array, position: number): void {
@@ -69,43 +67,33 @@ export class MemoryVolume implements Volume {
   }
 
   list(directory: string): string[] {
-    return [...(this.#directories.get(directory)?.keys() ?? [])];
-  }
-
-  makeDirectory(directory: string): void {
-    if (!this.#directories.has(directory)) this.#directories.set(directory, new Map());
+    return [...this.#files.keys()]
+      .filter((path) => dirname(path) === directory)
+      .map((path) => basename(path));
   }
 
   /** Only for files. */
   rename(from: string, to: string): void {
-    this.#removeFile(to);
-    this.#directories.get(dirname(to))!.set(basename(to), this.#file(from));
-    this.#directories.get(dirname(from))!.delete(basename(from));
+    this.remove(to);
+    this.#files.set(to, this.#file(from));
+    this.#files.delete(from);
   }
 
+  /** Only for files. */
   remove(path: string): void {
-    if (this.#removeFile(path)) return;
-    for (const [directory, files] of this.#directories) {
-      if (directory !== path && !directory.startsWith(path + sep)) continue;
-      for (const file of files.values()) this.#freeSlab(file.slab);
-      this.#directories.delete(directory);
-    }
+    const file = this.#files.get(path);
+    if (file) this.#freeSlab(file.slab);
+    this.#files.delete(path);
   }
 
+  makeDirectory(): void {}
   sync(): void {}
   async syncInBackground(): Promise<void> {}
   syncDirectory(): void {}
   close(): void {}
 
   #file(path: string): MemoryFile {
-    return this.#directories.get(dirname(path))!.get(basename(path))!;
-  }
-
-  #removeFile(path: string): boolean {
-    const files = this.#directories.get(dirname(path));
-    const file = files?.get(basename(path));
-    if (file) this.#freeSlab(file.slab);
-    return files?.delete(basename(path)) ?? false;
+    return this.#files.get(path)!;
   }
 
   #takeSlab(minBytes: number): Slab {

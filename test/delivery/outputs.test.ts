@@ -16,9 +16,9 @@ function startRun(count) {
   const tenure = new Tenure({}, lease);
   const scope = {
     producing() {},
-    produce() {
-      const confirmed = new Promise((resolve) => confirmations.push(resolve));
-      return { result: confirmed, confirmed, sizeBytes: 1 };
+    produce(_, outputs) {
+      outputs.expect(1);
+      return new Promise((resolve) => confirmations.push(resolve)).then(() => outputs.confirmed());
     },
   };
   const messages = Array.from({ length: count }, () => tenure.start());

@@ -11,7 +11,6 @@ function volumeWith(text) {
     volume.write(path, Buffer.from(content), 0);
     return path;
   };
-  volume.makeDirectory('log');
   return { volume, write, path: write('first', text) };
 }
 
