@@ -1,5 +1,6 @@
 import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, hashKey, jsonOf, partitionOfHash } from '../backend/encoding.js';
+import { oversizeOf } from '../backend/nats-headers.js';
 import type { Confirmation, Outlet, OutletOptions, Watcher } from '../backend/producing.js';
 import type { ProduceResult } from '../backend/records.js';
 import { taggedJsonOf } from '../pipeline/schemas/binary-values.js';
@@ -18,6 +19,7 @@ export class Target {
   readonly outlet: Outlet;
   readonly #codecs: Codecs;
   readonly #partitions: number;
+  readonly #maxPayloadBytes: number | undefined;
   /** Starts anywhere, so that many short-lived producers also spread evenly. */
   #lastPartition: number;
 
@@ -26,6 +28,7 @@ export class Target {
     this.outlet = station.outlet(options);
     this.#codecs = codecs;
     this.#partitions = station.settings.partitionsNumber;
+    this.#maxPayloadBytes = station.maxPayloadBytes;
     this.#lastPartition = Math.floor(Math.random() * this.#partitions);
   }
 
@@ -41,13 +44,11 @@ export class Target {
 
   /** Throws if the station cannot take the message at all. */
   prepare(draft: Draft): Prepared {
-    const { name, settings, schemaId } = this.station;
-    if (draft.partition !== 0) checkPartition(this.station, draft.partition);
-    // Before the schema too, so that an oversized message is refused without being parsed.
-    if (draft.payload !== undefined) checkSize(draft.payload, name, settings);
-    if (schemaId === 0 && draft.payload !== undefined) return draft as Prepared;
-    const prepared = schemaId === 0 ? draft.withPayload(jsonOf(draft.value)) : this.#conform(draft, schemaId);
-    checkSize(prepared.payload, name, settings);
+    const prepared = this.#encode(draft);
+    if (prepared.extras && this.#maxPayloadBytes) {
+      const refusal = oversizeOf(prepared.payload, prepared.extras, this.#maxPayloadBytes);
+      if (refusal) throw refusal;
+    }
     return prepared;
   }
 
@@ -60,6 +61,17 @@ export class Target {
   addAwaited(prepared: Prepared, watcher: Watcher | undefined): Promise<ProduceResult> {
     const { payload, extras, timeoutMs } = prepared;
     return this.outlet.addAwaited(this.#partitionOf(prepared), payload, extras, timeoutMs, watcher);
+  }
+
+  #encode(draft: Draft): Prepared {
+    const { name, settings, schemaId } = this.station;
+    if (draft.partition !== 0) checkPartition(this.station, draft.partition);
+    // Before the schema too, so that an oversized message is refused without being parsed.
+    if (draft.payload !== undefined) checkSize(draft.payload, name, settings);
+    if (schemaId === 0 && draft.payload !== undefined) return draft as Prepared;
+    const prepared = schemaId === 0 ? draft.withPayload(jsonOf(draft.value)) : this.#conform(draft, schemaId);
+    checkSize(prepared.payload, name, settings);
+    return prepared;
   }
 
   #conform(draft: Draft, schemaId: number): Prepared {

@@ -74,6 +74,8 @@ export interface StationBackend {
   readonly schemaId: number;
   /** Set where ids are remembered by partition, so that a message with an id must always go to the same one. */
   readonly idsPickPartition: boolean;
+  /** On JetStream, the server's limit for a message with its headers. */
+  readonly maxPayloadBytes: number | undefined;
   /** Why the station can no longer be used. */
   readonly endedBy: RingstationError | undefined;
 

@@ -67,7 +67,7 @@ export class Relay extends Authority<ClusterStation> {
   }
 
   override infoOf(station: ClusterStation): StationInfo {
-    return { ...super.infoOf(station), idsPickPartition: true };
+    return { ...super.infoOf(station), idsPickPartition: true, maxPayloadBytes: this.server.maxPayloadBytes };
   }
 
   storageCalls(connection: Connection): StorageCalls {

@@ -38,6 +38,7 @@ export interface StationInfo {
   /** Shared: the id of the schema version in force. Written by the serving thread alone. */
   schemaId: Int32Array;
   idsPickPartition?: boolean;
+  maxPayloadBytes?: number;
 }
 
 /** The partition number under which resent dead letters are leased. */

@@ -1,10 +1,11 @@
+import { OWN } from '../../backend/nats-headers.js';
 import type { Frame } from '../../frame/frame.js';
 import type { Log } from '../../log/log.js';
 import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { Line, type LineOwner } from '../sending/line.js';
 import type { Outcome } from '../sending/outcome.js';
-import { OWN, type PlainMessage } from '../server/plain-message.js';
+import type { PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import { readOne, stateOf } from '../server/stored.js';
 

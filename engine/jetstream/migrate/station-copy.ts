@@ -1,3 +1,4 @@
+import { OWN } from '../../backend/nats-headers.js';
 import type { AttachedFunction } from '../../backend/pipeline.js';
 import type { StationStore } from '../../embedded/station/station-store.js';
 import type { Frame } from '../../frame/frame.js';
@@ -9,7 +10,7 @@ import { ignore } from '../../support/deferred.js';
 import { type Range, RangeSet } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
 import { inputStreamOf, inputSubject, outputSubject, sideSubject, streamOf } from '../server/names.js';
-import { dueHeaders, OWN, plainAt, type PlainMessage } from '../server/plain-message.js';
+import { dueHeaders, plainAt, type PlainMessage } from '../server/plain-message.js';
 import { stateOf } from '../server/stored.js';
 import type { GroupRecord } from '../station/record.js';
 import type { StationAdmin } from '../station/station-admin.js';

@@ -10,11 +10,11 @@ import { copyAs, dueHeaders, plainAt, type PlainMessage } from '../server/plain-
 import type { Server } from '../server/server.js';
 import type { ClusterStation } from '../station/cluster-station.js';
 import { PATIENT, type Terms } from './backlog.js';
+import { fitLetter } from './fit-letter.js';
 import { Line, type LineOwner, type Room } from './line.js';
 import { type Outcome, sequencesOf } from './outcome.js';
 import { sendReceipts } from './receipts.js';
 import { roomIn } from './room.js';
-import { fitLetter, oversizeOf } from './size.js';
 
 /** Past this much in waiting, the station's rings close their gates. */
 const MAX_WAITING = 16_384;
@@ -75,7 +75,7 @@ export class Outlets implements LineOwner {
     const terms = { expiresAtMs: expiryOf(bytes), rejectsWhenFull: whenFull === 'reject' && origin === 0 };
     const output = { sender, origin };
     if (origin !== 0) this.#outputs.add(output);
-    void this.#whileBusy(this.#sendFitting(partition, messages, terms)).then((outcomes) => {
+    void this.#whileBusy(this.send(partition, messages, terms)).then((outcomes) => {
       this.#outputs.delete(output);
       sendReceipts(sender, ticket, outcomes, frame.notes || frame.delaysMs ? undefined : partition);
     });
@@ -110,17 +110,8 @@ export class Outlets implements LineOwner {
     for (const line of this.#lines.values()) line.end(reason);
   }
 
-  #sendFitting(partition: number, messages: PlainMessage[], terms: Terms): Promise<Outcome[]> {
-    const refusals = messages.map((message) => oversizeOf(message, this.server));
-    if (!refusals.some(Boolean)) return this.send(partition, messages, terms);
-    const fitting = messages.filter((_, row) => !refusals[row]);
-    return this.send(partition, fitting, terms).then((outcomes) =>
-      refusals.map((refusal) => refusal ?? outcomes.shift()!),
-    );
-  }
-
   async #sendLetters(letters: PlainMessage[], terms: Terms): Promise<number[]> {
-    for (const letter of letters) fitLetter(letter, this.server);
+    for (const letter of letters) fitLetter(letter, this.server.maxPayloadBytes);
     const ids = sequencesOf(await this.sendTo('dead', sideSubject(this.name, 'dead'), letters, terms));
     const { dlsStation } = this.#station.settings;
     if (!dlsStation) return ids;

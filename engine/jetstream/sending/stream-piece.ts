@@ -1,3 +1,4 @@
+import { oversizeOf } from '../../backend/nats-headers.js';
 import { Frame } from '../../frame/frame.js';
 import { Piece, type PieceContents } from '../../serving/hops/piece.js';
 import { asBuffer } from '../../support/bytes.js';
@@ -7,7 +8,6 @@ import type { Delivery } from '../receiving/puller.js';
 import { copyAs, plainAt, type PlainMessage } from '../server/plain-message.js';
 import { noteOn } from '../station/letters.js';
 import type { Outcome } from './outcome.js';
-import { oversizeOf } from './size.js';
 
 /** A piece whose outputs are published. Each has an id made from its source, so a replay stores nothing twice. */
 export class StreamPiece extends Piece {
@@ -32,7 +32,7 @@ export class StreamPiece extends Piece {
         const delivery = inbox.deliveryAt(sources[row]!);
         if (!delivery) continue;
         const message = Object.assign(plainAt(frame, row), { id: `${inbox.idOf(delivery)}/${ordinal}` });
-        const refusal = oversizeOf(message, server);
+        const refusal = oversizeOf(message.data, message, server.maxPayloadBytes);
         if (refusal) refusals.set(delivery, refusal);
         rows.push({ delivery, message });
       }

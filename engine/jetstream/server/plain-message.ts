@@ -1,6 +1,7 @@
 // A message as a plain NATS message: the payload as it is, and everything else in headers.
 import { type MsgHdrs, MsgHdrsImpl } from '@nats-io/transport-node';
 import { extrasOf, headersJsonOf } from '../../backend/encoding.js';
+import { IS_OWN, natsHeadersOf, OWN } from '../../backend/nats-headers.js';
 import type { Extras } from '../../backend/records.js';
 import { stampFrame } from '../../frame/envelope.js';
 import { FrameBuilder, ownBuilderFor } from '../../frame/frame-builder.js';
@@ -12,49 +13,10 @@ export interface PlainMessage extends Extras {
   own?: Record<string, string>;
 }
 
-export const OWN = {
-  id: 'Nats-Msg-Id',
-  key: 'Ringstation-Key',
-  headersJson: 'Ringstation-Headers',
-  schemaId: 'Ringstation-Schema',
-  trail: 'Ringstation-Trail',
-  note: 'Ringstation-Letter',
-  dueAtMs: 'Ringstation-Due',
-  partition: 'Ringstation-Partition',
-  timeMs: 'Ringstation-Time',
-  origin: 'Ringstation-Origin',
-};
-
 const MAX_DATE_MS = 8.64e15;
-const IS_OWN = /^(?:Nats|Ringstation)-/;
-const IS_PLAIN_NAME = /^[!-9;-~]+$/;
 
-/** The client trims values and refuses line breaks, and the server finds its own headers by searching all the text. */
-const isPlainValue = (text: string): boolean => !/^[\s"]|\s$|[\r\n]|Nats-/.test(text) && text.isWellFormed();
-const safeJson = (json: string): string => json.replaceAll('Nats-', 'Nats\\u002d');
-const encodeValue = (text: string): string => (isPlainValue(text) ? text : safeJson(JSON.stringify(text)));
-
-export function headersOf({ id, key, headersJson, schemaId, trail, note, own }: PlainMessage): MsgHdrs {
-  const record: Record<string, string> = Object.create(null) as Record<string, string>;
-  record[OWN.id] = encodeValue(id);
-  if (key) record[OWN.key] = encodeValue(key);
-  if (schemaId) record[OWN.schemaId] = String(schemaId);
-  if (trail) record[OWN.trail] = trail;
-  if (note) record[OWN.note] = safeJson(note);
-  if (headersJson) {
-    const headers = JSON.parse(headersJson) as Record<string, string>;
-    const arePlain = Object.entries(headers).every(
-      ([name, value]) =>
-        IS_PLAIN_NAME.test(name) && !IS_OWN.test(name) && isPlainValue(name) && isPlainValue(value),
-    );
-    if (arePlain) Object.assign(record, headers);
-    else record[OWN.headersJson] = safeJson(headersJson);
-  }
-  return MsgHdrsImpl.fromRecord(Object.assign(record, own) as never);
-}
-
-export const headerBytesOf = (message: PlainMessage): number =>
-  (headersOf(message) as MsgHdrsImpl).encode().length;
+export const headersOf = (message: PlainMessage): MsgHdrs =>
+  MsgHdrsImpl.fromRecord(Object.assign(natsHeadersOf(message), message.own) as never);
 
 /** Any NATS client may have written it, so nothing in the headers is trusted to be well formed. */
 export function plainOf(data: Uint8Array, readHeaders: () => MsgHdrs | undefined): PlainMessage {

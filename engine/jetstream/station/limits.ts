@@ -1,3 +1,4 @@
+import { LETTER_ROOM_BYTES } from '../../backend/nats-headers.js';
 import {
   DEFAULT_IDEMPOTENCY_WINDOW_MS,
   DEFAULT_MAX_IDEMPOTENCY_KEYS,
@@ -7,10 +8,7 @@ import { RingstationError, show } from '../../support/errors.js';
 import { MIN_SERVER_DURATION_MS } from '../server/durations.js';
 import type { Server } from '../server/server.js';
 
-/** What a dead letter adds to its message, with a short reason. */
-export const LETTER_ROOM_BYTES = 4096;
-
-/** The room that a message needs beside its payload: for that, its id, and some headers. */
+/** The room that a message needs beside its payload: to become a dead letter, for its id, and for some headers. */
 const HEADER_ROOM_BYTES = 2 * LETTER_ROOM_BYTES;
 
 interface Limit {

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DiscardPolicy, RetentionPolicy, StorageType, type StreamConfig } from '@nats-io/jetstream';
+import { LETTER_ROOM_BYTES } from '../../backend/nats-headers.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { addConsumer, removeConsumer } from '../server/consumers.js';
 import { MIN_SERVER_DURATION_MS, nanosOf } from '../server/durations.js';
@@ -16,7 +17,7 @@ import {
 } from '../server/names.js';
 import { API } from '../server/refusals.js';
 import type { Server } from '../server/server.js';
-import { duplicateWindowMs, LETTER_ROOM_BYTES } from './limits.js';
+import { duplicateWindowMs } from './limits.js';
 import { type ClusterRecord, readersIn } from './record.js';
 
 type StreamPlan = Partial<StreamConfig> & { name: string; subjects: string[] };

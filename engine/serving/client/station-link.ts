@@ -10,6 +10,7 @@ export class StationLink {
   readonly name: string;
   readonly schemaId: Int32Array;
   readonly idsPickPartition: boolean;
+  readonly maxPayloadBytes: number | undefined;
   settings: StationSettings;
   endedBy: RingstationError | undefined;
   #rings: SharedArrayBuffer[];
@@ -17,7 +18,7 @@ export class StationLink {
   readonly #ownerId: number;
 
   constructor(
-    { handle, name, settings, rings, schemaId, idsPickPartition = false }: StationInfo,
+    { handle, name, settings, rings, schemaId, idsPickPartition = false, maxPayloadBytes }: StationInfo,
     ownerId: number,
   ) {
     this.handle = handle;
@@ -25,6 +26,7 @@ export class StationLink {
     this.settings = settings;
     this.schemaId = schemaId;
     this.idsPickPartition = idsPickPartition;
+    this.maxPayloadBytes = maxPayloadBytes;
     this.#rings = rings;
     this.#ownerId = ownerId;
   }

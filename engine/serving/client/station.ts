@@ -47,6 +47,10 @@ export class ClientStation implements StationBackend {
     return this.#station.idsPickPartition;
   }
 
+  get maxPayloadBytes(): number | undefined {
+    return this.#station.maxPayloadBytes;
+  }
+
   get endedBy(): RingstationError | undefined {
     return this.#station.endedBy;
   }

@@ -46,6 +46,25 @@ export const differences = {
     assert.deepEqual(await scene.values(), [1, 4]);
   },
 
+  async 'a batch with such headers is refused whole, in every partition'(scene) {
+    await scene.station({ partitionsNumber: 2 });
+    const producer = await scene.producer();
+    const before = numbers(3).map((value) => ({ message: `${value}`.padEnd(200_000) }));
+    for (const oversized of [
+      { message: 3, ...padding(60_000) },
+      { message: 3, headers: { pad: 'Nats-'.repeat(7000) } },
+      { message: '3'.padEnd(1_000_000), ...padding(43_000) },
+    ])
+      await assert.rejects(producer.produceBatch([...before, oversized, { message: 4 }]), {
+        code: 'MESSAGE_TOO_LARGE',
+        message:
+          /^Nothing was stored, because of the message at index 3\. The key and headers .* room for \d+/,
+        mayBeStored: false,
+      });
+    await producer.produceBatch([{ message: 5, ...padding(59_000) }]);
+    assert.deepEqual(await scene.values(), [5]);
+  },
+
   async "a function's output with such headers makes a dead letter"(scene) {
     await scene.attach('pad');
     await scene.send([1, 60_000, 2]);
