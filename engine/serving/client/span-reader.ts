@@ -4,8 +4,11 @@ import type { RingReader } from '../../ring/reader.js';
 import { asBuffer, copyOut } from '../../support/bytes.js';
 import type { LeaseSpan } from '../lease-terms.js';
 
-/** Slow handlers get short leases, many of them from one block. Only copies of this leave the module. */
-let lastBlock: { span: Span; frames: Buffer } | undefined;
+const MAX_KEPT_BYTES = 8 * 1024 * 1024;
+
+/** Slow handlers get short leases, many of them from one block of each partition. Only copies leave the module. */
+const keptBlocks = new Map<string, Buffer>();
+let keptBytes = 0;
 
 /** Copies a span's frames out of the ring, or out of their segment if the ring has moved on. */
 export function readSpan(span: LeaseSpan, ring: RingReader | undefined): Frame[] {
@@ -16,7 +19,18 @@ export function readSpan(span: LeaseSpan, ring: RingReader | undefined): Frame[]
   const read = (): Buffer => verifySpan(span, readSource(span.source, span.offset, span.sizeBytes));
   if (!span.compressed) return framesIn(read());
 
-  if (lastBlock?.span.logId !== span.logId || lastBlock.span.from !== span.from)
-    lastBlock = { span, frames: read() };
-  return framesIn(copyOut(lastBlock.frames.buffer, 0, lastBlock.frames.length));
+  const key = `${span.logId}/${span.from}/${span.to}/${span.sizeBytes}`;
+  const frames = keptBlocks.get(key) ?? keep(key, read());
+  return framesIn(copyOut(frames.buffer, 0, frames.length));
+}
+
+function keep(key: string, frames: Buffer): Buffer {
+  keptBytes += frames.length;
+  for (const [oldKey, old] of keptBlocks) {
+    if (keptBytes <= MAX_KEPT_BYTES) break;
+    keptBlocks.delete(oldKey);
+    keptBytes -= old.length;
+  }
+  keptBlocks.set(key, frames);
+  return frames;
 }
