@@ -74,7 +74,7 @@ const OPTION_NAMES = [
   'ackWaitSec',
 ];
 const KNOWN_OPTIONS = new Set(OPTION_NAMES);
-const DEFAULT_TIMEOUT_MS = 15_000;
+export const DEFAULT_TIMEOUT_MS = 15_000;
 const MAX_ID_BYTES = 256;
 /** UTF-8 has one spelling for every lone surrogate, which would make different ids equal. */
 const idRule = is.rule<string>(
@@ -107,6 +107,25 @@ export function draftOf(
   );
   if (!isPlain) addOptions(draft, options);
   return draft;
+}
+
+/** The payload, if the options are nothing but bytes or a string and perhaps `asyncProduce`. */
+export function plainPayloadOf(options: ProduceOptions): Payload | undefined {
+  for (const name in options) if (name !== 'message' && name !== 'asyncProduce') return undefined;
+  const message = options?.message;
+  return typeof message === 'string' || message instanceof Uint8Array ? message : undefined;
+}
+
+/** Undefined unless every message is plain. */
+export function plainPayloadsOf(messages: readonly ProduceOptions[]): Payload[] | undefined {
+  const payloads: Payload[] = [];
+  for (let index = 0; index < messages.length; index++) {
+    const options = messages[index]!;
+    const payload = plainPayloadOf(options);
+    if (payload === undefined || options.asyncProduce !== undefined) return undefined;
+    payloads.push(payload);
+  }
+  return payloads;
 }
 
 export function checkKey(key: unknown, name: string): string {

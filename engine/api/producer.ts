@@ -4,11 +4,13 @@ import {
   type Draft,
   draftOf,
   type MessageOptions,
+  plainPayloadOf,
+  plainPayloadsOf,
   type Prepared,
   type ProduceOptions,
   type Serialize,
 } from './draft.js';
-import type { OnInvalid, Publisher } from './publisher.js';
+import { type OnInvalid, type Publisher, QUEUED } from './publisher.js';
 import { onInvalidRule, type Tidy } from './publishers.js';
 import { stationNamesRule } from './shortcuts.js';
 import * as is from './options/rules.js';
@@ -35,6 +37,8 @@ export class Producer<Value = unknown> {
   readonly #publisher: Publisher;
   readonly #serialize: Serialize<unknown> | undefined;
   readonly #tidy: Tidy | undefined;
+  /** Whether a message that needs no encoding and has no options may skip its draft. */
+  #takesPlainPayloads: boolean;
   #isStopped = false;
 
   /** @internal */
@@ -42,6 +46,7 @@ export class Producer<Value = unknown> {
     this.#publisher = publisher;
     this.#serialize = serialize as Serialize<unknown> | undefined;
     this.#tidy = tidy;
+    this.#takesPlainPayloads = !serialize;
   }
 
   /** Resolves once the message is queued. `flush` waits for the confirmation. */
@@ -52,8 +57,11 @@ export class Producer<Value = unknown> {
   // Not `async`, which would make a promise for every queued message.
   produce(options: ProduceOptions<Value>): Promise<ProduceResult | void> {
     try {
-      this.#checkRunning();
-      return this.#publisher.publish(this.#draftOf(options));
+      if (this.#takesPlainPayloads && options?.asyncProduce === true) {
+        const payload = plainPayloadOf(options);
+        if (payload !== undefined && this.#publisher.follow(payload)) return QUEUED;
+      }
+      return this.#publish(options);
     } catch (error) {
       return Promise.reject(asRingstationError(error));
     }
@@ -64,6 +72,33 @@ export class Producer<Value = unknown> {
     if (!Array.isArray(messages))
       throw is.invalid('The argument of produceBatch()', 'an array of { message }', messages);
     this.#checkRunning();
+    const payloads = this.#takesPlainPayloads ? plainPayloadsOf(messages) : undefined;
+    return (payloads && this.#publisher.publishPlain(payloads)) ?? this.#publishBatch(messages);
+  }
+
+  /** Resolves once everything produced so far is confirmed. */
+  flush(): Promise<void> {
+    return this.#publisher.flush();
+  }
+
+  /** Flushes, and takes no more messages. */
+  stop(): Promise<void> {
+    this.#isStopped = true;
+    this.#takesPlainPayloads = false;
+    return this.flush();
+  }
+
+  /** The same as `stop`. */
+  destroy(): Promise<void> {
+    return this.stop();
+  }
+
+  #publish(options: ProduceOptions<Value>): Promise<ProduceResult | undefined> {
+    this.#checkRunning();
+    return this.#publisher.publish(this.#draftOf(options));
+  }
+
+  #publishBatch(messages: readonly MessageOptions<Value>[]): Promise<ProduceResult[]> {
     const batch: Prepared[] = [];
     let index = 0;
     try {
@@ -78,22 +113,6 @@ export class Producer<Value = unknown> {
       throw new RingstationError(code, `${blame(index)}${message}`, { cause });
     }
     return this.#publisher.publishBatch(batch, blame);
-  }
-
-  /** Resolves once everything produced so far is confirmed. */
-  flush(): Promise<void> {
-    return this.#publisher.flush();
-  }
-
-  /** Flushes, and takes no more messages. */
-  stop(): Promise<void> {
-    this.#isStopped = true;
-    return this.flush();
-  }
-
-  /** The same as `stop`. */
-  destroy(): Promise<void> {
-    return this.stop();
   }
 
   #checkRunning(): void {

@@ -1,6 +1,6 @@
 import type { StationBackend } from '../backend/backend.js';
-import { watch, type Watcher } from '../backend/producing.js';
-import type { ProduceResult } from '../backend/records.js';
+import { type Outlet, watch, type Watcher } from '../backend/producing.js';
+import type { Payload, ProduceResult } from '../backend/records.js';
 import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { within } from '../support/alarm.js';
 import { leastOf } from '../support/collections.js';
@@ -9,7 +9,7 @@ import { ignore } from '../support/deferred.js';
 import { RingstationError } from '../support/errors.js';
 import { nextTurn, turnIsOver } from '../support/turn.js';
 import { JointConfirmation } from './confirmations.js';
-import type { Draft, Prepared } from './draft.js';
+import { DEFAULT_TIMEOUT_MS, type Draft, type Prepared } from './draft.js';
 import { Target } from './target.js';
 
 /** Publishers whose `asyncProduce` messages have failed, and whose callers have not been told. */
@@ -30,18 +30,20 @@ export type OnInvalid = 'reject' | 'deadLetter';
 /** `asyncProduce` waits when this much has found no room. */
 const QUEUE_BYTES = 1024 * 1024;
 const CALLS_PER_CLOCK_READING = 32;
-const QUEUED = Promise.resolve(undefined);
+export const QUEUED = Promise.resolve(undefined);
 
 const hasEnded = ({ station }: Target): boolean => station.endedBy !== undefined;
 
 /** Sends drafts to one or more stations. Its methods throw instead of rejecting when nothing was sent. */
 export class Publisher {
   readonly #targets: Target[];
+  readonly #firstOutlet: Outlet;
   readonly #board: FailureBoard;
   readonly #onInvalid: OnInvalid;
   #failure: RingstationError | undefined;
   #room: Promise<undefined> | undefined;
   #callsUntilClock = 0;
+  #followerLength = -1;
 
   constructor(stations: StationBackend[], { origin, onInvalid, codecs, board }: PublisherOptions) {
     this.#onInvalid = onInvalid;
@@ -50,6 +52,7 @@ export class Publisher {
       if (!this.#failure) board.post(this, (this.#failure = error));
     };
     this.#targets = stations.map((station) => new Target(station, codecs, { origin, onFailure }));
+    this.#firstOutlet = this.#targets[0]!.outlet;
   }
 
   get isEnded(): boolean {
@@ -64,9 +67,34 @@ export class Publisher {
     target.checkOpen();
     const prepared = target.prepare(draft);
     if (prepared.violation) return watch(this.#publishOne(draft, [prepared]), watcher);
-    const confirmed = draft.isAsync ? void target.add(prepared) : target.addAwaited(prepared, watcher);
+    if (draft.isAsync) return this.#queue(target, prepared);
+    const confirmed = target.addAwaited(prepared, watcher);
     target.outlet.sendIfIdle();
-    return confirmed ?? this.#paced(target, draft.timeoutMs);
+    return confirmed;
+  }
+
+  /**
+   * Queues a plain payload behind the message before it, which passed every check in this very tick. Returns false
+   * if it must be published as a draft instead.
+   */
+  follow(payload: Payload): boolean {
+    if (payload.length > this.#followerLength || this.#callsUntilClock <= 0) return false;
+    if (!this.#firstOutlet.follow(payload)) return false;
+    this.#callsUntilClock--;
+    return true;
+  }
+
+  /** Undefined if they must be published as drafts instead. */
+  publishPlain(payloads: Payload[]): Promise<ProduceResult[]> | undefined {
+    const target = this.#targets[0]!;
+    const { plainLength } = target;
+    if (this.#failure || this.#targets.length > 1 || payloads.some(({ length }) => length > plainLength))
+      return undefined;
+    target.checkOpen();
+    const confirmation = new JointConfirmation(DEFAULT_TIMEOUT_MS, payloads.length);
+    target.outlet.addAll(1, payloads, confirmation);
+    target.outlet.send();
+    return confirmation.promise;
   }
 
   /** Appends the draft, as each station will store it, to `batch`. */
@@ -148,6 +176,13 @@ export class Publisher {
     }
     for (const { outlet } of targets) outlet.send();
     return confirmation.promise;
+  }
+
+  #queue(target: Target, prepared: Prepared): Promise<undefined> {
+    target.add(prepared);
+    target.outlet.sendIfIdle();
+    this.#followerLength = target.plainLength;
+    return this.#paced(target, prepared.timeoutMs);
   }
 
   /** What an `asyncProduce` returns, once its message is queued for `target`. */

@@ -7,7 +7,7 @@ import type { Codecs } from '../pipeline/schemas/codecs.js';
 import { asRingstationError, type RingstationError } from '../support/errors.js';
 import { draftOf, type ProduceOptions } from './draft.js';
 import { settingsFor } from './options/station-options.js';
-import { type FailureBoard, type OnInvalid, Publisher } from './publisher.js';
+import { type FailureBoard, type OnInvalid, Publisher, QUEUED } from './publisher.js';
 import { Shortcuts } from './shortcuts.js';
 import * as is from './options/rules.js';
 
@@ -31,7 +31,6 @@ export const onInvalidRule = is.oneOf<OnInvalid>('reject', 'deadLetter');
 
 /** A guess at the size of a value that is still to be encoded. */
 const VALUE_BYTES = 1024;
-const QUEUED = Promise.resolve(undefined);
 
 /** A thread's publishers: it opens their stations, and keeps the ones behind `broker.produce` and `context.produce`. */
 export class Publishers implements FailureBoard {

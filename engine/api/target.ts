@@ -13,6 +13,8 @@ import { checkPartition } from './partitioning.js';
 /** Calls that nobody awaits cannot be made to wait, so past this much they are refused. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
 
+const MAX_PLAIN_BYTES = 64 * 1024;
+
 /** One station that a publisher writes to. */
 export class Target {
   readonly station: StationBackend;
@@ -30,6 +32,14 @@ export class Target {
     this.#partitions = station.settings.partitionsNumber;
     this.#maxPayloadBytes = station.maxPayloadBytes;
     this.#lastPartition = Math.floor(Math.random() * this.#partitions);
+  }
+
+  /** Up to this length, bytes or a string without options go to partition 1 just as they are. -1 if none do. */
+  get plainLength(): number {
+    const { schemaId, settings } = this.station;
+    if (schemaId !== 0 || this.#partitions > 1) return -1;
+    // A character takes up to three bytes.
+    return Math.floor(Math.min(settings.maxMessageBytes, settings.maxMemoryBytes, MAX_PLAIN_BYTES) / 3);
   }
 
   checkOpen(): void {

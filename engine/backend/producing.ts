@@ -52,6 +52,13 @@ export interface Outlet {
     timeoutMs: number,
     watcher: Watcher | undefined,
   ): Promise<ProduceResult>;
+  /** Adds messages without extras, tagged from 0. */
+  addAll(partition: number, payloads: Payload[], confirmation: Confirmation): void;
+  /**
+   * Adds an unawaited message without extras behind the last one that was added. Returns false, and does nothing,
+   * unless that one was unawaited too, came in this tick, and is still gathering company.
+   */
+  follow(payload: Payload): boolean;
   /** Sends what has been added, which otherwise leaves at the end of the tick. */
   send(): void;
   /** The same, unless earlier messages are still unconfirmed: then this one may as well gather company. */

@@ -181,9 +181,10 @@ export class Message<Value = Buffer> {
     if (this.#state === ACK_DEFERRED) this.conclude(undefined);
   }
 
-  /** @internal Hears if the broker takes the message back. */
-  watch(call: { leaveSlot(): void }): void {
+  /** @internal The same as `keep`, for a call that must hear if the broker takes the message back. */
+  keepFor(call: { leaveSlot(): void }): void {
     this.#call = call;
+    this.keep();
   }
 
   /** @internal Call when user code has had it, or is about to, and may not settle it in this tick. */

@@ -145,7 +145,8 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     this.#options.solitude?.changed();
   }
 
-  get #freeSlots(): number {
+  // Not a getter: V8 calls its runtime for each read of a private one.
+  #freeSlots(): number {
     if (
       this.#stopped ||
       this.#isPaused ||
@@ -170,7 +171,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     if (this.#isWakeScheduled || !this.#isStarted) return;
     const feed = this.#feed;
     const { solitude } = this.#options;
-    for (let tenure; this.#freeSlots > 0 && (tenure = feed.head()) && solitude?.admits(tenure) !== false;) {
+    for (let tenure; this.#freeSlots() > 0 && (tenure = feed.head()) && solitude?.admits(tenure) !== false;) {
       if (this.#callsUntilClock <= 0 && this.#turnIsOver()) {
         this.wake();
         break;
@@ -183,8 +184,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
       tenure.lease.setOnCpu(false);
     }
     if (this.#isPaused) feed.handBack();
-    else if (!this.#stopped && !(this.#callsUntilClock > 0 && feed.isClaiming && this.#freeSlots <= 0))
-      this.#replenish();
+    else if (!this.#stopped && (this.#callsUntilClock <= 0 || this.#freeSlots() > 0)) this.#replenish();
     solitude?.changed();
     this.#conditions.check();
   }
@@ -200,16 +200,16 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     const { slots, batchSize = 1, acksOnReturn } = this.#options;
     // Synchronous calls run one after another whatever the slots, and another thread could take the rest.
     const isOneAtATime = slots === 1 || (acksOnReturn && this.#wasSynchronous);
-    this.#feed.replenish(Math.min(this.#freeSlots, isOneAtATime ? 1 : slots) * batchSize, isOneAtATime);
+    this.#feed.replenish(Math.min(this.#freeSlots(), isOneAtATime ? 1 : slots) * batchSize, isOneAtATime);
   }
 
   #callWithEach(tenure: Tenure): void {
     while (this.#callsUntilClock-- > 0) {
       const message = tenure.start();
       if (!message) return this.#feed.retire(tenure);
-      this.#call(message);
-      if (tenure.unsettledCount > 0 && (tenure.isHeldUp || this.#freeSlots <= 0)) return;
-      if (this.#runningCalls > 0 && this.#freeSlots <= 0) return;
+      this.#callWithOne(message);
+      if (tenure.unsettledCount > 0 && (tenure.isHeldUp || this.#freeSlots() <= 0)) return;
+      if (this.#runningCalls > 0 && this.#freeSlots() <= 0) return;
     }
   }
 
@@ -225,24 +225,35 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
         if (first.lease.alone || tenure?.lease.alone) break;
       }
     }
-    if (messages.length > 0) this.#call(messages);
+    if (messages.length > 0) this.#callWithAll(messages);
   }
 
-  #call(delivered: Delivered): void {
+  #callWithOne(message: Message<unknown>): void {
+    let result: unknown;
+    try {
+      result = this.#handler(message, new DeliveryContext(this, message));
+    } catch (thrown) {
+      return this.#threw(message, thrown);
+    }
+    this.#wasSynchronous = !isThenable(result);
+    if (this.#wasSynchronous) this.#returned(message);
+    else message.keepFor(this.#await(message, result as PromiseLike<unknown>));
+  }
+
+  #callWithAll(messages: Message<unknown>[]): void {
     let result: unknown;
     try {
       // The handler gets an array of its own, which it may empty or reorder.
-      result = this.#handler(
-        Array.isArray(delivered) ? [...delivered] : delivered,
-        new DeliveryContext(this, delivered),
-      );
+      result = this.#handler([...messages], new DeliveryContext(this, messages));
     } catch (thrown) {
-      return this.#threw(delivered, thrown);
+      return this.#threw(messages, thrown);
     }
     this.#wasSynchronous = !isThenable(result);
-    if (!this.#wasSynchronous) return this.#await(delivered, result as PromiseLike<unknown>);
-    if (Array.isArray(delivered)) for (const message of delivered) this.#returned(message);
-    else this.#returned(delivered);
+    const call = this.#wasSynchronous ? undefined : this.#await(messages, result as PromiseLike<unknown>);
+    for (const message of messages) {
+      if (call) message.keepFor(call);
+      else this.#returned(message);
+    }
   }
 
   #returned(message: Message<unknown>): void {
@@ -259,34 +270,38 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     this.failed(thrown);
   }
 
-  #await(delivered: Delivered, result: PromiseLike<unknown>): void {
-    const call = new RunningCall(this);
+  #await(delivered: Delivered, result: PromiseLike<unknown>): RunningCall {
+    const call = new RunningCall(this, delivered);
     this.#runningCalls++;
-    for (const message of messagesOf(delivered)) {
-      message.keep();
-      message.watch(call);
+    Promise.resolve(result).then(this.#resolved.bind(this, call), this.#rejected.bind(this, call));
+    return call;
+  }
+
+  /** No user code is on the stack, so the next call can start at once. */
+  #resolved(call: RunningCall): void {
+    this.#isPumpQueued = true;
+    if (this.#options.acksOnReturn) {
+      if (Array.isArray(call.delivered)) for (const message of call.delivered) message.ack();
+      else call.delivered.ack();
     }
-    // Once its promise has settled, no user code is on the stack, so the next call can start at once.
-    Promise.resolve(result).then(
-      () => {
-        this.#isPumpQueued = true;
-        if (this.#options.acksOnReturn) for (const message of messagesOf(delivered)) message.ack();
-        call.leaveSlot();
-        this.#pumpQueued();
-      },
-      (thrown: unknown) => {
-        this.#threw(delivered, thrown);
-        call.leaveSlot();
-      },
-    );
+    call.leaveSlot();
+    this.#isPumpQueued = false;
+    this.#pump();
+  }
+
+  #rejected(call: RunningCall, thrown: unknown): void {
+    this.#threw(call.delivered, thrown);
+    call.leaveSlot();
   }
 }
 
 /** An overdue call gives up its slot: a handler that never returns must not stop its consumer. */
 class RunningCall {
+  readonly delivered: Delivered;
   #receiver: PushReceiver | undefined;
 
-  constructor(receiver: PushReceiver) {
+  constructor(receiver: PushReceiver, delivered: Delivered) {
+    this.delivered = delivered;
     this.#receiver = receiver;
   }
 

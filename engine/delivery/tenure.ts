@@ -19,8 +19,10 @@ export class Tenure implements Settler {
   #deferredCount = 0;
   #allHandledAtMs: number | undefined;
   readonly #owner: TenureOwner;
-  /** By index, the messages that user code holds between ticks. */
+  /** The messages that user code holds between ticks, by index from `#firstKept`. They come in order of index. */
   #kept: (Message<unknown> | undefined)[] = [];
+  #firstKept = 0;
+  #keptCount = 0;
   #isRetired = false;
 
   constructor(owner: TenureOwner, lease: Lease) {
@@ -57,8 +59,11 @@ export class Tenure implements Settler {
   }
 
   keep(index: number, message: Message<unknown>): void {
-    if (this.#kept[index] || this.unsettledCount === 0) return;
-    this.#kept[index] = message;
+    if (this.#keptCount === 0) this.#firstKept = index;
+    else if (this.#keptAt(index)) return;
+    if (this.unsettledCount === 0) return;
+    this.#kept[index - this.#firstKept] = message;
+    this.#keptCount++;
     this.#owner.keptCount++;
   }
 
@@ -75,7 +80,7 @@ export class Tenure implements Settler {
       'DEADLINE_EXCEEDED',
       'The message was not settled within maxAckTimeMs.',
     );
-    for (const index of indexes) this.#kept[index]?.abort(reason, { kind: 'overdue' });
+    for (const index of indexes) this.#keptAt(index)?.abort(reason, { kind: 'overdue' });
   }
 
   /** Gives back what user code still holds, uncharged. */
@@ -85,6 +90,7 @@ export class Tenure implements Settler {
     this.#isRetired = true;
     this.unsettledCount = 0;
     this.#kept = [];
+    this.#keptCount = 0;
     this.#owner.keptCount -= kept.length;
     if (wasOpen) this.#close();
     for (const message of kept) message.abort(reason);
@@ -118,8 +124,18 @@ export class Tenure implements Settler {
 
   #settled(index: number): void {
     if (--this.unsettledCount === 0 && this.#isRetired) this.#close();
-    if (index >= this.#kept.length || this.#kept[index] === undefined) return;
-    this.#kept[index] = undefined;
+    if (this.#keptCount > 0) this.#release(index);
+  }
+
+  #keptAt(index: number): Message<unknown> | undefined {
+    const at = index - this.#firstKept;
+    return at >= 0 && at < this.#kept.length ? this.#kept[at] : undefined;
+  }
+
+  #release(index: number): void {
+    if (!this.#keptAt(index)) return;
+    this.#kept[index - this.#firstKept] = undefined;
+    this.#keptCount--;
     this.#owner.keptCount--;
     this.#owner.keptSettled();
   }

@@ -26,16 +26,12 @@ export class ColumnBuilder {
   /** Rows go up; those left out are empty. */
   set(row: number, value: Uint8Array | string): void {
     if (row !== this.#rows || row === this.#ends.length) this.#fillTo(row);
-    if (typeof value === 'string') {
-      if (this.#text === '') this.#firstTextRow = row;
-      this.#text += value;
-    } else {
-      if (this.#text !== '') this.encodeText();
-      this.#reserve(value.length);
-      this.#bytes.set(value, this.#encodedBytes);
-      this.#encodedBytes += value.length;
-    }
-    this.#ends[this.#rows++] = this.sizeBytes;
+    if (typeof value === 'string') return this.#setText(value);
+    if (this.#text !== '') this.encodeText();
+    const end = this.#encodedBytes + value.length;
+    if (end > this.#bytes.length) this.#reserve(value.length);
+    this.#bytes.set(value, this.#encodedBytes);
+    this.#ends[this.#rows++] = this.#encodedBytes = end;
   }
 
   /** Sets a row from another column, and returns its length. */
@@ -89,6 +85,12 @@ export class ColumnBuilder {
   clear(): void {
     this.#rows = this.#encodedBytes = 0;
     if (this.#bytes.length > MAX_KEPT_BYTES) this.#bytes = NO_BYTES;
+  }
+
+  #setText(value: string): void {
+    if (this.#text === '') this.#firstTextRow = this.#rows;
+    this.#text += value;
+    this.#ends[this.#rows++] = this.sizeBytes;
   }
 
   #fillTo(row: number): void {

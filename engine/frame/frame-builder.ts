@@ -44,7 +44,18 @@ export class FrameBuilder {
   add(payload: Payload, extras: Extras | undefined): void {
     const row = this.count++;
     this.#payloads.set(row, payload);
-    if (extras === undefined) return;
+    if (extras !== undefined) this.#addExtras(row, extras);
+  }
+
+  /** Adds payloads from the index `from` on, at least one, and returns how many. */
+  addUntilFull(payloads: Payload[], from: number): number {
+    let index = from;
+    do this.add(payloads[index++]!, undefined);
+    while (index < payloads.length && !this.isFull);
+    return index - from;
+  }
+
+  #addExtras(row: number, extras: Extras): void {
     this.#setExtra(this.#keys, row, extras.key);
     if (extras.key !== '') setSparse(this.#keyHashes, row, extras.keyHash);
     this.#setExtra(this.#headers, row, extras.headersJson);

@@ -27,13 +27,13 @@ export class Capacity {
     return this.maxBytes === Infinity ? 0 : sumOf(this.#station.partitions, ({ inputs }) => inputs.sizeBytes);
   }
 
-  get #countsInputs(): boolean {
+  #countsInputs(): boolean {
     return this.#station.settings.whenFull !== 'dropOldest';
   }
 
   /** The inputs were counted when they came in, but a function may make its messages larger. */
   hasRoomForFunctionOutput(): boolean {
-    return !this.#countsInputs || this.roomInBytes(0, false) >= 0;
+    return !this.#countsInputs() || this.roomInBytes(0, false) >= 0;
   }
 
   /** Negative when the station is over its cap. */
@@ -44,12 +44,12 @@ export class Capacity {
       : maxBacklog -
           sumOf(
             this.slowestBacklogs(),
-            ({ count, partition }) => count + (this.#countsInputs ? partition.inputs.count : 0),
+            ({ count, partition }) => count + (this.#countsInputs() ? partition.inputs.count : 0),
           );
   }
 
   /** Lets go of settled messages until `wantedBytes` fit. The result is exact only if it is less than that. */
-  roomInBytes(wantedBytes: number, countsInputs = this.#countsInputs): number {
+  roomInBytes(wantedBytes: number, countsInputs = this.#countsInputs()): number {
     if (this.maxBytes === Infinity) return Infinity;
     const maxBytes = this.maxBytes - (countsInputs ? this.inputBytes : 0);
     const { partitions } = this.#station;

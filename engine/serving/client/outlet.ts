@@ -33,6 +33,8 @@ export class RingOutlet implements Outlet, ParcelOwner {
   readonly #late = new WeakSet<Parcel>();
   readonly #conditions = new Conditions();
   readonly #alarm = new Alarm(() => this.#expire(), { keepsAlive: false });
+  /** Where `follow` adds, until the frame leaves or the tick ends. */
+  #gathering: Outbox | undefined;
   #postedCount = 0;
   #isSendScheduled = false;
   /** Callers that were confirmed together come back together, and the first of them is then not alone. */
@@ -57,7 +59,29 @@ export class RingOutlet implements Outlet, ParcelOwner {
       confirmation,
       tag,
     );
+    this.#gathering = confirmation || extras ? undefined : outbox;
+    this.#scheduleSend();
     this.#fill(outbox, payload, extras);
+  }
+
+  addAll(partition: number, payloads: Payload[], confirmation: Confirmation): void {
+    const outbox = this.#outboxFor(partition, undefined);
+    for (let tag = 0; tag < payloads.length;) {
+      const parcel = this.#parcelIn(outbox, partition, confirmation.timeoutMs);
+      const count = outbox.builder.addUntilFull(payloads, tag);
+      parcel.add(confirmation, tag, count);
+      tag += count;
+      if (outbox.builder.isFull) this.#post(outbox);
+    }
+  }
+
+  follow(payload: Payload): boolean {
+    const outbox = this.#gathering;
+    // Another thread may attach a schema at any moment.
+    if (outbox === undefined || this.station.schemaId[0] !== 0) return false;
+    outbox.staged!.count++;
+    this.#fill(outbox, payload, undefined);
+    return true;
   }
 
   addAwaited(
@@ -116,7 +140,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
     const outbox = this.#open.get(parcel)!;
     this.#open.delete(parcel);
     this.#link.parcels.delete(parcel.ticket);
-    if (outbox.staged === parcel) outbox.staged = undefined;
+    if (outbox.staged === parcel) outbox.staged = this.#gathering = undefined;
     else this.#postedCount--;
     outbox.withdraw(parcel);
     this.#expectsCompany = parcel.hasSeveralCallers;
@@ -174,6 +198,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
 
   readonly #sendAtEndOfTick = (): void => {
     this.#isSendScheduled = false;
+    this.#gathering = undefined;
     // More small frames would only queue behind those, and nobody is waiting for these messages.
     const isBehind = this.#postedCount >= MAX_SMALL_FRAMES;
     for (const outbox of this.#used) {
@@ -196,7 +221,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
 
   #post(outbox: Outbox): void {
     const parcel = outbox.staged!;
-    outbox.staged = undefined;
+    outbox.staged = this.#gathering = undefined;
     this.#postedCount++;
     if (parcel.timeoutMs !== UNAWAITED)
       this.#alarm.ringBy((parcel.expiresAtMs = steadyMs() + parcel.timeoutMs));

@@ -50,14 +50,15 @@ export class Parcel {
     return this.#waiters.length > 1 || (this.promises?.count ?? 0) > 1;
   }
 
-  add(confirmation: Confirmation | undefined, tag: number): void {
-    const row = this.count++;
+  add(confirmation: Confirmation | undefined, tag: number, count = 1): void {
+    const row = this.count;
+    this.count += count;
     if (!confirmation) return;
     const last = this.#lastWaiter;
-    if (last?.confirmation === confirmation && last.tagOffset === tag - row) last.toRow++;
+    if (last?.confirmation === confirmation && last.tagOffset === tag - row) last.toRow += count;
     else
       this.#waiters.push(
-        (this.#lastWaiter = { confirmation, tagOffset: tag - row, fromRow: row, toRow: row + 1 }),
+        (this.#lastWaiter = { confirmation, tagOffset: tag - row, fromRow: row, toRow: row + count }),
       );
   }
 

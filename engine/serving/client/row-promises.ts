@@ -66,7 +66,7 @@ export class RowPromises implements Confirmation {
       watcher?.confirmed();
       return outcome;
     }
-    if (watcher) watch(this.#watched[tag]!, watcher);
+    if (watcher) void watch(this.#watched[tag]!, watcher);
     if (outcome) throw outcome;
     return (this.#outcomes[tag] = new Deferred<ProduceResult>()).promise;
   };

@@ -1,5 +1,5 @@
 import { Frame, framesIn } from '../../frame/frame.js';
-import { NOT_IN_RING, readSource, type Span, verifySpan } from '../../log/span.js';
+import { NOT_IN_RING, readSource, verifySpan } from '../../log/span.js';
 import type { RingReader } from '../../ring/reader.js';
 import { asBuffer, copyOut } from '../../support/bytes.js';
 import type { LeaseSpan } from '../lease-terms.js';
