@@ -12,7 +12,7 @@
  *  32   f64  time, ms since 1970                              steady time at which waiting ends
  *  40   f64  bytes of the segment that were synced before it
  */
-import { crc32 } from 'node:zlib';
+import { crc32 } from '../support/crc32.js';
 
 export const ENVELOPE_BYTES = 48;
 export const LOG_ID_OFFSET = 20;

@@ -7,7 +7,7 @@
  *  12       raw DEFLATE stream
  */
 import { createRequire } from 'node:module';
-import { crc32 } from 'node:zlib';
+import { crc32 } from '../support/crc32.js';
 import type * as Fflate from 'fflate';
 
 const BLOCK_HEADER_BYTES = 12;

@@ -9,7 +9,7 @@
  *  24  9 × f64  fields, whose meaning depends on the kind
  */
 import { basename, dirname } from 'node:path';
-import { crc32 } from 'node:zlib';
+import { crc32 } from '../support/crc32.js';
 import { RingstationError } from '../support/errors.js';
 import type { Volume } from './volume.js';
 

@@ -1,6 +1,6 @@
 import type { FrameFile } from '../../log/frame-file.js';
 
-const SMALL_BYTES = 32 * 1024;
+const SMALL_BYTES = 256 * 1024;
 const FAST_SYNC_MS = 1;
 
 /**
