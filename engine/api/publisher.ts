@@ -181,7 +181,7 @@ export class Publisher {
   #queue(target: Target, prepared: Prepared): Promise<undefined> {
     target.add(prepared);
     target.outlet.sendIfIdle();
-    this.#followerLength = target.plainLength;
+    if (!prepared.extras) this.#followerLength = target.plainLength;
     return this.#paced(target, prepared.timeoutMs);
   }
 

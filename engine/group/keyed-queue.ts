@@ -52,10 +52,8 @@ export class KeyedQueue implements Queue {
   take({ max, maxFresh, end, serial }: TakeLimits): Run {
     const taken: number[] = [];
     this.#turn++;
-    while (taken.length < max && this.#candidates.size > 0) {
-      const entry = this.#entries.get(this.#candidates.pop());
-      if (entry) this.#offer(entry, serial, taken);
-    }
+    while (taken.length < max && this.#candidates.size > 0)
+      this.#takeStreak(this.#candidates.pop(), max, serial, taken);
 
     try {
       for (const [from, to] of this.#fresh.within(1, end)) {
@@ -68,7 +66,7 @@ export class KeyedQueue implements Queue {
             sequence < last && taken.length < max && maxFresh-- > 0;
             sequence++
           ) {
-            this.#offer(this.#enter(frame, sequence), serial, taken);
+            if (this.#offer(this.#enter(frame, sequence), serial)) taken.push(sequence);
           }
           this.#fresh.remove(first, sequence);
         }
@@ -149,16 +147,27 @@ export class KeyedQueue implements Queue {
     return entry;
   }
 
-  #offer(entry: Entry, serial: boolean, taken: number[]): void {
+  /** A candidate's neighbours are often free too, and trying them is much cheaper than finding them in the heap. */
+  #takeStreak(from: number, max: number, serial: boolean, taken: number[]): void {
+    let to = from;
+    for (let entry; taken.length < max && (entry = this.#entries.get(to)) && this.#offer(entry, serial);)
+      taken.push(to++);
+    for (let sequence = from; serial && sequence < to; sequence++) {
+      const { next } = this.#entries.get(sequence)!;
+      if (next && next.sequence >= to) this.#candidates.push(next.sequence, next.sequence);
+    }
+  }
+
+  /** Holds the entry, if it may go. */
+  #offer(entry: Entry, serial: boolean): boolean {
     const { line, previous } = entry;
     const mayGo = line.heldCount === 0 ? !previous : serial && line.turn === this.#turn && previous?.held;
-    if (entry.held || !mayGo) return;
+    if (entry.held || !mayGo) return false;
     entry.held = true;
     line.heldCount++;
     line.turn = this.#turn;
     this.blockedCount--;
-    taken.push(entry.sequence);
-    if (serial && entry.next) this.#candidates.push(entry.next.sequence, entry.next.sequence);
+    return true;
   }
 
   #leave({ sequence, line, previous, next }: Entry): void {

@@ -1,4 +1,6 @@
 const PAGE_SIZE = 64;
+/** Exact for every safe integer, and unlike `%` it needs no call when the key is a double. */
+const slotOf = (key: number): number => key & (PAGE_SIZE - 1);
 
 interface Page<Value> {
   readonly number: number;
@@ -12,7 +14,7 @@ export class PagedMap<Value> {
   #last: Page<Value> | undefined;
 
   get(key: number): Value | undefined {
-    return this.#pageOf(key)?.values[key % PAGE_SIZE];
+    return this.#pageOf(key)?.values[slotOf(key)];
   }
 
   /** The key must be absent. */
@@ -26,14 +28,14 @@ export class PagedMap<Value> {
       };
       this.#pages.set(page.number, page);
     }
-    page.values[key % PAGE_SIZE] = value;
+    page.values[slotOf(key)] = value;
     page.count++;
   }
 
   /** The key must be present. */
   delete(key: number): void {
     const page = this.#pageOf(key)!;
-    page.values[key % PAGE_SIZE] = undefined;
+    page.values[slotOf(key)] = undefined;
     if (--page.count > 0) return;
     this.#pages.delete(page.number);
     this.#last = undefined;
