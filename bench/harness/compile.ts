@@ -18,6 +18,6 @@ export async function compileContenders(): Promise<void> {
     ...common,
     entryPoints: ['child.ts', ...FOLDERS.map((folder) => `${folder}/**/*.ts`)],
   });
-  // The package does not export its ring, so that comes from the sources.
-  await build({ ...common, entryPoints: ['peers/engine-ring.ts'], bundle: true, format: 'esm' });
+  // The package exports neither its ring nor its checksum, so those come from the sources.
+  await build({ ...common, entryPoints: ['workload/engine-parts.ts'], bundle: true, format: 'esm' });
 }

@@ -3,7 +3,8 @@ import type { Readings } from './metrics.js';
 
 const FEWEST_MESSAGES = 100;
 const MOST_GROWTH = 20;
-const FULL_LENGTH_ROUNDS = 3;
+/** Code that runs once a batch takes some seconds to be compiled. */
+const FULL_LENGTH_ROUNDS = 6;
 const MOST_FIXED_WARM_UP_MESSAGES = 200_000;
 
 /** Runs rounds that do not count, and resolves to the number of messages for those that do. */

@@ -4,7 +4,7 @@ import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { Contender, Session, Stage } from '../harness/contender.js';
-import { RingLayout, RingProducer } from './engine-ring.js';
+import { RingLayout, RingProducer } from '../workload/engine-parts.js';
 import type { RingReaderData } from './threads/ring-reader.js';
 
 const BATCH_BYTES = 128 * 1024;

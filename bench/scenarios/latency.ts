@@ -6,7 +6,7 @@ import { ringstation, type RoundBuilder } from '../ringstation/contender.js';
 import { poolHandler } from '../ringstation/pool.js';
 import { LatencyLog, LEAD_IN_MESSAGES, PACED_RATE } from '../workload/latency.js';
 
-const messages = LEAD_IN_MESSAGES + PACED_RATE;
+const length = { messages: LEAD_IN_MESSAGES + PACED_RATE, warmUpMessages: 5 * PACED_RATE };
 
 const paced: RoundBuilder = async (rig) => {
   const { station, producer, consumer, payloads, count } = rig;
@@ -25,13 +25,13 @@ const paced: RoundBuilder = async (rig) => {
 const storedIn = (storageType: 'memory' | 'disk') =>
   ringstation({
     name: `${storageType} paced`,
-    messages,
+    ...length,
     station: { storageType },
     keepsStation: true,
     round: paced,
   });
 
-const beside = (peer: Contender) => ({ ...peer, messages });
+const beside = (peer: Contender) => ({ ...peer, ...length });
 
 export const latency: Scenario = {
   name: 'latency',

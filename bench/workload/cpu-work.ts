@@ -1,6 +1,6 @@
-import { crc32 } from 'node:zlib';
+import { crc32 } from './engine-parts.js';
 
-const PASSES = 25;
+const PASSES = 125;
 const block = Buffer.alloc(16 * 1024, 'work');
 
 /**

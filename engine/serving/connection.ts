@@ -1,6 +1,7 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { ConsumerPolicy } from '../backend/settings.js';
 import { Channel } from '../support/channel.js';
+import { steadyMs } from '../support/clock.js';
 import { brokerClosed } from '../support/common-errors.js';
 import type { RingstationError } from '../support/errors.js';
 import { toWire } from '../support/wire-error.js';
@@ -11,6 +12,8 @@ import type { HeldLease } from './dispatch/held-lease.js';
 import type { Holder, Member, Seat } from './dispatch/holder.js';
 import { Watchdog } from './dispatch/watchdog.js';
 import type { RingOwner } from './intake.js';
+import { LastSource } from './last-source.js';
+import type { LeaseTerms } from './lease-terms.js';
 import type { ClientCalls } from './protocol.js';
 import { threadCalls } from './thread-calls.js';
 
@@ -29,6 +32,7 @@ export class Connection implements Holder, RingOwner {
   hasEnded = false;
   readonly #authority: Authority;
   readonly #watchdog: Watchdog;
+  readonly #lastSource = new LastSource();
 
   constructor(authority: Authority, port: MessagePort, onStuck: (() => void) | undefined) {
     this.#authority = authority;
@@ -51,6 +55,12 @@ export class Connection implements Holder, RingOwner {
   hold(lease: HeldLease): void {
     this.leases.set(lease.id, lease);
     this.#watchdog.watch();
+  }
+
+  grant(member: number, claimId: number, leases: LeaseTerms[]): void {
+    for (const { id } of leases) this.leases.get(id)?.deadlines.sent(steadyMs());
+    this.#lastSource.omitFrom(leases);
+    this.channel.tell('grant', member, claimId, leases);
   }
 
   /** Gives up everything that the thread consumes. */

@@ -1,9 +1,8 @@
 import { writeSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { parentPort, workerData } from 'node:worker_threads';
-import { crc32 } from 'node:zlib';
+import { crc32, RingDrainer } from '../../workload/engine-parts.js';
 import { Tally } from '../../workload/tally.js';
-import { RingDrainer } from '../engine-ring.js';
 
 export interface RingReaderData {
   ring: SharedArrayBuffer;

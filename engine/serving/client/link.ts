@@ -9,6 +9,7 @@ import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
 import { fromWire } from '../../support/wire-error.js';
+import { LastSource } from '../last-source.js';
 import type { AuthorityCalls, ClientCalls } from '../protocol.js';
 import type { RingOutlet } from './outlet.js';
 import type { Parcel } from './parcel.js';
@@ -40,6 +41,7 @@ export class Link {
   endedBy: RingstationError | undefined;
 
   constructor(port: MessagePort, warn: Warn) {
+    const lastSource = new LastSource();
     const calls: ClientCalls = {
       warn,
       ping: ignore,
@@ -72,6 +74,7 @@ export class Link {
       },
       cardSlab: (slab) => void this.cardSlabs.push(slab),
       grant: (member, claimId, leases) => {
+        lastSource.restoreTo(leases);
         const subscription = this.subscriptions.get(member);
         if (subscription) subscription.receive(claimId, leases);
         else for (const { id } of leases) this.channel.tell('closeLease', id);

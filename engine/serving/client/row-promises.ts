@@ -3,6 +3,8 @@ import type { ProduceResult } from '../../backend/records.js';
 import { Deferred } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
 
+type Outcome = ProduceResult | RingstationError | Deferred<ProduceResult> | undefined;
+
 /**
  * The promises of messages that are awaited one by one, and travel in one frame. Each is derived from one shared
  * promise, which takes a fifth of the memory of a promise with its own resolvers. Reactions run in the order in
@@ -10,9 +12,11 @@ import { RingstationError } from '../../support/errors.js';
  */
 export class RowPromises implements Confirmation {
   readonly timeoutMs: number;
+  /** Also the tag of the next promise. */
+  count = 0;
   readonly #firstOutcome = new Deferred();
   /** By tag. A Deferred stands for a message that was still undecided when its reaction ran. */
-  readonly #outcomes: (ProduceResult | RingstationError | Deferred<ProduceResult> | undefined)[] = [];
+  #outcomes: Outcome[] = [];
   readonly #watched: Promise<ProduceResult>[] = [];
   readonly #watchers: (Watcher | undefined)[] = [];
   #nextTag = 0;
@@ -21,15 +25,10 @@ export class RowPromises implements Confirmation {
     this.timeoutMs = timeoutMs;
   }
 
-  /** Also the tag of the next promise. */
-  get count(): number {
-    return this.#outcomes.length;
-  }
-
   /** Only before the first outcome. A watcher is given for all of the messages, or for none. */
   add(watcher: Watcher | undefined): Promise<ProduceResult> {
     const promise = this.#firstOutcome.promise.then(this.#nextOutcome);
-    this.#outcomes.push(undefined);
+    this.count++;
     if (watcher) {
       this.#watched.push(promise);
       this.#watchers.push(watcher);
@@ -38,19 +37,26 @@ export class RowPromises implements Confirmation {
   }
 
   confirm(tag: number, count: number, partition: number, sequence: number, duplicate: boolean): void {
+    this.#expectOutcomes();
     for (let index = 0; index < count; index++) {
       const result = { partition, sequence: sequence && sequence + index, duplicate };
       if (tag + index < this.#nextTag) this.#deferredAt(tag + index).resolve(result);
       else this.#outcomes[tag + index] = result;
     }
-    this.#firstOutcome.resolve();
   }
 
   fail(tag: number, count: number, error: RingstationError): void {
+    this.#expectOutcomes();
     for (let at = tag; at < tag + count; at++) {
       if (at < this.#nextTag) this.#deferredAt(at).reject(error);
       else this.#outcomes[at] = error;
     }
+  }
+
+  #expectOutcomes(): void {
+    if (this.#outcomes.length > 0) return;
+    // oxlint-disable-next-line unicorn/no-new-array -- filled out of order
+    this.#outcomes = new Array<Outcome>(this.count);
     this.#firstOutcome.resolve();
   }
 
@@ -61,7 +67,7 @@ export class RowPromises implements Confirmation {
   readonly #nextOutcome = (): ProduceResult | Promise<ProduceResult> => {
     const tag = this.#nextTag++;
     const outcome = this.#outcomes[tag] as ProduceResult | RingstationError | undefined;
-    const watcher = this.#watchers[tag];
+    const watcher = this.#watchers.length > 0 ? this.#watchers[tag] : undefined;
     if (outcome !== undefined && !(outcome instanceof RingstationError)) {
       watcher?.confirmed();
       return outcome;

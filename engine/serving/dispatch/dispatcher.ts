@@ -169,33 +169,10 @@ export class Dispatcher {
         maxFresh - (draft?.run.count ?? 0) - Math.max(0, lane.pendingCount - pendingBefore),
       );
       if (!draft) continue;
-      const lease = new HeldLease(member, partition, draft.run, serial);
-      const { run, spans, alone, charged } = draft;
-      lease.alone = alone;
-      group.leases.add(lease);
-      member.holder.hold(lease);
-      const { first, count, sequences } = run;
-      const {
-        id,
-        card: { slab: cardSlab, offset: cardOffset },
-      } = lease;
-      terms.push({
-        id,
-        partition,
-        first,
-        count,
-        sequences,
-        spans,
-        cardSlab,
-        cardOffset,
-        serial,
-        alone,
-        charged,
-        stampSource: hop?.stampSource(partition),
-      });
-      granted += run.count;
+      terms.push(HeldLease.open(member, partition, draft, serial));
+      granted += draft.run.count;
       sizeBytes += draft.sizeBytes;
-      if (alone || (sizeBytes >= maxBytes && granted >= least && granted % unit === 0)) break;
+      if (draft.alone || (sizeBytes >= maxBytes && granted >= least && granted % unit === 0)) break;
     }
   }
 
@@ -206,10 +183,7 @@ export class Dispatcher {
       if (nowMs >= seat.pull.endsAtMs) seat.pull.endsAtMs = nowMs + seat.policy.pullIntervalMs;
       seat.pull.left -= sumOf(terms, ({ count }) => count);
     }
-    const send = (): void => {
-      for (const { id } of terms) holder.leases.get(id)?.deadlines.sent(steadyMs());
-      holder.channel.tell('grant', member.id, claim.id, terms);
-    };
+    const send = (): void => holder.grant(member.id, claim.id, terms);
     if (seat.policy.atMostOnce && terms.length > 0) this.#afterSaving(send);
     else send();
   }

@@ -5,7 +5,7 @@ import { firstIndexWhere } from '../../support/collections.js';
 import type { LeaseSpan } from '../lease-terms.js';
 import type { LeaseSource } from './dispatched-group.js';
 
-export interface Draft {
+export interface LeaseDraft {
   run: Run;
   spans: LeaseSpan[];
   sizeBytes: number;
@@ -26,7 +26,7 @@ export function draftLease(
   limits: TakeLimits,
   maxBytes: number,
   keep: (fitting: number) => number,
-): Draft | undefined {
+): LeaseDraft | undefined {
   const taken = lane.take(limits);
   if (taken.count === 0) return undefined;
   let count = 0;
@@ -57,8 +57,8 @@ export function draftLease(
   }
 }
 
-function failuresIn({ progress }: Lane, run: Run): Pick<Draft, 'charged'> & { firstSuspect: number } {
-  let charged: Draft['charged'];
+function failuresIn({ progress }: Lane, run: Run): Pick<LeaseDraft, 'charged'> & { firstSuspect: number } {
+  let charged: LeaseDraft['charged'];
   let firstSuspect = Infinity;
   let index = 0;
   if (progress.failed.size === 0) return { charged, firstSuspect };

@@ -4,10 +4,12 @@ import { retryDelayMs } from '../../group/retry.js';
 import { forEachRange, type Run, sequenceAt } from '../../group/run.js';
 import { RangeSet } from '../../support/range-set.js';
 import { CURSOR, ON_CPU, STOPPED } from '../card.js';
+import type { LeaseTerms } from '../lease-terms.js';
 import type { HopResult } from '../protocol.js';
 import type { PooledCard } from './card-pool.js';
 import { Deadlines } from './deadlines.js';
 import type { DispatchedGroup } from './dispatched-group.js';
+import type { LeaseDraft } from './draft-lease.js';
 import type { Member } from './holder.js';
 
 /** The serving thread adds one outcome to the holder's: the thread died while this and other messages ran. */
@@ -30,7 +32,7 @@ export class HeldLease {
   /** The log's layout when the spans were chosen. */
   readonly layoutVersion: number;
   /** Set for a suspect, which waits for its thread to be free and so may not be taken for hoarded. */
-  alone = false;
+  readonly alone: boolean;
   readonly #lane: Lane;
   readonly #resolved: Uint8Array;
   /** Everything before this index is resolved. */
@@ -39,12 +41,38 @@ export class HeldLease {
   /** How many were started, once no more can be. */
   #finalStarted: number | undefined;
 
-  constructor(member: Member, partition: number, run: Run, serial: boolean) {
+  /** Registers a new lease with its group and its holder. */
+  static open(member: Member, partition: number, draft: LeaseDraft, serial: boolean): LeaseTerms {
+    const lease = new HeldLease(member, partition, draft, serial);
+    const { id, card, group } = lease;
+    const { run, spans, alone, charged } = draft;
+    group.leases.add(lease);
+    member.holder.hold(lease);
+    const { first, count, sequences } = run;
+    const stampSource = group.hop?.stampSource(partition);
+    return {
+      id,
+      partition,
+      first,
+      count,
+      sequences,
+      spans,
+      cardSlab: card.slab,
+      cardOffset: card.offset,
+      serial,
+      alone,
+      charged,
+      stampSource,
+    };
+  }
+
+  private constructor(member: Member, partition: number, { run, alone }: LeaseDraft, serial: boolean) {
     this.member = member;
     this.group = member.seat.group;
     this.partition = partition;
     this.run = run;
     this.serial = serial;
+    this.alone = alone;
     this.card = member.holder.cards.take(run.count);
     this.deadlines = new Deadlines(member.seat.policy.maxAckTimeMs);
     this.layoutVersion = this.group.logOf(partition).layoutVersion;

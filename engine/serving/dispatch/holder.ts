@@ -2,6 +2,7 @@ import type { Claim } from '../../backend/receiving.js';
 import type { ConsumerPolicy } from '../../backend/settings.js';
 import type { Channel } from '../../support/channel.js';
 import type { Sender } from '../intake.js';
+import type { LeaseTerms } from '../lease-terms.js';
 import type { ClientCalls } from '../protocol.js';
 import type { CardPool } from './card-pool.js';
 import type { DispatchedGroup } from './dispatched-group.js';
@@ -14,6 +15,8 @@ export interface Holder extends Sender {
   readonly leases: Map<number, HeldLease>;
   /** Registers a lease, and has its deadlines watched. */
   hold(lease: HeldLease): void;
+  /** Takes over the terms, and sends them. */
+  grant(member: number, claimId: number, leases: LeaseTerms[]): void;
 }
 
 /** One consumer's place in a group, whichever threads it runs on. */
