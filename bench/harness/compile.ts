@@ -19,5 +19,11 @@ export async function compileContenders(): Promise<void> {
     entryPoints: ['child.ts', ...FOLDERS.map((folder) => `${folder}/**/*.ts`)],
   });
   // The package exports neither its ring nor its checksum, so those come from the sources.
-  await build({ ...common, entryPoints: ['workload/engine-parts.ts'], bundle: true, format: 'esm' });
+  await build({
+    ...common,
+    entryPoints: ['workload/engine-parts.ts'],
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+  });
 }

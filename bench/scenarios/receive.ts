@@ -3,7 +3,7 @@ import type { Scenario } from '../harness/scenario.js';
 import { redisDraining } from '../peers/index.js';
 import { ringstation } from '../ringstation/contender.js';
 import { draining } from '../ringstation/rounds.js';
-import { ways } from '../ringstation/ways.js';
+import { asyncWays, ways } from '../ringstation/ways.js';
 
 export const receive: Scenario = {
   name: 'receive',
@@ -12,7 +12,9 @@ export const receive: Scenario = {
   // Writing a backlog takes longer than draining it.
   roundMs: 300,
   plan({ sizeBytes }) {
-    const ours = Object.entries(ways).map(([name, way]) => ringstation({ name, round: draining(way) }));
+    const ours = Object.entries({ ...ways, ...asyncWays }).map(([name, way]) =>
+      ringstation({ name, round: draining(way) }),
+    );
     return {
       contenders: [...ours, redisDraining],
       figures: ours.map((contender) =>
