@@ -1,69 +1,50 @@
 import { Conditions } from '../support/conditions.js';
-import { ignore, isThenable } from '../support/deferred.js';
-import { messageOf, RingstationError } from '../support/errors.js';
+import { ignore } from '../support/deferred.js';
+import { RingstationError } from '../support/errors.js';
 import { turnIsOver } from '../support/turn.js';
-import { type ContextScope, DeliveryContext, type Produce } from './context.js';
 import { Feed, type FeedSource } from './feed.js';
-import { type Delivered, type Message, messagesOf } from './message.js';
+import { HandlerCalls, type HandlerOptions } from './handler-calls.js';
+import type { Message } from './message.js';
 import type { Reception, ReceptionEvents } from './reception.js';
 import type { Neighbour, Solitude } from './solitude.js';
 import type { Tenure } from './tenure.js';
 
-export interface PushOptions {
-  handler: (delivered: never, context: never) => unknown;
+export interface PushOptions extends HandlerOptions {
   /** Messages a call. Undefined passes each by itself, not in an array. */
   batchSize: number | undefined;
   /** With `acksOnReturn`, the most calls at once. Without, the most unsettled messages. */
   slots: number;
-  acksOnReturn: boolean;
-  inputs?: unknown;
-  state?: unknown;
-  /** Absent where the handler is the engine's own. */
-  produce?: Produce;
   solitude?: Solitude;
   /** No handler runs until this has resolved. */
   after?: Promise<unknown>;
 }
 
-/** Handlers that do not await what they produce are held back at this much unconfirmed output. */
-const MAX_OUTPUTS = 16_384;
-const MAX_OUTPUT_BYTES = 8 * 1024 * 1024;
 /** From this many messages on, a run is long enough to be worth claiming the next one before it starts. */
 const LONG_RUN = 16;
 const SOON = Promise.resolve();
 
-/** Calls a handler with a feed's messages. A handler that returns no promise is never awaited. */
-export class PushReceiver implements Reception, ContextScope, Neighbour {
-  readonly ready: Promise<void>;
-  readonly inputs: unknown;
-  readonly state: unknown;
-  readonly produce: Produce;
+/** Starts a feed's messages, as fast as there are slots for them. */
+export class PushReceiver implements Reception, Neighbour {
   readonly #options: PushOptions;
-  readonly #handler: (delivered: Delivered, context: DeliveryContext) => unknown;
-  readonly #events: ReceptionEvents;
+  readonly #calls: HandlerCalls;
   readonly #feed: Feed;
   readonly #conditions = new Conditions();
-  /** Calls that have returned a promise, and are neither finished nor overdue. */
-  #runningCalls = 0;
   #callsUntilClock = 0;
-  #outputCount = 0;
-  #outputBytes = 0;
-  #wasSynchronous = false;
   #isPumpQueued = false;
   #isWakeScheduled = false;
   #isStarted = false;
   #isPaused = false;
   #stopped: Promise<void> | undefined;
   #isAbandoned = false;
-  #lastFailure: unknown;
+  readonly ready: Promise<void>;
 
   constructor(source: FeedSource, options: PushOptions, events: ReceptionEvents) {
-    this.inputs = options.inputs;
-    this.state = options.state;
-    this.produce = options.produce!;
     this.#options = options;
-    this.#handler = options.handler as (delivered: Delivered, context: DeliveryContext) => unknown;
-    this.#events = events;
+    this.#calls = new HandlerCalls(options, {
+      eased: () => this.#pumpSoon(),
+      resolved: () => this.#pump(),
+      failed: (thrown) => (this.#isAbandoned ? undefined : events.failed(thrown)),
+    });
     this.#feed = new Feed(source, options.batchSize ?? 1, {
       granted: () => this.#pump(),
       // A settlement comes from anywhere in user code, where no other handler should start.
@@ -85,7 +66,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   }
 
   get isProducing(): boolean {
-    return this.#outputCount > 0;
+    return this.#calls.outputCount > 0;
   }
 
   /** Takes effect before the next message. The backend's own pause follows. */
@@ -115,29 +96,13 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     });
   }
 
-  slotFreed(): void {
-    this.#runningCalls--;
-    this.#pumpSoon();
-  }
-
-  producing(count: number, sizeBytes: number): void {
-    this.#outputCount += count;
-    this.#outputBytes += sizeBytes;
-    if (count < 0) this.#pumpSoon();
-  }
-
-  failed(thrown: unknown): void {
-    // A handler that awaits a failing `context.produce` throws the error that has just been reported.
-    const isRepeat = thrown === this.#lastFailure && thrown instanceof RingstationError;
-    this.#lastFailure = thrown;
-    if (!this.#isAbandoned && !isRepeat) this.#events.failed(thrown);
-  }
-
   async #stop(): Promise<void> {
     const { subscription } = this.#feed;
     this.#feed.handBack();
     await subscription.cancel();
-    await this.#conditions.until(() => this.#isAbandoned || this.#runningCalls + this.#outputCount === 0);
+    await this.#conditions.until(
+      () => this.#isAbandoned || this.#calls.runningCount + this.#calls.outputCount === 0,
+    );
     // A second trip, so that the last settlements have arrived too.
     await subscription.cancel();
     subscription.keepAlive(false);
@@ -147,19 +112,16 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
 
   // Not a getter: V8 calls its runtime for each read of a private one.
   #freeSlots(): number {
-    if (
-      this.#stopped ||
-      this.#isPaused ||
-      this.#outputCount >= MAX_OUTPUTS ||
-      this.#outputBytes >= MAX_OUTPUT_BYTES
-    )
-      return 0;
-    return this.#options.slots - (this.#options.acksOnReturn ? this.#runningCalls : this.#feed.keptCount);
+    if (this.#stopped || this.#isPaused || this.#calls.hasTooMuchOutput) return 0;
+    return (
+      this.#options.slots - (this.#options.acksOnReturn ? this.#calls.runningCount : this.#feed.keptCount)
+    );
   }
 
   #pumpSoon(): void {
-    if (!this.#isPumpQueued) void SOON.then(this.#pumpQueued);
+    if (this.#isPumpQueued || this.#calls.isResolving) return;
     this.#isPumpQueued = true;
+    void SOON.then(this.#pumpQueued);
   }
 
   readonly #pumpQueued = (): void => {
@@ -199,7 +161,7 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
   #replenish(): void {
     const { slots, batchSize = 1, acksOnReturn } = this.#options;
     // Synchronous calls run one after another whatever the slots, and another thread could take the rest.
-    const isOneAtATime = slots === 1 || (acksOnReturn && this.#wasSynchronous);
+    const isOneAtATime = slots === 1 || (acksOnReturn && this.#calls.wasSynchronous);
     this.#feed.replenish(Math.min(this.#freeSlots(), isOneAtATime ? 1 : slots) * batchSize, isOneAtATime);
   }
 
@@ -207,9 +169,9 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
     while (this.#callsUntilClock-- > 0) {
       const message = tenure.start();
       if (!message) return this.#feed.retire(tenure);
-      this.#callWithOne(message);
+      this.#calls.callWithOne(message);
       if (tenure.unsettledCount > 0 && (tenure.isHeldUp || this.#freeSlots() <= 0)) return;
-      if (this.#runningCalls > 0 && this.#freeSlots() <= 0) return;
+      if (this.#calls.runningCount > 0 && this.#freeSlots() <= 0) return;
     }
   }
 
@@ -225,88 +187,6 @@ export class PushReceiver implements Reception, ContextScope, Neighbour {
         if (first.lease.alone || tenure?.lease.alone) break;
       }
     }
-    if (messages.length > 0) this.#callWithAll(messages);
-  }
-
-  #callWithOne(message: Message<unknown>): void {
-    let result: unknown;
-    try {
-      result = this.#handler(message, new DeliveryContext(this, message));
-    } catch (thrown) {
-      return this.#threw(message, thrown);
-    }
-    this.#wasSynchronous = !isThenable(result);
-    if (this.#wasSynchronous) this.#returned(message);
-    else message.keepFor(this.#await(message, result as PromiseLike<unknown>));
-  }
-
-  #callWithAll(messages: Message<unknown>[]): void {
-    let result: unknown;
-    try {
-      // The handler gets an array of its own, which it may empty or reorder.
-      result = this.#handler([...messages], new DeliveryContext(this, messages));
-    } catch (thrown) {
-      return this.#threw(messages, thrown);
-    }
-    this.#wasSynchronous = !isThenable(result);
-    const call = this.#wasSynchronous ? undefined : this.#await(messages, result as PromiseLike<unknown>);
-    for (const message of messages) {
-      if (call) message.keepFor(call);
-      else this.#returned(message);
-    }
-  }
-
-  #returned(message: Message<unknown>): void {
-    if (this.#options.acksOnReturn) message.ack();
-    message.keep();
-  }
-
-  #threw(delivered: Delivered, thrown: unknown): void {
-    const setback = { kind: 'threw', reason: messageOf(thrown) } as const;
-    for (const message of messagesOf(delivered)) {
-      message.fail(setback);
-      message.keep();
-    }
-    this.failed(thrown);
-  }
-
-  #await(delivered: Delivered, result: PromiseLike<unknown>): RunningCall {
-    const call = new RunningCall(this, delivered);
-    this.#runningCalls++;
-    Promise.resolve(result).then(this.#resolved.bind(this, call), this.#rejected.bind(this, call));
-    return call;
-  }
-
-  /** No user code is on the stack, so the next call can start at once. */
-  #resolved(call: RunningCall): void {
-    this.#isPumpQueued = true;
-    if (this.#options.acksOnReturn) {
-      if (Array.isArray(call.delivered)) for (const message of call.delivered) message.ack();
-      else call.delivered.ack();
-    }
-    call.leaveSlot();
-    this.#isPumpQueued = false;
-    this.#pump();
-  }
-
-  #rejected(call: RunningCall, thrown: unknown): void {
-    this.#threw(call.delivered, thrown);
-    call.leaveSlot();
-  }
-}
-
-/** An overdue call gives up its slot: a handler that never returns must not stop its consumer. */
-class RunningCall {
-  readonly delivered: Delivered;
-  #receiver: PushReceiver | undefined;
-
-  constructor(receiver: PushReceiver, delivered: Delivered) {
-    this.delivered = delivered;
-    this.#receiver = receiver;
-  }
-
-  leaveSlot(): void {
-    this.#receiver?.slotFreed();
-    this.#receiver = undefined;
+    if (messages.length > 0) this.#calls.callWithAll(messages);
   }
 }

@@ -25,6 +25,9 @@ const viewOf = (column: Column | null): ColumnView | undefined =>
 
 /** A view of a frame's messages. FlatBuffers trusts its input, so the bytes must be known to be intact. */
 export class Frame {
+  readonly #batch: Batch;
+  readonly #memory: Buffer;
+  readonly #at: number;
   readonly count: number;
   /** The sequence of row 0. */
   readonly sequence: number;
@@ -42,9 +45,6 @@ export class Frame {
   readonly trails: ColumnView | undefined;
   /** Set where the frame's own sequences and time are not those of its messages. */
   places: Places | undefined;
-  readonly #batch: Batch;
-  readonly #memory: Buffer;
-  readonly #at: number;
 
   /** The frame must start on a multiple of 8 bytes in its underlying memory. */
   constructor(bytes: Buffer, at = 0) {

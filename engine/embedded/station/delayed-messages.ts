@@ -24,12 +24,6 @@ const builder = new FrameBuilder();
  * of due time. Each copy is stamped with the last message in it, so one stamp says which have been released.
  */
 export class DelayedMessages {
-  readonly log: Log;
-  count = 0;
-  sizeBytes = 0;
-  latestDueMs = 0;
-  /** While set, the counts may be short, and nothing is released. */
-  isScanning = false;
   readonly #station: StationStore;
   readonly #partition: Partition;
   readonly #removals: Removals;
@@ -42,6 +36,12 @@ export class DelayedMessages {
   #largestBytes = 1;
   #isCounted: boolean;
   #isBroken = false;
+  readonly log: Log;
+  count = 0;
+  sizeBytes = 0;
+  latestDueMs = 0;
+  /** While set, the counts may be short, and nothing is released. */
+  isScanning = false;
 
   constructor(station: StationStore, partition: Partition) {
     const name = `${partition.number}-delayed`;

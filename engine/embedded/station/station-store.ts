@@ -37,6 +37,8 @@ const SEGMENT_BYTES = { usual: 32 * KIB * KIB, small: 4 * KIB * KIB };
 
 /** A station inside the writer: its parts, and what happens among them when one changes. */
 export class StationStore implements StationIdentity, ServedStation {
+  readonly #reaction = this.#react.bind(this);
+  readonly #volume: Volume;
   readonly handle: number;
   readonly id: string;
   readonly name: string;
@@ -63,7 +65,6 @@ export class StationStore implements StationIdentity, ServedStation {
   readonly groups = new Groups(this);
   readonly pipeline: Pipeline;
   readonly schemaId = new Int32Array(new SharedArrayBuffer(4));
-  readonly #volume: Volume;
 
   /** Recovers what is stored. Nothing runs until `start`. */
   constructor(
@@ -114,7 +115,7 @@ export class StationStore implements StationIdentity, ServedStation {
   }
 
   changed(): void {
-    this.services.agenda.add(this.#react);
+    this.services.agenda.add(this.#reaction);
   }
 
   /** Runs before anything is read, so that retention and `dropOldest` are exact for readers. */
@@ -194,7 +195,7 @@ export class StationStore implements StationIdentity, ServedStation {
     this.services.reporter.warn({ event, station: this.name }, `Station "${this.name}": ${message}`);
   }
 
-  readonly #react = (): void => {
+  #react(): void {
     if (this.endedBy) return;
     this.enforceLimits();
     this.admission.retry();
@@ -202,5 +203,5 @@ export class StationStore implements StationIdentity, ServedStation {
     for (const group of this.groups.all) group.dispatcher.dispatch();
     this.housekeeping.soon();
     this.services.conditions.check();
-  };
+  }
 }

@@ -46,7 +46,6 @@ const sizeOf = ({ data, headersJson, key }: PlainMessage): number =>
  * again without being stored twice.
  */
 export class Line {
-  readonly backlog = new Backlog(() => this.#owner.progressed());
   readonly #owner: LineOwner;
   readonly #room: () => Room | undefined;
   readonly #inbox = createInbox();
@@ -63,6 +62,7 @@ export class Line {
   #heardAtMs = 0;
   #progressAtMs = 0;
   #endedBy: RingstationError | undefined;
+  readonly backlog = new Backlog(() => this.#owner.progressed());
 
   constructor(owner: LineOwner, room: () => Room | undefined = () => undefined) {
     this.#owner = owner;

@@ -25,6 +25,10 @@ const TIDY_MS = 1000;
 
 /** A station of the cluster as it runs in this process. It follows its record, whichever process changes that. */
 export class ClusterStation implements ServedStation {
+  readonly #reaction = this.#react.bind(this);
+  readonly #works = new Map<string, string>();
+  readonly #tidyAlarm = new Alarm(() => void this.#tidy());
+  #releaser: Releaser | undefined;
   readonly handle: number;
   readonly id: string;
   readonly name: string;
@@ -38,9 +42,6 @@ export class ClusterStation implements ServedStation {
   readonly groups = new Map<string, ClusterGroup>();
   record: ClusterRecord;
   endedBy: RingstationError | undefined;
-  readonly #works = new Map<string, string>();
-  readonly #tidyAlarm = new Alarm(() => void this.#tidy());
-  #releaser: Releaser | undefined;
 
   constructor(relay: Relay, handle: number, record: ClusterRecord) {
     this.relay = relay;
@@ -117,7 +118,7 @@ export class ClusterStation implements ServedStation {
   }
 
   changed(): void {
-    this.relay.agenda.add(this.#react);
+    this.relay.agenda.add(this.#reaction);
   }
 
   warn(event: string, message: string): void {
@@ -170,10 +171,10 @@ export class ClusterStation implements ServedStation {
     if (this.#isUntidy && !this.endedBy) this.#tidyAlarm.ringWithin(TIDY_MS);
   }
 
-  readonly #react = (): void => {
+  #react(): void {
     if (this.endedBy) return;
     for (const group of this.groups.values()) if (!group.endedBy) group.react();
     this.#releaser?.tend();
     this.relay.conditions.check();
-  };
+  }
 }

@@ -14,10 +14,6 @@ const MAX_TRANSFER_BYTES = 8 * 1024 * 1024;
 
 /** The holder's side of a lease: its messages, copied out, and the card that it shares with the serving thread. */
 export class CardLease implements Lease {
-  readonly serial: boolean;
-  readonly alone: boolean;
-  rows: FrameRows;
-  row = 0;
   readonly #link: Link;
   readonly #terms: LeaseTerms;
   readonly #frames: Frame[];
@@ -30,6 +26,10 @@ export class CardLease implements Lease {
   #isLookScheduled = false;
   #isClosed = false;
   #transfer: FrameTransfer | undefined;
+  readonly serial: boolean;
+  readonly alone: boolean;
+  rows: FrameRows;
+  row = 0;
 
   constructor(link: Link, terms: LeaseTerms, frames: Frame[]) {
     const { words, acks } = cardAt(link.cardSlabs[terms.cardSlab]!, terms.cardOffset, terms.count);

@@ -19,8 +19,6 @@ const VERDICT_GRACE_MS = 250;
 const MAX_SMALL_FRAMES = 2;
 
 export class RingOutlet implements Outlet, ParcelOwner {
-  readonly station: StationLink;
-  queuedBytes = 0;
   readonly #link: Link;
   readonly #options: OutletOptions;
   readonly #origin: number;
@@ -30,7 +28,6 @@ export class RingOutlet implements Outlet, ParcelOwner {
   readonly #used = new Set<Outbox>();
   /** Parcels without an outcome, oldest first. */
   readonly #open = new Map<Parcel, Outbox>();
-  readonly #late = new WeakSet<Parcel>();
   readonly #conditions = new Conditions();
   readonly #alarm = new Alarm(() => this.#expire(), { keepsAlive: false });
   /** Where `follow` adds, until the frame leaves or the tick ends. */
@@ -39,6 +36,8 @@ export class RingOutlet implements Outlet, ParcelOwner {
   #isSendScheduled = false;
   /** Callers that were confirmed together come back together, and the first of them is then not alone. */
   #expectsCompany = false;
+  readonly station: StationLink;
+  queuedBytes = 0;
 
   constructor(link: Link, station: StationLink, options: OutletOptions) {
     this.#link = link;
@@ -196,7 +195,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
     return parcel;
   }
 
-  readonly #sendAtEndOfTick = (): void => {
+  #sendAtEndOfTick(): void {
     this.#isSendScheduled = false;
     this.#gathering = undefined;
     // More small frames would only queue behind those, and nobody is waiting for these messages.
@@ -205,7 +204,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
       if (isBehind && outbox.staged?.timeoutMs === UNAWAITED) outbox.announce();
       else this.#sendFrom(outbox);
     }
-  };
+  }
 
   #sendFrom(outbox: Outbox): void {
     if (outbox.staged) this.#post(outbox);
@@ -215,7 +214,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
 
   // From a promise callback this runs only once no other is waiting, so a loop of awaited calls fills frames.
   #scheduleSend(): void {
-    if (!this.#isSendScheduled) process.nextTick(this.#sendAtEndOfTick);
+    if (!this.#isSendScheduled) process.nextTick(this.#sendAtEndOfTick.bind(this));
     this.#isSendScheduled = true;
   }
 
@@ -235,9 +234,9 @@ export class RingOutlet implements Outlet, ParcelOwner {
     for (const parcel of this.#open.keys()) {
       if (parcel.expiresAtMs > nowMs) this.#alarm.ringBy(parcel.expiresAtMs);
       else if (!parcel.isSent) parcel.abandon(produceTimedOut(this.station.name, false));
-      else if (this.#late.has(parcel)) parcel.stopWaiting(produceTimedOut(this.station.name, true));
+      else if (parcel.isLate) parcel.stopWaiting(produceTimedOut(this.station.name, true));
       else {
-        this.#late.add(parcel);
+        parcel.isLate = true;
         this.#alarm.ringBy((parcel.expiresAtMs = nowMs + VERDICT_GRACE_MS));
       }
     }

@@ -30,6 +30,8 @@ export class Parcel {
   expiresAtMs = Infinity;
   /** Set once the frame is in the ring. */
   isSent = false;
+  /** Set once it has expired in the ring, and only the serving thread's verdict is awaited. */
+  isLate = false;
   promises: RowPromises | undefined;
   readonly #owner: ParcelOwner;
   /** In order of row. */

@@ -21,6 +21,13 @@ let lastId = 0;
 
 /** The serving thread's side of a lease. Each of its messages is resolved exactly once: acked, failed or given back. */
 export class HeldLease {
+  readonly #lane: Lane;
+  readonly #resolved: Uint8Array;
+  /** Everything before this index is resolved. */
+  #firstOpen = 0;
+  #firstRetried = Infinity;
+  /** How many were started, once no more can be. */
+  #finalStarted: number | undefined;
   readonly id = ++lastId;
   readonly member: Member;
   readonly group: DispatchedGroup;
@@ -33,13 +40,6 @@ export class HeldLease {
   readonly layoutVersion: number;
   /** Set for a suspect, which waits for its thread to be free and so may not be taken for hoarded. */
   readonly alone: boolean;
-  readonly #lane: Lane;
-  readonly #resolved: Uint8Array;
-  /** Everything before this index is resolved. */
-  #firstOpen = 0;
-  #firstRetried = Infinity;
-  /** How many were started, once no more can be. */
-  #finalStarted: number | undefined;
 
   /** Registers a new lease with its group and its holder. */
   static open(member: Member, partition: number, draft: LeaseDraft, serial: boolean): LeaseTerms {
@@ -123,7 +123,7 @@ export class HeldLease {
     this.#finalStarted = Atomics.or(this.card.words, CURSOR, STOPPED) & ~STOPPED;
     if (this.#finalStarted === this.run.count) return;
     this.#resolved.fill(1, this.#finalStarted);
-    forEachRange(this.run, this.#finalStarted, this.run.count, this.#giveBack);
+    forEachRange(this.run, this.#finalStarted, this.run.count, (from, to) => this.#giveBack(from, to));
     this.group.station.changed();
   }
 
@@ -172,10 +172,9 @@ export class HeldLease {
     this.harvest();
     if (result && this.group.hop?.accepts(this.member.seat)) this.#handOver(result);
     const { atMostOnce } = this.member.seat.policy;
-    const release = atMostOnce
-      ? (from: number, to: number): void => this.#lane.settle(from, to)
-      : this.#giveBack;
-    this.#resolveWhere(this.startedCount, undefined, release);
+    this.#resolveWhere(this.startedCount, undefined, (from, to) =>
+      atMostOnce ? this.#lane.settle(from, to) : this.#giveBack(from, to),
+    );
     this.member.holder.leases.delete(this.id);
     this.member.holder.cards.giveBack(this.card);
     this.group.leases.delete(this);
@@ -191,9 +190,9 @@ export class HeldLease {
     this.group.hop!.receive(this.member.seat, this.partition, acked, result);
   }
 
-  readonly #giveBack = (from: number, to: number): void => {
+  #giveBack(from: number, to: number): void {
     this.group.countMissed(this.#lane.giveBack(from, to));
-  };
+  }
 
   /** Resolves the open messages before `end` that have a mark, or all of them. */
   #resolveWhere(
