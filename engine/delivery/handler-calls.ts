@@ -37,6 +37,7 @@ export class HandlerCalls implements ContextScope {
   /** Calls that have returned a promise, and are neither finished nor overdue. */
   runningCount = 0;
   outputCount = 0;
+  hasTooMuchOutput = false;
   wasSynchronous = false;
   /** Set while a resolved call is wound up, after which the listener hears of it anyway. */
   isResolving = false;
@@ -48,10 +49,6 @@ export class HandlerCalls implements ContextScope {
     this.inputs = inputs;
     this.state = state;
     this.produce = produce!;
-  }
-
-  get hasTooMuchOutput(): boolean {
-    return this.outputCount >= MAX_OUTPUTS || this.#outputBytes >= MAX_OUTPUT_BYTES;
   }
 
   callWithOne(message: Message<unknown>): void {
@@ -90,6 +87,7 @@ export class HandlerCalls implements ContextScope {
   producing(count: number, sizeBytes: number): void {
     this.outputCount += count;
     this.#outputBytes += sizeBytes;
+    this.hasTooMuchOutput = this.outputCount >= MAX_OUTPUTS || this.#outputBytes >= MAX_OUTPUT_BYTES;
     if (count < 0) this.#listener.eased();
   }
 
