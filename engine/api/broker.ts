@@ -14,6 +14,7 @@ import { Reporter } from '../support/reporter.js';
 import type { Consumer } from './consumer.js';
 import { Consumers } from './consumers.js';
 import type { Serialize } from './draft.js';
+import { Fetchers } from './fetchers.js';
 import type { ConnectSettings, SharedHandle } from './options/connect-options.js';
 import type { ConsumerOptions } from './options/consumer-options.js';
 import { STATION_RULES, type StationOptions } from './options/station-options.js';
@@ -46,6 +47,7 @@ export class Broker {
   readonly #pool: Pool;
   readonly #publishers: Publishers;
   readonly #consumers: Consumers;
+  readonly #fetchers = new Fetchers((options) => this.#consumers.create(options));
   readonly #codecs: Codecs;
   readonly #hops: HopRunner;
   readonly #setup: PipelineSetup;
@@ -142,7 +144,8 @@ export class Broker {
   async fetchMessages<Value = Buffer>(options: ConsumerOptions<Value>): Promise<Message<Value>[]> {
     if (this.#closed) throw brokerClosed();
     const tidied = this.#tidied(options);
-    const consumer = (await this.#consumers.fetcherFor(tidied)) as Consumer<Value>;
+    const consumer = (this.#fetchers.repeated(tidied) ??
+      (await this.#fetchers.find(tidied))) as Consumer<Value>;
     return consumer.fetch({ batchSize: tidied.batchSize, batchMaxTimeToWaitMs: tidied.batchMaxTimeToWaitMs });
   }
 

@@ -32,8 +32,6 @@ type CheckedOptions = is.Checked<typeof CONSUMER_RULES>;
 export class Consumers {
   readonly #scope: ConsumingScope;
   readonly #live = new Set<Consumer<unknown>>();
-  /** The consumers behind `fetchMessages`. */
-  readonly #fetchers = new Map<string, Promise<Consumer<unknown>>>();
   #isClosing = false;
 
   constructor(scope: ConsumingScope) {
@@ -118,28 +116,6 @@ export class Consumers {
     });
     this.#live.add(consumer);
     return consumer;
-  }
-
-  /** Calls with the same options share a consumer. */
-  async fetcherFor(given: unknown): Promise<Consumer<unknown>> {
-    const options = is.checkOptions('fetchMessages()', given, CONSUMER_RULES);
-    const key = JSON.stringify({
-      ...options,
-      batchSize: undefined,
-      batchMaxTimeToWaitMs: undefined,
-      deserialize: options.deserialize?.toString(),
-    });
-    for (;;) {
-      const fetcher =
-        this.#fetchers.get(key) ??
-        this.create({ ...options, batchSize: undefined, batchMaxTimeToWaitMs: undefined });
-      this.#fetchers.set(key, fetcher);
-      const forget = (): boolean => this.#fetchers.get(key) === fetcher && this.#fetchers.delete(key);
-      fetcher.catch(forget);
-      const consumer = await fetcher;
-      if (!consumer.receiving.endedBy) return consumer;
-      forget();
-    }
   }
 
   /** Waits for the running handlers until the deadline, and then takes back whatever is unsettled. */

@@ -116,13 +116,17 @@ export function plainPayloadOf(options: ProduceOptions): Payload | undefined {
   return typeof message === 'string' || message instanceof Uint8Array ? message : undefined;
 }
 
-/** Undefined unless every message is plain. */
-export function plainPayloadsOf(messages: readonly ProduceOptions[]): Payload[] | undefined {
+/** Undefined unless every message is plain, and no longer than `maxLength`. */
+export function plainPayloadsOf(
+  messages: readonly ProduceOptions[],
+  maxLength: number,
+): Payload[] | undefined {
   const payloads: Payload[] = [];
   for (let index = 0; index < messages.length; index++) {
     const options = messages[index]!;
     const payload = plainPayloadOf(options);
-    if (payload === undefined || options.asyncProduce !== undefined) return undefined;
+    if (payload === undefined || payload.length > maxLength || options.asyncProduce !== undefined)
+      return undefined;
     payloads.push(payload);
   }
   return payloads;

@@ -72,8 +72,9 @@ export class Producer<Value = unknown> {
     if (!Array.isArray(messages))
       throw is.invalid('The argument of produceBatch()', 'an array of { message }', messages);
     this.#checkRunning();
-    const payloads = this.#takesPlainPayloads ? plainPayloadsOf(messages) : undefined;
-    return (payloads && this.#publisher.publishPlain(payloads)) ?? this.#publishBatch(messages);
+    const { plainLength } = this.#publisher;
+    const payloads = this.#takesPlainPayloads && plainLength >= 0 && plainPayloadsOf(messages, plainLength);
+    return payloads ? this.#publisher.publishPlain(payloads) : this.#publishBatch(messages);
   }
 
   /** Resolves once everything produced so far is confirmed. */

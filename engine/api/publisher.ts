@@ -59,6 +59,11 @@ export class Publisher {
     return !this.#failure && this.#targets.some(hasEnded);
   }
 
+  /** Up to this length, bytes or a string without options need no draft. -1 if all do. */
+  get plainLength(): number {
+    return this.#targets.length === 1 ? this.#targets[0]!.plainLength : -1;
+  }
+
   /** With several stations, the result is that of the first. */
   publish(draft: Draft, watcher?: Watcher): Promise<ProduceResult | undefined> {
     if (this.#failure) this.#throwFailure();
@@ -84,12 +89,10 @@ export class Publisher {
     return true;
   }
 
-  /** Undefined if they must be published as drafts instead. */
-  publishPlain(payloads: Payload[]): Promise<ProduceResult[]> | undefined {
+  /** Only for payloads within `plainLength`. */
+  publishPlain(payloads: Payload[]): Promise<ProduceResult[]> {
+    if (this.#failure) this.#throwFailure();
     const target = this.#targets[0]!;
-    const { plainLength } = target;
-    if (this.#failure || this.#targets.length > 1 || payloads.some(({ length }) => length > plainLength))
-      return undefined;
     target.checkOpen();
     const confirmation = new JointConfirmation(DEFAULT_TIMEOUT_MS, payloads.length);
     target.outlet.addAll(1, payloads, confirmation);

@@ -13,8 +13,6 @@ import { checkPartition } from './partitioning.js';
 /** Calls that nobody awaits cannot be made to wait, so past this much they are refused. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
 
-const MAX_PLAIN_BYTES = 64 * 1024;
-
 /** One station that a publisher writes to. */
 export class Target {
   readonly station: StationBackend;
@@ -39,7 +37,7 @@ export class Target {
     const { schemaId, settings } = this.station;
     if (schemaId !== 0 || this.#partitions > 1) return -1;
     // A character takes up to three bytes.
-    return Math.floor(Math.min(settings.maxMessageBytes, settings.maxMemoryBytes, MAX_PLAIN_BYTES) / 3);
+    return Math.floor(Math.min(settings.maxMessageBytes, settings.maxMemoryBytes) / 3);
   }
 
   checkOpen(): void {

@@ -1,6 +1,6 @@
 import { Conditions } from '../support/conditions.js';
 import { ignore } from '../support/deferred.js';
-import { RingstationError } from '../support/errors.js';
+import type { RingstationError } from '../support/errors.js';
 import { turnIsOver } from '../support/turn.js';
 import { Feed, type FeedSource } from './feed.js';
 import { HandlerCalls, type HandlerOptions } from './handler-calls.js';

@@ -1,4 +1,4 @@
-import { replaceFileInBackground } from './file-header.js';
+import { replaceFileInBackground } from './file-replacement.js';
 import { writeIndex } from './index-file.js';
 import { SegmentList } from './segment-list.js';
 import { removeSegmentFiles, Segment, segmentNamesIn, segmentPath } from './segment.js';

@@ -15,7 +15,6 @@ import type { Volume } from './volume.js';
 
 export const FORMAT_VERSION = 1;
 export const HEADER_BYTES = 96;
-export const TEMPORARY_SUFFIX = '.tmp';
 
 const FIELD_COUNT = 9;
 const NO_BODY = Buffer.alloc(0);
@@ -71,45 +70,4 @@ export function exists(volume: Volume, path: string): boolean {
 
 export function readWhole(volume: Volume, path: string): Buffer {
   return volume.read(path, 0, volume.sizeOf(path));
-}
-
-/** A crash leaves either what was at `path` before, or all of `bytes`. */
-export function replaceFile(
-  volume: Volume,
-  path: string,
-  bytes: Uint8Array,
-  expectedBytes = bytes.length,
-): void {
-  const temporary = path + TEMPORARY_SUFFIX;
-  try {
-    volume.create(temporary, expectedBytes);
-    volume.write(temporary, bytes, 0);
-    volume.sync(temporary);
-  } catch (error) {
-    volume.remove(temporary);
-    throw error;
-  }
-  volume.rename(temporary, path);
-  volume.syncDirectory(dirname(path));
-}
-
-/** The same for a large file: the thread goes on with other work meanwhile. `isWanted` may call it off. */
-export async function replaceFileInBackground(
-  volume: Volume,
-  path: string,
-  bytes: Uint8Array,
-  isWanted: () => boolean,
-): Promise<boolean> {
-  const temporary = path + TEMPORARY_SUFFIX;
-  try {
-    volume.create(temporary, bytes.length);
-    volume.write(temporary, bytes, 0);
-    await volume.syncInBackground(temporary);
-    if (!isWanted()) return false;
-    volume.rename(temporary, path);
-    volume.syncDirectory(dirname(path));
-    return true;
-  } finally {
-    volume.remove(temporary);
-  }
 }

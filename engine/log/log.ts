@@ -1,17 +1,18 @@
 import { randomInt } from 'node:crypto';
 import { join } from 'node:path';
-import { countOf, flagsOf, HAS_STAMPS } from '../frame/envelope.js';
+import { countOf } from '../frame/envelope.js';
 import { markerFrame } from '../frame/frame-builder.js';
-import { Frame, type Stamp } from '../frame/frame.js';
+import type { Stamp } from '../frame/frame.js';
 import { sumOf } from '../support/collections.js';
 import type { Range, RangeSet } from '../support/range-set.js';
-import { HEADER_BYTES, replaceFile } from './file-header.js';
+import { HEADER_BYTES } from './file-header.js';
+import { replaceFile } from './file-replacement.js';
 import { FrameFile } from './frame-file.js';
 import { RecentFrames } from './recent-frames.js';
 import { recoverLog } from './recovery.js';
 import { SegmentIndex } from './segment-index.js';
 import { SegmentList } from './segment-list.js';
-import { RESERVED, segmentOpening } from './segment-opening.js';
+import { noteStamps, RESERVED, segmentOpening } from './segment-opening.js';
 import { Segment, segmentNamesIn, segmentPath } from './segment.js';
 import { NOT_IN_RING, type Span } from './span.js';
 import { createEmptyFile, STARTED, writeTombstone } from './tombstones.js';
@@ -119,8 +120,7 @@ export class Log {
     this.lastTimeMs = Math.max(this.lastTimeMs, Date.now());
     file.append(frame, sequence, this.lastTimeMs);
     index.addFrame(frame, 0);
-    if (flagsOf(frame) & HAS_STAMPS)
-      for (const stamp of new Frame(frame).stamps) this.stamps.set(stamp.source, stamp);
+    noteStamps(this.stamps, frame);
     if (countOf(frame) > 0)
       this.#recent.add(segment.span(offset, frame.length, sequence, this.end, ringPosition));
     this.#isMarkedSynced = false;

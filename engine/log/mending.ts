@@ -1,5 +1,6 @@
 import { countOf, sequenceOf } from '../frame/envelope.js';
-import { readWhole, replaceFile } from './file-header.js';
+import { readWhole } from './file-header.js';
+import { replaceFile } from './file-replacement.js';
 import { INDEX_SUFFIX } from './index-file.js';
 import type { Fault } from './inspection.js';
 import { salvage } from './salvage.js';

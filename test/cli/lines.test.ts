@@ -50,7 +50,7 @@ for (const [form, content, cause] of [
   ['an indented JSON object', JSON.stringify({ RECORDS }, null, 2), /several lines/],
   ['text with CR line endings', CLEAN.replaceAll('\n', '\r'), /CR alone/],
 ]) {
-  test(`${form} is refused by name`, () => assert.rejects(read(content), cause));
+  test(`${String(form)} is refused by name`, () => assert.rejects(read(content), cause));
 }
 
 test('an array on each line is NDJSON', async () => {

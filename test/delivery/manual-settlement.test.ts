@@ -140,6 +140,22 @@ testOnBothStorages('concurrent fetchMessages calls share the messages', async (s
   assert.deepEqual(sorted(idsOf(batches.flat())), range(1, 40));
 });
 
+testOnBothStorages('fetchMessages follows options that are changed in place', async (scene) => {
+  await scene.send(range(1, 6));
+  const options = { stationName: 'jobs', consumerName: 'first', batchSize: 2 };
+  const fetch = async (changes) => idsOf(await scene.broker.fetchMessages(Object.assign(options, changes)));
+  assert.deepEqual(
+    [await fetch(), await fetch()],
+    [
+      [1, 2],
+      [3, 4],
+    ],
+  );
+  assert.deepEqual(await fetch({ consumerName: 'second' }), [1, 2]);
+  assert.deepEqual(await fetch({ consumerName: 'first', batchSize: 1 }), [5]);
+  await assert.rejects(fetch({ batchSise: 1 }), { code: 'INVALID_OPTION' });
+});
+
 testOnBothStorages(
   'a message tells all about itself, and only its first settlement counts',
   async (scene) => {

@@ -167,7 +167,7 @@ export async function producing(t, broker) {
       ['key=a&partition=1', 'a', TEXT, 400, 'INVALID_OPTION', /key and partition/],
     ])
       await assertRefused(
-        send(`POST /stations/never/produce/batch?${query}`, body, type),
+        send('POST /stations/never/produce/batch?'.concat(query), body, type),
         status,
         code,
         message,

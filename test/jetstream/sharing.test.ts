@@ -7,7 +7,7 @@ import { skip, startNats } from '../support/nats.js';
 import { until } from '../support/until.js';
 import { fill, numbered, PATIENT, SHOUT, sorted, textOf, textsIn } from './support.js';
 
-async function collect(t, broker, options, handler = () => {}) {
+async function collect(t, broker, options, handler = (message) => message) {
   const consumer = await broker.consumer({ consumerName: 'workers', ...options });
   defer(t, () => consumer.destroy());
   const seen = [];

@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { compressSegment } from '../../engine/log/compression.js';
-import { replaceFile } from '../../engine/log/file-header.js';
+import { replaceFile } from '../../engine/log/file-replacement.js';
 import { Segment } from '../../engine/log/segment.js';
 import { tempDir } from '../support/broker.js';
 import { FaultyDisk } from './faulty-disk.js';

@@ -56,7 +56,7 @@ test('formats are checked', async () => {
 test('objects, strings and bytes are checked alike, and text is stored as it came', async () => {
   const { store, refuses } = await withSchema(NEEDS_ID);
   const text = '{ "id": 1, "big": 12345678901234567890 }\n';
-  for (const form of [String, Buffer.from, (json) => new TextEncoder().encode(json)]) {
+  for (const form of [String, (json) => Buffer.from(json), (json) => new TextEncoder().encode(json)]) {
     assert.equal((await store(form(text))).getData().toString(), text);
     await refuses(form('{"id":"1"}'), /\/id must be integer/);
     await refuses(form('{"id":'), /not JSON/);

@@ -40,7 +40,7 @@ for (const [change, path, make] of [
   ['a source file is removed', 'workers/a.ts', rmSync],
   ['the compiler’s settings change', 'tsconfig.json', (path) => writeFileSync(path, '{}')],
 ]) {
-  test(`the package is built again when ${change}`, (t) => {
+  test(`the package is built again when ${String(change)}`, (t) => {
     const clone = builtClone(t);
     make(join(clone, path));
     assert.equal(npmCallsOfSetUp(clone), 'run --silent build\n');

@@ -14,7 +14,7 @@ export function startProgram(t, url, args = [], options = {}) {
 /** Runs a shell's command line as a terminal does: `signal` reaches all of its processes, like Ctrl-C. */
 export function startCommandLine(t, line, options = {}) {
   const child = spawn(line, { ...options, shell: true, detached: true });
-  const program = Object.assign(watch(child), { signal: (name) => process.kill(-child.pid, name) });
+  const program = Object.assign(watch(child), { signal: (name) => process.kill(-Number(child.pid), name) });
   // The shell may end before the others, which hold its output open.
   defer(t, () => (child.stdout.readable && program.signal('SIGKILL'), program.exited));
   return program;

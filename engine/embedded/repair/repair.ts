@@ -3,7 +3,8 @@ import { dirname, join, relative } from 'node:path';
 import type { StationSettings } from '../../backend/settings.js';
 import { checkDataDirectory, lockDirectory } from '../../log/directory-lock.js';
 import { DiskVolume } from '../../log/disk-volume.js';
-import { readWhole, replaceFile } from '../../log/file-header.js';
+import { readWhole } from '../../log/file-header.js';
+import { replaceFile } from '../../log/file-replacement.js';
 import { nextTurn } from '../../support/turn.js';
 import { type Mending, survey, type VerifyReport } from './survey.js';
 

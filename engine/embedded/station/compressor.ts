@@ -1,6 +1,6 @@
 import type { Worker } from 'node:worker_threads';
 import type { CompressedSegment, CompressionJob } from '../../log/compression.js';
-import { replaceFileInBackground } from '../../log/file-header.js';
+import { replaceFileInBackground } from '../../log/file-replacement.js';
 import type { Log } from '../../log/log.js';
 import { Segment, segmentPath } from '../../log/segment.js';
 import { Alarm } from '../../support/alarm.js';

@@ -1,5 +1,6 @@
 import { WAY_OUT } from '../../log/damage.js';
-import { encodeFile, exists, type FileKind, readBody, replaceFile } from '../../log/file-header.js';
+import { encodeFile, exists, type FileKind, readBody } from '../../log/file-header.js';
+import { replaceFile } from '../../log/file-replacement.js';
 import type { Volume } from '../../log/volume.js';
 import { parseStoredJson } from '../../serving/station-record.js';
 import { RingstationError } from '../../support/errors.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { TEMPORARY_SUFFIX } from '../../log/file-header.js';
+import { TEMPORARY_SUFFIX } from '../../log/file-replacement.js';
 import type { Volume } from '../../log/volume.js';
 import type { StationRecord } from '../../serving/station-record.js';
 import { nameFrom } from '../../support/names.js';

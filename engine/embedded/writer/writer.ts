@@ -2,7 +2,7 @@ import type { StationSettings } from '../../backend/settings.js';
 import { lockDirectory } from '../../log/directory-lock.js';
 import { DiskVolume, type FileSystem } from '../../log/disk-volume.js';
 import { Authority } from '../../serving/authority.js';
-import { Connection } from '../../serving/connection.js';
+import type { Connection } from '../../serving/connection.js';
 import type { PipelineRecord } from '../../serving/hops/pipeline-record.js';
 import type { StorageCalls, WriterData, WriterOptions } from '../../serving/protocol.js';
 import type { SchemaRegistry } from '../../serving/schema-registry.js';

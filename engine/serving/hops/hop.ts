@@ -8,7 +8,7 @@ import { sumOf } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
-import { DispatchedGroup, type GroupHome } from '../dispatch/dispatched-group.js';
+import type { DispatchedGroup, GroupHome } from '../dispatch/dispatched-group.js';
 import type { Seat } from '../dispatch/holder.js';
 import type { HopResult } from '../protocol.js';
 import { Sequencer } from './sequencer.js';
