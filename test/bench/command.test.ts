@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
 import { tempDir } from '../support/broker.js';
@@ -18,6 +18,8 @@ function cloneWithoutPeers(t) {
   const filter = (path) => !['node_modules', 'package-lock.json', 'dist', 'data'].includes(basename(path));
   for (const path of ['package.json', 'tsconfig.json', 'scripts', 'bench'])
     cpSync(join(root, path), join(clone, path), { recursive: true, preserveTimestamps: true, filter });
+  // A copied folder is new, and would have the package built again.
+  utimesSync(join(clone, 'scripts'), 0, 0);
   mkdirSync(join(clone, 'bench/node_modules'));
   for (const path of ['node_modules', 'dist', 'engine', 'workers', 'schemas', 'bench/node_modules/tinybench'])
     symlinkSync(join(root, path), join(clone, path));

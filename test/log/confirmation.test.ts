@@ -8,7 +8,7 @@ import { openFaultyBroker } from './faulty-broker.js';
 import { entriesIn, entryOf } from './stored.js';
 
 /** Too large for the writer to sync on its own thread. */
-const LARGE = 'x'.repeat(100_000);
+const LARGE = 'x'.repeat(300_000);
 const AUDIT = { stationName: 'events', consumerName: 'audit' };
 
 const segmentsAmong = (paths) => [...paths].filter((path) => path.endsWith('.seg'));

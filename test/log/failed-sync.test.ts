@@ -6,7 +6,7 @@ import { entriesIn } from './stored.js';
 
 for (const [size, doubtful] of [
   ['small', 'doubtful'],
-  ['large', 'x'.repeat(100_000)],
+  ['large', 'x'.repeat(300_000)],
 ]) {
   test(`fault: fsync fails: after a ${size} message, its station refuses writes until it is reopened`, async (t) => {
     const { broker, disk, produce, close, dataDir } = await openFaultyBroker(t);
