@@ -44,7 +44,7 @@ export interface Outlet {
     confirmation?: Confirmation,
     tag?: number,
   ): void;
-  /** The same for a message with a promise of its own. An outlet's messages all have a watcher, or none has. */
+  /** The same for a message with a promise of its own. */
   addAwaited(
     partition: number,
     payload: Payload,

@@ -17,6 +17,7 @@ export class RowPromises implements Confirmation {
   readonly #firstOutcome = new Deferred();
   /** By tag. A Deferred stands for a message that was still undecided when its reaction ran. */
   #outcomes: Outcome[] = [];
+  /** These two are by tag too, with holes for the messages that have no watcher. */
   readonly #watched: Promise<ProduceResult>[] = [];
   readonly #watchers: (Watcher | undefined)[] = [];
   #nextTag = 0;
@@ -25,13 +26,13 @@ export class RowPromises implements Confirmation {
     this.timeoutMs = timeoutMs;
   }
 
-  /** Only before the first outcome. A watcher is given for all of the messages, or for none. */
+  /** Only before the first outcome. */
   add(watcher: Watcher | undefined): Promise<ProduceResult> {
     const promise = this.#firstOutcome.promise.then(this.#nextOutcome);
-    this.count++;
+    const tag = this.count++;
     if (watcher) {
-      this.#watched.push(promise);
-      this.#watchers.push(watcher);
+      this.#watched[tag] = promise;
+      this.#watchers[tag] = watcher;
     }
     return promise;
   }
@@ -67,7 +68,7 @@ export class RowPromises implements Confirmation {
   readonly #nextOutcome = (): ProduceResult | Promise<ProduceResult> => {
     const tag = this.#nextTag++;
     const outcome = this.#outcomes[tag] as ProduceResult | RingstationError | undefined;
-    const watcher = this.#watchers.length > 0 ? this.#watchers[tag] : undefined;
+    const watcher = tag < this.#watchers.length ? this.#watchers[tag] : undefined;
     if (outcome !== undefined && !(outcome instanceof RingstationError)) {
       watcher?.confirmed();
       return outcome;
