@@ -6,6 +6,7 @@ import {
   jsonOf,
   MAX_KEY_BYTES,
   rawPayloadOf,
+  readableBytes,
 } from '../backend/encoding.js';
 import type { Extras, Payload } from '../backend/records.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
@@ -113,7 +114,10 @@ export function draftOf(
 export function plainPayloadOf(options: ProduceOptions): Payload | undefined {
   for (const name in options) if (name !== 'message' && name !== 'asyncProduce') return undefined;
   const message = options?.message;
-  return typeof message === 'string' || message instanceof Uint8Array ? message : undefined;
+  // Bytes that look empty may have lost their memory, which their draft finds out.
+  return typeof message === 'string' || (message instanceof Uint8Array && message.length > 0)
+    ? message
+    : undefined;
 }
 
 /** Undefined unless every message is plain, and no longer than `maxLength`. */
@@ -169,7 +173,8 @@ function serialized(message: unknown, serialize: Serialize<unknown>): Payload {
   } catch (cause) {
     throw new RingstationError('INVALID_MESSAGE', `serialize threw: ${messageOf(cause)}`, { cause });
   }
-  if (typeof payload === 'string' || types.isUint8Array(payload)) return payload;
+  if (typeof payload === 'string') return payload;
+  if (types.isUint8Array(payload)) return readableBytes(payload);
   throw new RingstationError(
     'INVALID_MESSAGE',
     `serialize must return bytes or a string, and returned ${show(payload)}.`,

@@ -34,10 +34,25 @@ export function partitionOfHash(keyHash: number, partitions: number): number {
 
 /** Undefined for a value that is neither bytes nor a string. */
 export function rawPayloadOf(message: unknown): Payload | undefined {
-  if (typeof message === 'string' || message instanceof Uint8Array) return message;
+  if (typeof message === 'string') return message;
+  if (message instanceof Uint8Array) return readableBytes(message);
   if (ArrayBuffer.isView(message))
     return new Uint8Array(message.buffer, message.byteOffset, message.byteLength);
   return !isPlainData(message) && types.isAnyArrayBuffer(message) ? new Uint8Array(message) : undefined;
+}
+
+/** A view that has lost its memory looks empty, and throws only when it is copied, halfway into a frame. */
+export function readableBytes(bytes: Uint8Array): Uint8Array {
+  try {
+    if (bytes.length === 0) bytes.at(0);
+    return bytes;
+  } catch (cause) {
+    throw new RingstationError(
+      'INVALID_MESSAGE',
+      "The message's buffer has been transferred or shrunk. Produce it before that, or produce a copy.",
+      { cause },
+    );
+  }
 }
 
 export function jsonOf(message: unknown): string {
