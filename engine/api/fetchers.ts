@@ -1,7 +1,6 @@
 import { isPlainData } from '../backend/encoding.js';
 import type { Consumer } from './consumer.js';
 import { CONSUMER_RULES } from './options/consumer-options.js';
-
 import * as is from './options/rules.js';
 
 /** These belong to one fetch, and not to its consumer. */

@@ -190,7 +190,11 @@ export class Publisher {
 
   /** What an `asyncProduce` returns, once its message is queued for `target`. */
   #paced(target: Target, timeoutMs: number): Promise<undefined> {
-    if (target.outlet.queuedBytes > QUEUE_BYTES) return (this.#room ??= this.#awaitRoom(target, timeoutMs));
+    if (target.outlet.queuedBytes > QUEUE_BYTES) {
+      // Nothing may follow this message without waiting too.
+      this.#followerLength = -1;
+      return (this.#room ??= this.#awaitRoom(target, timeoutMs));
+    }
     if (this.#callsUntilClock-- > 0) return QUEUED;
     this.#callsUntilClock = CALLS_PER_CLOCK_READING;
     // A loop that awaits resolved promises never reaches the event loop by itself.

@@ -2,7 +2,6 @@ import { watch, type Watcher } from '../backend/producing.js';
 import type { ProduceResult } from '../backend/records.js';
 import type { Draft } from './draft.js';
 import type { Publisher } from './publisher.js';
-
 import * as is from './options/rules.js';
 
 export const stationNamesRule: is.Rule<string[]> = (value, name) => {
