@@ -152,6 +152,8 @@ export class KeyedQueue implements Queue {
     let to = from;
     for (let entry; taken.length < max && (entry = this.#entries.get(to)) && this.#offer(entry, serial);)
       taken.push(to++);
+    // Left in the heap, these would pile up each time that the run is cut short and given back.
+    while (this.#candidates.topRank < to) this.#candidates.pop();
     for (let sequence = from; serial && sequence < to; sequence++) {
       const { next } = this.#entries.get(sequence)!;
       if (next && next.sequence >= to) this.#candidates.push(next.sequence, next.sequence);
