@@ -4,6 +4,7 @@ import { test } from 'node:test';
 import { memphis } from 'ringstation';
 import { assertRefused, batchOf, openStation, readValues, valuesOf } from '../station/helpers.js';
 import { defer } from '../support/broker.js';
+import { textOf } from '../support/lists.js';
 
 async function connectMemphis(t) {
   const connection = await memphis.connect({ dataDir: false, accountId: 1, suppressLogs: true, keyFile: '' });
@@ -72,10 +73,7 @@ test('a message that looks like an unset option is still a message', async (t) =
   for (const message of [-1, null, ''])
     await memphis.produce({ stationName: 'orders', producerName: '', message });
   const messages = await (await memphis.station({ name: 'orders' })).read();
-  assert.deepEqual(
-    messages.map((message) => message.getData().toString()),
-    ['-1', 'null', ''],
-  );
+  assert.deepEqual(messages.map(textOf), ['-1', 'null', '']);
 });
 
 test("lastMessages may stand beside the SDK's default start", async (t) => {

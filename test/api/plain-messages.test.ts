@@ -2,9 +2,10 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { capped, range, readAll, testOnBoth } from '../station/helpers.js';
+import { textOf } from '../support/lists.js';
 
 const queue = (producer, message) => producer.produce({ message, asyncProduce: true });
-const textsIn = async (station) => (await readAll(station)).map((message) => message.getData().toString());
+const textsIn = async (station) => (await readAll(station)).map(textOf);
 
 /** Leaves a frame open in this tick, with a plain message in it. */
 function startBurst(producer) {

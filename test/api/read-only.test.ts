@@ -5,9 +5,8 @@ import { test } from 'node:test';
 import { connect } from 'ringstation';
 import { openBroker, tempDir } from '../support/broker.js';
 import { contentsOf } from '../support/contents.js';
+import { textsOf } from '../support/lists.js';
 import { until } from '../support/until.js';
-
-const textsOf = (messages) => messages.map((message) => message.getData().toString());
 
 test('a read-only broker follows a running app', async (t) => {
   const { broker, dataDir } = await openBroker(t);

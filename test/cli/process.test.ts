@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import { openBroker, tempDir } from '../support/broker.js';
 import { makeCertificates } from '../support/certificates.js';
 import { contentsOf } from '../support/contents.js';
+import { textOf } from '../support/lists.js';
 import { needsProgram } from '../support/needs-program.js';
 import { until } from '../support/until.js';
 import {
@@ -189,8 +190,5 @@ test('--archive-dir is where a tiered station puts what has expired', async (t) 
   const { broker } = await openBroker(t, { dataDir, archiveDir, readOnly: true });
   assert.notDeepEqual(readdirSync(archiveDir), []);
   const archived = await (await broker.findStation('old')).read({ archived: true });
-  assert.deepEqual(
-    archived.map((message) => message.getData().toString()),
-    numbered(1, 3),
-  );
+  assert.deepEqual(archived.map(textOf), numbered(1, 3));
 });

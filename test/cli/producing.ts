@@ -96,10 +96,12 @@ export async function producing(t, { broker, cli, start }) {
 
   await t.test(
     'on a terminal, progress overwrites one line that fits, and clears it at the end',
-    async () => {
+    async (t) => {
       const written = [];
       const terminal = { isTTY: true, columns: 40, write: (text) => written.push(text) };
-      process.env.TERM = 'xterm';
+      const { env } = process;
+      process.env = { ...env, TERM: 'xterm' };
+      t.after(() => void (process.env = env));
       await withProgress(
         () => ({ fraction: 0.5, text: 'far more than there is room for' }),
         () => until(() => written.length >= 2),

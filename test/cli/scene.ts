@@ -5,6 +5,7 @@ import { PassThrough, Readable, Writable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { run } from '../../engine/cli/run.js';
 import { defer } from '../support/broker.js';
+import { range, textsOf } from '../support/lists.js';
 import { startProgram } from '../support/program.js';
 
 export const TOKEN = 'the-token-of-the-tests';
@@ -85,8 +86,7 @@ export async function assertFails(exited, expectedCode, cause) {
   return outcome;
 }
 
-export const numbered = (first, last) =>
-  Array.from({ length: last - first + 1 }, (_, index) => `${first + index}`);
+export const numbered = (first, last) => range(first, last).map(String);
 
 export const linesOf = (texts) => texts.map((text) => `${text}\n`).join('');
 
@@ -97,8 +97,7 @@ export async function fill(broker, name, messages, options = {}) {
 }
 
 export async function textsIn(broker, name) {
-  const messages = await (await broker.findStation(name)).read({ limit: Infinity });
-  return messages.map((message) => message.getData().toString());
+  return textsOf(await (await broker.findStation(name)).read({ limit: Infinity }));
 }
 
 /** Fails each message of the station for the group "failing". */

@@ -8,7 +8,6 @@ export { lettersIn, numbers } from '../sinks/stations.js';
 
 export const fixture = (name) => new URL(`./fixtures/${name}.js`, import.meta.url);
 export const valueOf = (message) => message.getDataAsJson();
-export const sorted = (values) => values.toSorted((a, b) => a - b);
 export const keyed = (keyOf) => (value) => ({ producerPartitionKey: keyOf(value) });
 
 export function fail(reason = 'no good') {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openBroker } from '../support/broker.js';
 import { readPage, startProgramIn } from '../support/docs.js';
+import { sorted } from '../support/lists.js';
 import { until } from '../support/until.js';
 import { openDashboard, openPage, serveBroker, TOKEN } from './browser.js';
 import { button, focused, makeDeadLetters, MARKUP, region, shows } from './helpers.js';
@@ -88,10 +89,7 @@ export function overviewTests() {
       'group billing',
     ])
       lefts.push((await picture.getByRole('link', { name }).boundingBox()).x);
-    assert.deepEqual(
-      lefts,
-      [...new Set(lefts)].sort((a, b) => a - b),
-    );
+    assert.deepEqual(lefts, sorted(new Set(lefts)));
 
     await picture.getByRole('link', { name: 'group billing' }).press('Enter');
     const cells = region(page, 'Groups').getByRole('row', { name: 'billing' }).getByRole('cell');

@@ -2,11 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tempDir } from '../support/broker.js';
-import { startProgram, withPreload } from '../support/program.js';
+import { CLEAN_EXIT, startProgram, withPreload } from '../support/program.js';
 import { range, Scene, sorted, testInBothPlaces } from './scene.js';
 
 const fixture = (name) => new URL(`fixtures/${name}`, import.meta.url);
-const CLEAN_EXIT = { code: 0, signal: null, stdout: '', stderr: '' };
 
 /** Hands the scene's directory to a program of its own. */
 async function handOver(scene, ending, options = {}) {

@@ -6,13 +6,12 @@ import { defer, openBroker, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
 import { runScript } from './fixtures/scripted.js';
 
+export { range, sorted } from '../support/lists.js';
+
 export const PLACES = ['calling thread', 'pool'];
 export const STORAGE_TYPES = ['disk', 'memory'];
 export const MONTH_MS = 30 * 24 * 3600 * 1000;
 
-/** The integers from `first` to `last`, both included. */
-export const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
-export const sorted = (numbers) => numbers.toSorted((a, b) => a - b);
 export const idsOf = (messages) => messages.map((message) => message.getDataAsJson().id);
 
 /** A broker with the station `jobs`, and the means to drive and observe the handler in fixtures/scripted.js. */

@@ -30,15 +30,14 @@ test('the program in docs/http.md serves its curl commands, and stops', { skip }
     '// To stop:',
     'console.log(server.url); await process.stdin.toArray();',
   );
-  process.env.TOKEN = TOKEN;
-  const { program: app } = startProgramIn(t, ['```js', '// app.mjs', source, '```'].join('\n'));
+  const { program: app } = startProgramIn(t, ['```js', '// app.mjs', source, '```'].join('\n'), { TOKEN });
   const url = (await until(() => app.stdout)).trim();
 
   const commands = replaced(blocksOf(PAGE, 'sh').join(''), 'http://127.0.0.1:4444', url);
   const [definition, produce, consume, ack, ...rest] = commands.split('\n').filter(Boolean);
   assert.deepEqual(rest, []);
   const run = async (line) =>
-    JSON.parse((await shell(t, `${definition}\n${line}`, { no_proxy: '*' })).stdout);
+    JSON.parse((await shell(t, `${definition}\n${line}`, { TOKEN, no_proxy: '*' })).stdout);
   assert.equal((await run(produce)).sequence, 1);
   const [{ message, receipt }] = await run(consume);
   assert.equal(message, '{"id":1}');

@@ -4,6 +4,7 @@ import { createServer, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { defer, openBroker, tempDir } from '../support/broker.js';
+import { sorted } from '../support/lists.js';
 import { until } from '../support/until.js';
 import { startExample, startFromSource } from './example.js';
 
@@ -50,10 +51,7 @@ test('it listens on loopback, and stores only well-formed deliveries, once each'
   assert.equal(await post('large', Buffer.alloc(1024 * 1024 + 1)), 413);
 
   const statuses = await Promise.all([post('a'), post('a'), post('a')]);
-  assert.deepEqual(
-    statuses.toSorted((a, b) => a - b),
-    [200, 200, 202],
-  );
+  assert.deepEqual(sorted(statuses), [200, 200, 202]);
   await until(() => program.stdout.includes('Processed a'));
   assert.equal((await stop()).code, 0);
   assert.deepEqual(await storedIn(t, dataDir), { messages: 1, lag: 0 });

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { test } from 'node:test';
 import { assertRefused, assertStats, capped, KIB, range, readValues, valuesOf } from '../station/helpers.js';
 import { until } from '../support/until.js';
-import { attachGate, openSharedBroker, pipelineOn, testOnBoth } from './scene.js';
+import { openSharedBroker, pipelineOn, testOnBoth } from './scene.js';
 
 const { broker } = await openSharedBroker();
 
@@ -38,7 +38,7 @@ test('calls overlap up to the least parallelism in the chain', async () => {
 });
 
 testOnBoth(broker, 'idle() waits for inputs, which readers do not see', {}, async (pipeline, t) => {
-  const open = await attachGate(t, pipeline);
+  const open = await pipeline.attachGate(t);
   await pipeline.send(1, 2, 3);
   let isIdle = false;
   const idle = broker.idle().then(() => (isIdle = true));
@@ -58,7 +58,7 @@ testOnBoth(
   async (pipeline, t) => {
     const { attach, detach, send, run, steps } = pipeline;
     await send(1);
-    const open = await attachGate(t, pipeline);
+    const open = await pipeline.attachGate(t);
     await send(2);
     await attach('double');
     await send(3);
@@ -81,7 +81,7 @@ testOnBoth(
   {},
   async (pipeline, t) => {
     const { attach, send, output } = pipeline;
-    const open = await attachGate(t, pipeline);
+    const open = await pipeline.attachGate(t);
     await attach('add', { inputs: { amount: 10 } });
     await attach('double');
     await send(...range(1, 20));
@@ -103,7 +103,7 @@ for (const retentionType of ['messages', 'bytes']) {
     `retention by ${retentionType} spares the inputs`,
     { retentionType, retentionValue: 1 },
     async (pipeline, t) => {
-      const open = await attachGate(t, pipeline);
+      const open = await pipeline.attachGate(t);
       await pipeline.send(...range(1, 20));
       await pipeline.station.compact();
       open();
@@ -124,7 +124,7 @@ testOnBoth(broker, 'processed inputs are deleted', {}, async ({ attach, run, sta
 });
 
 testOnBoth(broker, 'waiting inputs count towards maxBacklog', capped('reject'), async (pipeline, t) => {
-  const open = await attachGate(t, pipeline);
+  const open = await pipeline.attachGate(t);
   await pipeline.send(1, 2, 3);
   await assertRefused(pipeline.send(4), 'STATION_FULL').finally(open);
   assert.deepEqual(await pipeline.output(), [1, 2, 3]);
@@ -161,7 +161,7 @@ for (const cap of [capped('wait'), { storageType: 'memory', maxMemoryBytes: 64 *
 
 test('purge() and destroy() take the waiting inputs with them', async (t) => {
   const [purged, destroyed] = [await pipelineOn(broker), await pipelineOn(broker)];
-  const gates = [await attachGate(t, purged), await attachGate(t, destroyed)];
+  const gates = [await purged.attachGate(t), await destroyed.attachGate(t)];
   await Promise.all([purged.send(1, 2, 3), destroyed.send(1, 2, 3)]);
   await Promise.all([purged.station.purge(), destroyed.station.destroy()]);
   for (const open of gates) open();

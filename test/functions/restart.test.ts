@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { readValues, runProgram } from '../station/helpers.js';
 import { openBroker, tempDir } from '../support/broker.js';
 import { until } from '../support/until.js';
-import { attachGate, multiplying, pipelineOn, writeFiles } from './scene.js';
+import { multiplying, pipelineOn, writeFiles } from './scene.js';
 
 test('functions, their counts and their backlog survive a restart', async (t) => {
   const first = await openBroker(t, { threads: 1 });
@@ -16,7 +16,7 @@ test('functions, their counts and their backlog survive a restart', async (t) =>
     await run(1);
   }
   await inMemory.attach('double');
-  const open = await attachGate(t, before);
+  const open = await before.attachGate(t);
   await before.attach('double');
   await before.send(2);
   await before.detach('double');

@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { test } from 'node:test';
 import { stationOn } from '../schemas/scene.js';
 import { batchOf, readValues } from '../station/helpers.js';
 import { tempDir } from '../support/broker.js';
+import { attachGate } from '../support/gate.js';
+import { testEachStorageType } from '../support/storage-types.js';
 
 export { openSharedBroker } from '../schemas/scene.js';
 
@@ -25,17 +26,18 @@ export async function pipelineOn(broker, options = {}) {
       broker.attachFunction({ stationName, name, module: STEPS, export: name, asJson: true, ...more }),
     attachModule: (module, more = {}) =>
       broker.attachFunction({ stationName, name: 'custom', module, ...more }),
+    /** Resolves to the function that opens it. */
+    attachGate: async (t) => (await attachGate(t, broker, stationName)).open,
     detach: (name) => broker.detachFunction({ stationName, name }),
     steps: async () => (await station.stats()).functions,
   };
 }
 
 /** Runs the test on a disk station and on a memory station. */
-export function testOnBoth(broker, name, options, body) {
-  for (const storageType of ['disk', 'memory'])
-    void test(`${name} (${storageType})`, async (t) =>
-      body(await pipelineOn(broker, { storageType, ...options }), t));
-}
+export const testOnBoth = (broker, name, options, body) =>
+  testEachStorageType(name, async (t, storageType) =>
+    body(await pipelineOn(broker, { storageType, ...options }), t),
+  );
 
 /** Writes the files into a new folder, and returns the path of the first. */
 export function writeFiles(t, files) {
@@ -45,13 +47,6 @@ export function writeFiles(t, files) {
     writeFileSync(join(folder, name), String(text));
   }
   return join(folder, Object.keys(files)[0]);
-}
-
-/** Attaches a function that holds every message back until the returned function is called. */
-export async function attachGate(t, { attach }) {
-  const path = join(tempDir(t), 'open');
-  await attach('gate', { inputs: { path } });
-  return () => writeFileSync(path, '');
 }
 
 /** The source of a function that multiplies a number. */

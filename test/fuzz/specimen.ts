@@ -3,7 +3,7 @@ import { filesOn, machineWith, runOn } from '../simulation/machine.ts';
 import { Random } from '../simulation/random.ts';
 
 export const LOGS = ['1', '2', 'dead-letters'];
-export const SCHEMA = { schemaName: 'text', schemaType: 'avro', schemaContent: '"string"' };
+const SCHEMA = { schemaName: 'text', schemaType: 'avro', schemaContent: '"string"' };
 export const directoryOf = (log) => `${MOUNT}/app/data/stations/events/${log}`;
 
 /** Everything about each stored message, by sequence. */

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { Progress } from '../../engine/group/progress.js';
-import { ascending, holds, integersIn, longList, rangesUpTo } from '../support-code/property.js';
+import { holds, integersIn, longList, rangesUpTo } from '../support-code/property.js';
+import { sorted } from '../support/lists.js';
 import { memoryShelf } from './memory-shelf.js';
 
 const stateOf = (progress) => ({
@@ -30,7 +31,7 @@ test('a restored Progress has what was settled or spent, and the failures of the
       if (name === 'save') {
         shelf.save();
         assert.deepEqual(stateOf(new Progress(shelf, 'key')), {
-          settled: ascending(new Set([...settled, ...spent])),
+          settled: sorted(new Set([...settled, ...spent])),
           failures: new Map([...failures].filter(([sequence]) => !spent.has(sequence))),
         });
       } else if (name !== 'fail') {
@@ -41,7 +42,7 @@ test('a restored Progress has what was settled or spent, and the failures of the
         progress.setFailure(from, failures.get(from));
       }
     });
-    assert.deepEqual(stateOf(progress), { settled: ascending(settled), failures });
+    assert.deepEqual(stateOf(progress), { settled: sorted(settled), failures });
     const unsettled = integersIn([[1, 100]]).filter((sequence) => !settled.has(sequence));
     assert.equal(progress.floor, unsettled[0]);
     assert.equal(progress.unsettledBefore(40), unsettled.filter((sequence) => sequence < 40).length);

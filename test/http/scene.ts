@@ -5,6 +5,7 @@ import * as https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { serve } from 'ringstation/http';
 import { defer } from '../support/broker.js';
+import { textOf } from '../support/lists.js';
 
 export const TOKEN = 'test-token';
 
@@ -66,5 +67,4 @@ export async function storedIn(broker, name, options) {
   return station.read({ limit: Infinity, ...options });
 }
 
-export const textsIn = async (broker, name) =>
-  (await storedIn(broker, name)).map((message) => message.getData().toString());
+export const textsIn = async (broker, name) => (await storedIn(broker, name)).map(textOf);

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { textOf } from '../support/lists.js';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { bare, ELECTIONS_MS, fill, join, ownCluster, SHOUT, textOf } from './support.js';
+import { bare, ELECTIONS_MS, fill, join, ownCluster, SHOUT } from './support.js';
 
 describe('a cluster', { skip, concurrency: true }, () => {
   test('that gains its third server late gets the definitions there too', async (t) => {

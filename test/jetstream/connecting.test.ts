@@ -1,18 +1,18 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
 import { join as joinPath } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { inspect } from 'node:util';
 import { connect } from 'ringstation';
 import { defer, tempDir } from '../support/broker.js';
 import { makeCertificates } from '../support/certificates.js';
+import { textOf } from '../support/lists.js';
 import { skip, startNats } from '../support/nats.js';
 import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
-import { fill, join, ownNats, PATIENT, SHOUT, textOf, textsIn } from './support.js';
+import { fill, join, ownNats, PATIENT, SHOUT, textsIn } from './support.js';
 
 const SECRET = 'hunter2-secret';
 
@@ -76,9 +76,9 @@ async function listen(t, onSocket) {
 }
 
 describe('connecting to NATS', { skip, concurrency: true }, () => {
-  let directory, own, foreign, client, withAccounts, withToken, withTls;
+  const directory = tempDir({ after });
+  let own, foreign, client, withAccounts, withToken, withTls;
   before(async () => {
-    directory = mkdtempSync(joinPath(tmpdir(), 'ringstation-'));
     mkdirSync(joinPath(directory, 'foreign'));
     own = makeCertificates(directory);
     foreign = makeCertificates(joinPath(directory, 'foreign'));
@@ -89,10 +89,7 @@ describe('connecting to NATS', { skip, concurrency: true }, () => {
       ),
     );
   });
-  after(async () => {
-    await Promise.all([withAccounts, withToken, withTls].map((nats) => nats.stop()));
-    rmSync(directory, { recursive: true });
-  });
+  after(() => Promise.all([withAccounts, withToken, withTls].map((nats) => nats.stop())));
 
   test('a token works, by host name and port', (t) =>
     assertWorks(t, { host: 'localhost', port: withToken.port, connectionToken: SECRET }, 'token'));

@@ -13,11 +13,10 @@ test('the program and the command in docs/jetstream.md run as written', { skip }
   const { manager } = await bare(t, servers);
   const hasThreeServers = () => manager.streams.add({ name: 'probe', num_replicas: 3 }).catch(() => false);
   await until(hasThreeServers, ELECTIONS_MS);
-  // This file has a process of its own.
-  Object.assign(process.env, { NATS_SERVERS: servers.join(), RINGSTATION_NATS_TOKEN: 'token' });
+  const env = { NATS_SERVERS: servers.join(), RINGSTATION_NATS_TOKEN: 'token' };
   const text = readPage('docs/jetstream.md');
 
-  const { program, directory } = startProgramIn(t, text);
+  const { program, directory } = startProgramIn(t, text, env);
   assert.deepEqual(await program.exited, { code: 0, signal: null, stdout: 'billing order 1\n', stderr: '' });
 
   const { broker } = await openBroker(t, { dataDir: joinPath(directory, 'data') });
@@ -25,7 +24,10 @@ test('the program and the command in docs/jetstream.md run as written', { skip }
   await broker.close();
   const command = joinPath(ROOT, JSON.parse(readPage('package.json')).bin.ringstation);
   const line = text.match(/```sh\n(.*?)```/s)[1].replace('npx ringstation', `node "${command}"`);
-  const { code, stdout, stderr } = await startCommandLine(t, line, { cwd: directory }).exited;
+  const { code, stdout, stderr } = await startCommandLine(t, line, {
+    cwd: directory,
+    env: { ...process.env, ...env },
+  }).exited;
   assert.equal(code, 0, stderr);
   assert.match(stdout, /^events +2 /m);
 

@@ -3,9 +3,10 @@ import { describe, test } from 'node:test';
 import { migrate } from 'ringstation';
 import { openBroker } from '../support/broker.js';
 import { contentsOf } from '../support/contents.js';
+import { textOf } from '../support/lists.js';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { fill, join, numbered, ownNats, PATIENT, SHOUT, textOf, textsIn } from './support.js';
+import { fill, join, numbered, ownNats, PATIENT, SHOUT, textsIn } from './support.js';
 
 const contentOf = (message) => [
   textOf(message),

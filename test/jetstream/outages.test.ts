@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { textOf } from '../support/lists.js';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { fill, join, ownNats, textOf, textsIn } from './support.js';
+import { fill, join, ownNats, textsIn } from './support.js';
 
 async function consuming(t, options = {}) {
   const nats = await ownNats(t);

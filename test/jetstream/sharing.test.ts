@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import { after, before, describe, test } from 'node:test';
 import { connect } from 'ringstation';
 import { defer } from '../support/broker.js';
+import { textOf } from '../support/lists.js';
 import { skip, startNats } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { fill, numbered, PATIENT, SHOUT, sorted, textOf, textsIn } from './support.js';
+import { fill, numbered, PATIENT, SHOUT, sorted, textsIn } from './support.js';
 
 async function collect(t, broker, options, handler = (message) => message) {
   const consumer = await broker.consumer({ consumerName: 'workers', ...options });

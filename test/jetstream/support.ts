@@ -3,6 +3,7 @@ import { jetstreamManager } from '@nats-io/jetstream';
 import { connect as connectBare } from '@nats-io/transport-node';
 import { connect } from 'ringstation';
 import { defer } from '../support/broker.js';
+import { range, textOf } from '../support/lists.js';
 import { startNats, startNatsCluster } from '../support/nats.js';
 import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
@@ -16,9 +17,8 @@ export const ELECTIONS_MS = 90_000;
 export const SHOUT =
   'data:text/javascript,export default (p, h) => ({ processedMessage: Buffer.from(p + "!"), processedHeaders: h })';
 
-export const textOf = (message) => message.getData().toString();
 export const sorted = (texts) => [...texts].toSorted((a, b) => a.localeCompare(b));
-export const numbered = (count, from = 1) => Array.from({ length: count }, (_, index) => `${from + index}`);
+export const numbered = (count, from = 1) => range(from, from + count - 1).map(String);
 
 export async function ownNats(t, options) {
   const nats = await startNats(options);

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { textOf } from '../support/lists.js';
 import { skip } from '../support/nats.js';
 import { until } from '../support/until.js';
-import { bare, fill, join, numbered, ownNats, SHOUT, startApp, textOf, textsIn } from './support.js';
+import { bare, fill, join, numbered, ownNats, SHOUT, startApp, textsIn } from './support.js';
 
 const UNDEPLOYED = `${SHOUT}; if (process.env.LACKS_FUNCTION) throw new Error("not deployed")`;
 

@@ -1,18 +1,17 @@
 import assert from 'node:assert/strict';
 import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join, normalize } from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 import { snapshotOf } from '../log/stored.js';
-import { defer } from '../support/broker.js';
+import { defer, tempDir } from '../support/broker.js';
 import { copyWorkingTree, DOUBLED_ON_THE_POOL, installApp, ROOT, roundTrip, run } from './project.js';
 
 const GIT_SETTINGS = ['user.name=Test', 'user.email=test@example.com', 'commit.gpgsign=false'];
 
 describe('the package, installed from a git URL', () => {
-  const directory = mkdtempSync(join(tmpdir(), 'ringstation-'));
+  const directory = tempDir({ after });
   let repository;
   let app;
 
@@ -29,7 +28,6 @@ describe('the package, installed from a git URL', () => {
     );
     app = await installApp(directory, `git+${pathToFileURL(repository).href}`);
   });
-  after(() => rmSync(directory, { recursive: true, force: true }));
 
   /** Gives the app one of the checkout's development tools until the test ends. */
   function lend(t, name) {

@@ -4,6 +4,7 @@ import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { range, testOnPool } from '../delivery/scene.js';
 import { tempDir } from '../support/broker.js';
+import { textOf } from '../support/lists.js';
 import { until } from '../support/until.js';
 import { fixture, sharedCounter } from './fixture.js';
 
@@ -14,7 +15,7 @@ async function outputOf(scene, moduleOptions, consumerOptions = {}) {
   await consumer.consume(moduleOptions);
   await scene.broker.produce({ stationName: 'jobs', message: '6' });
   await consumer.idle();
-  return (await out.read()).map((message) => message.getData().toString());
+  return (await out.read()).map(textOf);
 }
 
 for (const [shape, module, name, expected] of [

@@ -1,16 +1,6 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import {
-  cpSync,
-  renameSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+import { cpSync, renameSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { connect, repair, verify } from 'ringstation';
@@ -18,20 +8,20 @@ import { survey } from '../../engine/embedded/repair/survey.js';
 import { nextTurn } from '../../engine/support/turn.js';
 import { openBroker, tempDir } from '../support/broker.js';
 import { contentsOf } from '../support/contents.js';
+import { range } from '../support/lists.js';
 import { until } from '../support/until.js';
 
-const template = mkdtempSync(join(tmpdir(), 'ringstation-'));
+const template = tempDir({ after });
 const COUNT = 120;
 const textOf = (sequence) =>
   `<${sequence}>${createHash('sha512').update(`${sequence}`).digest('hex').repeat(100)}`;
 const segment = (base, suffix = 'seg') => `stations/events/1/${String(base).padStart(16, '0')}.${suffix}`;
-const sequences = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
 
 // One frame a message. 1 to 30 are compressed, 31 to 60 and 61 to 90 are sealed, and the rest are in the last segment.
 before(async () => {
   const broker = await connect({ dataDir: template });
   const station = await broker.station({ name: 'events' });
-  for (const sequence of sequences(1, COUNT)) {
+  for (const sequence of range(1, COUNT)) {
     await broker.produce({ stationName: 'events', message: textOf(sequence) });
     if (sequence % 30 === 0 && sequence < COUNT) await station.compact();
     if (sequence === 30) await station.update({ compression: false });
@@ -43,7 +33,6 @@ before(async () => {
   await broker.produce({ stationName: 'other', message: { fine: true } });
   await broker.close();
 });
-after(() => rmSync(template, { recursive: true }));
 
 function damagedCopy(t, damage) {
   const dataDir = tempDir(t);
@@ -120,7 +109,7 @@ for (const [name, [damage, lost]] of Object.entries(CASES)) {
     assert.equal((await repair(dataDir)).movedTo, undefined);
 
     const { broker } = await openBroker(t, { dataDir });
-    const kept = sequences(1, COUNT).filter((at) => !lost.some(([first, last]) => at >= first && at <= last));
+    const kept = range(1, COUNT).filter((at) => !lost.some(([first, last]) => at >= first && at <= last));
     const stored = await (await broker.findStation('events')).read({ limit: 1000 });
     assert.deepEqual(
       stored.map((message) => [message.getSequenceNumber(), message.getData().toString()]),

@@ -14,10 +14,9 @@ import {
   runProgram,
 } from '../station/helpers.js';
 import { tempDir } from '../support/broker.js';
-import { withPreload } from '../support/program.js';
+import { CLEAN_EXIT, withPreload } from '../support/program.js';
 
 const fixture = (name) => new URL(`fixtures/${name}`, import.meta.url);
-const CLEAN_EXIT = { code: 0, signal: null, stdout: '', stderr: '' };
 
 /** The bytes of text and of unshared memory in a message that has been posted. What was moved has none left. */
 function copiedBytesOf(value) {
@@ -56,7 +55,8 @@ test('guarantee 10: if the writer dies, every waiting produce rejects, and what 
   const [writer] = await started;
   await producer.produce({ message: 1 });
   const consumer = await join();
-  await consumer.consume(() => new Promise(() => {}));
+  const handler = new AbortController();
+  await consumer.consume(async () => void (await once(handler.signal, 'abort')));
   const waiting = [
     producer.produce({ message: 2, ackWaitSec: Infinity }),
     producer.produceBatch([{ message: 3, ackWaitSec: Infinity }]),
@@ -68,6 +68,8 @@ test('guarantee 10: if the writer dies, every waiting produce rejects, and what 
   await writer.terminate();
   await Promise.all(waiting);
   await assertRefused(producer.produce({ message: 5 }), 'WRITER_DIED');
+  // Otherwise close() waits for the handler until its deadline.
+  handler.abort();
   assert.deepEqual(await readValues((await restart()).station), [1]);
 });
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { openBroker } from '../support/broker.js';
+import { textOf } from '../support/lists.js';
 import { until } from '../support/until.js';
 import { recordOf } from './fixtures/records.js';
 import { startWorker } from './start-worker.js';
@@ -23,7 +24,7 @@ for (const [what, sizeBytes] of [
 
     assert.equal((await behind).sequence, 2);
     assert.equal((await producer.produce({ message: 'after' })).sequence, 3);
-    const texts = (await station.read()).map((message) => message.getData().toString());
+    const texts = (await station.read()).map(textOf);
     assert.deepEqual(texts, ['before', 'behind', 'after']);
   });
 }

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { textOf } from '../support/lists.ts';
 import { MOUNT } from './disk/file-system.ts';
 import { filesOn, machineWith, runOn } from './machine.ts';
 import { Random } from './random.ts';
-import { textOf } from './workloads/ledger.ts';
 import { STEP_URL } from './world.ts';
 
 const stationName = 'events';

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openBroker } from '../support/broker.js';
+import { sorted } from '../support/lists.js';
 import { until } from '../support/until.js';
 import { collect, countIn, lettersIn, numbers, send, to, valuesIn, withSink } from './stations.js';
 
 const CAP = 10;
-const ascending = (values) => values.toSorted((a, b) => a - b);
 
 test('guarantee 12: under back-pressure', async (t) => {
   const { broker } = await openBroker(t);
@@ -89,8 +89,8 @@ test('guarantee 12: under back-pressure', async (t) => {
         await destination.destroy();
         await drained(source);
         const after = await valuesIn(broker, destination.name);
-        assert.deepEqual(ascending([...new Set([...before, ...after])]), numbers(100));
-        assert.deepEqual(after, ascending([...new Set(after)]));
+        assert.deepEqual(sorted([...new Set([...before, ...after])]), numbers(100));
+        assert.deepEqual(after, sorted([...new Set(after)]));
       },
     );
   }
@@ -137,10 +137,7 @@ test('guarantee 12: under back-pressure', async (t) => {
     assert.deepEqual(await valuesIn(broker, 'east'), numbers(1000));
     assert.deepEqual(await valuesIn(broker, 'west'), [...numbers(500, 500), ...numbers(500)]);
     // Only the way back is refused.
-    assert.deepEqual(
-      ascending((await lettersIn(stations[0])).map(([, , value]) => value)),
-      numbers(500, 500),
-    );
+    assert.deepEqual(sorted((await lettersIn(stations[0])).map(([, , value]) => value)), numbers(500, 500));
   });
 
   await t.test('a full memory destination gets everything as its consumer makes room', async () => {

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { openBroker, tempDir } from '../support/broker.js';
+import { attachGate } from '../support/gate.js';
 import { startProgram } from '../support/program.js';
 import { until } from '../support/until.js';
 import {
@@ -17,16 +18,6 @@ import {
   withSink,
 } from './stations.js';
 
-/** Attaches a function that holds the value 0 until `open` is called. */
-async function attachGate(t, broker, stationName) {
-  const directory = tempDir(t);
-  await attachStep(broker, stationName, 'gate', { inputs: { directory } });
-  return {
-    reached: () => until(() => existsSync(join(directory, 'reached'))),
-    open: () => writeFileSync(join(directory, 'open'), ''),
-  };
-}
-
 test('in a running pipeline', async (t) => {
   const { broker } = await openBroker(t);
 
@@ -34,7 +25,7 @@ test('in a running pipeline', async (t) => {
     const source = await withSink(broker, 'first', { toStation: 'second' });
     await withSink(broker, 'second', { toStation: 'third' });
     await attachStep(broker, 'second', 'double');
-    const gate = await attachGate(step, broker, 'first');
+    const gate = await attachGate(step, broker, 'first', { only: 0 });
     const [near, far] = [await collect(broker, 'first'), await collect(broker, 'third')];
     await send(broker, 'first', numbers(50));
     const seen = [
@@ -53,7 +44,7 @@ test('in a running pipeline', async (t) => {
       async (step) => {
         const name = `purged-${storageType}`;
         const station = await broker.station({ name, storageType });
-        const gate = await attachGate(step, broker, name);
+        const gate = await attachGate(step, broker, name, { only: 0 });
         await send(broker, name, [0]);
         await gate.reached();
         await station.purge();

@@ -1,6 +1,8 @@
+import { range } from '../support/lists.js';
+
 export const fixture = (name) => new URL(`./fixtures/${name}.js`, import.meta.url);
 
-export const numbers = (count, first = 0) => Array.from({ length: count }, (_, index) => first + index);
+export const numbers = (count, first = 0) => range(first, first + count - 1);
 
 export async function* pagesOf(station, partition) {
   for (let from = 1; ;) {

@@ -1,3 +1,5 @@
+import { sorted } from '../support/lists.js';
+
 /** Caches, heaps, retention and the idempotency window are all full by then. */
 export const WARM_UP_MS = 120_000;
 /** Fewer samples than this after the warm-up say nothing about a trend. */
@@ -15,7 +17,7 @@ export const MEASURES = {
 };
 
 export function medianOf(samples, measure) {
-  const values = samples.flatMap((sample) => sample[measure] ?? []).toSorted((a, b) => a - b);
+  const values = sorted(samples.flatMap((sample) => sample[measure] ?? []));
   return values[values.length >> 1];
 }
 

@@ -1,10 +1,11 @@
 // npm run soak. Two apps take the same load and thread deaths. One is also killed and restarted; the other never
 // is, because a restart would hide a leak.
 import { randomInt } from 'node:crypto';
-import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError, program } from 'commander';
+import { bytesIn } from '../support/contents.js';
 import { ALL_FAULTS, runRounds, THREAD_FAULTS } from './faults.js';
 import { judgeGrowth, MEASURES, medianOf, thirdsOf, WARM_UP_MS } from './growth.js';
 import { Subject } from './subject.js';
@@ -52,13 +53,6 @@ const show = (measure, value) =>
     ? ''
     : (value / MEASURES[measure].unit).toLocaleString('en', { maximumFractionDigits: 1 });
 const printRow = (cells) => console.log(cells.map((cell) => cell.padStart(17)).join(''));
-
-function bytesIn(directory) {
-  return readdirSync(directory, { recursive: true }).reduce(
-    (sum, name) => sum + (statSync(join(directory, name), { throwIfNoEntry: false })?.size ?? 0),
-    0,
-  );
-}
 
 function takeSample() {
   if (!longLived.usage.residentBytes) return;

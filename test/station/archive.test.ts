@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { openBroker, tempDir } from '../support/broker.js';
+import { bytesIn } from '../support/contents.js';
 import {
   assertRefused,
   batchOf,
-  bytesIn,
   drain,
   KIB,
   MIB,

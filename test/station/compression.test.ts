@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test } from 'node:test';
+import { bytesIn } from '../support/contents.js';
 import { until } from '../support/until.js';
 import {
   batchOf,
-  bytesIn,
   drain,
   KIB,
   MIB,

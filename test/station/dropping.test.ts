@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { sorted } from '../support/lists.js';
 import { until } from '../support/until.js';
 import {
   assertStats,
@@ -69,9 +70,6 @@ for (const [whenFull, kept] of [
       await until(() => Date.now() > storedMs);
     }
     await broker.idle();
-    assert.deepEqual(
-      valuesOf(await drain(await join())).toSorted((a, b) => a - b),
-      kept,
-    );
+    assert.deepEqual(sorted(valuesOf(await drain(await join()))), kept);
   });
 }

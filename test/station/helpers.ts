@@ -1,19 +1,18 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { test } from 'node:test';
+import { existsSync, readdirSync } from 'node:fs';
 import { RingstationError } from 'ringstation';
 import { borrowBroker } from '../support/borrowed-broker.js';
 import { openBroker } from '../support/broker.js';
 import { startProgram } from '../support/program.js';
+import { testEachStorageType } from '../support/storage-types.js';
 import { until } from '../support/until.js';
+
+export { range } from '../support/lists.js';
 
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
 export const MONTH_MS = 30 * 24 * 3600 * 1000;
 
-/** The whole numbers from `first` to `last`. */
-export const range = (first, last) => Array.from({ length: last - first + 1 }, (_, index) => first + index);
 export const batchOf = (values, options = {}) => values.map((message) => ({ message, ...options }));
 export const valuesOf = (messages) => messages.map((message) => message.getDataAsJson());
 export const sequencesOf = (messages) => messages.map((message) => message.getSequenceNumber());
@@ -54,12 +53,10 @@ export const runProgram = async (t, url, args, options = {}) => startProgram(t, 
 export const untilCount = (station, count) => until(async () => (await station.stats()).messages === count);
 
 /** Runs the test on a disk station and on a memory station, of a borrowed broker. */
-export function testOnBoth(name, options, body) {
-  for (const storageType of ['disk', 'memory']) {
-    void test(`${name} (${storageType})`, async (t) =>
-      body(await stationIn(await borrowBroker(t), t, { storageType, ...options }, {}), t));
-  }
-}
+export const testOnBoth = (name, options, body) =>
+  testEachStorageType(name, async (t, storageType) =>
+    body(await stationIn(await borrowBroker(t), t, { storageType, ...options }, {}), t),
+  );
 
 /** Fetches exactly `count` messages, and leaves them unsettled. */
 export async function take(consumer, count) {
@@ -100,13 +97,6 @@ export async function assertRefused(promise, code, pattern = /./) {
   assert.equal(error.code, code, error.message);
   assert.match(error.message, pattern);
   return error;
-}
-
-/** The size of all files beneath a directory in which the broker may be deleting. */
-export function bytesIn(directory) {
-  return readdirSync(directory, { recursive: true, encoding: 'utf8' })
-    .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
-    .reduce((total, stats) => total + (stats?.isFile() ? stats.size : 0), 0);
 }
 
 export function assertFewOpenFiles(limit) {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { sorted } from '../support/lists.js';
 import {
   assertRefused,
   assertStats,
@@ -81,10 +82,7 @@ for (const [maxMemoryBytes, partitionsNumber] of [
     for (const number of range(1, 2000))
       await producer.produce({ message: padded(number, maxMemoryBytes / 64), asyncProduce: true });
     await broker.idle();
-    assert.deepEqual(
-      seen.toSorted((a, b) => a - b),
-      range(1, 2000),
-    );
+    assert.deepEqual(sorted(seen), range(1, 2000));
     assert.ok((await station.stats()).bytes <= maxMemoryBytes);
   });
 }

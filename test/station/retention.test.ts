@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test } from 'node:test';
+import { bytesIn } from '../support/contents.js';
 import { until } from '../support/until.js';
 import {
   assertStats,
   batchOf,
-  bytesIn,
   drain,
   KIB,
   MIB,

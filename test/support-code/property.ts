@@ -1,14 +1,12 @@
 import fc from 'fast-check';
+import { range } from '../support/lists.js';
 
 /** Checks a property on the same cases in every run. */
 export function holds(arbitraries, check, numRuns = 200) {
   fc.assert(fc.property(...arbitraries, check), { seed: 20_270_102, numRuns });
 }
 
-export const integersIn = (ranges) =>
-  [...ranges].flatMap(([from, to]) => Array.from({ length: to - from }, (_, index) => from + index));
-
-export const ascending = (numbers) => [...numbers].toSorted((a, b) => a - b);
+export const integersIn = (ranges) => [...ranges].flatMap(([from, to]) => range(from, to - 1));
 
 export const rangesUpTo = (maxFrom, maxLength) =>
   fc

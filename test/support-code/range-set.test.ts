@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { RangeSet, skipOver } from '../../engine/support/range-set.js';
-import { ascending, holds, integersIn, longList, rangesUpTo } from './property.js';
+import { sorted } from '../support/lists.js';
+import { holds, integersIn, longList, rangesUpTo } from './property.js';
 
 function checkAgainstSet(initial, changes, [from, to]) {
   const set = new RangeSet(initial);
@@ -13,7 +14,7 @@ function checkAgainstSet(initial, changes, [from, to]) {
     assert.equal(set[method](...range), Math.abs(model.size - sizeBefore));
   }
 
-  assert.deepEqual(integersIn(set), ascending(model));
+  assert.deepEqual(integersIn(set), sorted(model));
   assert.equal(set.size, model.size);
   const starts = [...model].filter((value) => !model.has(value - 1));
   assert.deepEqual([set.rangeCount, [...set].length], [starts.length, starts.length]);

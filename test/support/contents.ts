@@ -10,3 +10,10 @@ export function contentsOf(directory) {
     readdirSync(directory, { recursive: true }).map((file) => [file, hashOf(join(directory, file))]),
   );
 }
+
+/** The size of all files beneath a directory in which the broker may be deleting. */
+export function bytesIn(directory) {
+  return readdirSync(directory, { recursive: true, encoding: 'utf8' })
+    .map((name) => statSync(join(directory, name), { throwIfNoEntry: false }))
+    .reduce((total, stats) => total + (stats?.isFile() ? stats.size : 0), 0);
+}

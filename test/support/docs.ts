@@ -12,12 +12,15 @@ export const readPage = (page) => readFileSync(join(ROOT, page), 'utf8');
  * Runs the program of a page, in a project of its own that has the package.
  * A block whose first line names a file is that file, and the first such block is the program.
  */
-export function startProgramIn(t, text) {
+export function startProgramIn(t, text, env = {}) {
   const files = [...text.matchAll(/```js\n\/\/ (\w+\.mjs)\n(.*?)```/gs)];
   const directory = tempDir(t);
   mkdirSync(join(directory, 'node_modules'));
   symlinkSync(ROOT, join(directory, 'node_modules/ringstation'));
   for (const [, name, source] of files) writeFileSync(join(directory, name), source);
-  const program = startProgram(t, pathToFileURL(join(directory, files[0][1])), [], { cwd: directory });
+  const program = startProgram(t, pathToFileURL(join(directory, files[0][1])), [], {
+    cwd: directory,
+    env: { ...process.env, ...env },
+  });
   return { program, directory };
 }

@@ -3,6 +3,9 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { defer } from './broker.js';
 
+/** What `exited` resolves to for a program that succeeds in silence. */
+export const CLEAN_EXIT = { code: 0, signal: null, stdout: '', stderr: '' };
+
 /** Runs a JavaScript file on plain Node. It is killed when the test ends. */
 export function startProgram(t, url, args = [], options = {}) {
   const child = spawn(process.execPath, [fileURLToPath(url), ...args], options);

@@ -1,18 +1,13 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { tempDir } from '../../support/broker.js';
+import { attachGate } from '../../support/gate.js';
+import { sorted } from '../../support/lists.js';
 import { test } from '../contract.js';
-import { becomes, lettersIn, numbers, sorted } from '../scene.js';
+import { becomes, lettersIn, numbers } from '../scene.js';
 
 const detach = (scene, name) => scene.broker.detachFunction({ stationName: scene.name, name });
 
 /** Attaches a function that passes nothing until the result is called. */
-async function hold(scene) {
-  const until = join(tempDir(scene.t), 'go');
-  await scene.attach('held', { inputs: { until } });
-  return () => writeFileSync(until, '');
-}
+const hold = async (scene) => (await attachGate(scene.t, scene.broker, scene.name)).open;
 
 test('functions run in the order attached, and the output keeps its key and partition', async (scene) => {
   const station = await scene.station({ partitionsNumber: 4 });
@@ -76,7 +71,7 @@ test('a function applies to what is produced between its attaching and its detac
   await scene.produce(2);
   await detach(scene, 'double');
   await scene.produce(3);
-  await detach(scene, 'held');
+  await detach(scene, 'gate');
   await scene.produce(5);
   await assert.rejects(detach(scene, 'never'), { code: 'NOT_FOUND' });
   assert.deepEqual(await scene.values(), []);

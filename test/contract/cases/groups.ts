@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { sorted } from '../../support/lists.js';
 import { until } from '../../support/until.js';
 import { test } from '../contract.js';
-import { becomes, fail, gate, lettersIn, numbers, sorted, valueOf } from '../scene.js';
+import { becomes, fail, gate, lettersIn, numbers, valueOf } from '../scene.js';
 
 const AT_MOST_ONCE = { deliveryStrategy: 'atMostOnce' };
 

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sorted } from '../../support/lists.js';
 import { test } from '../contract.js';
-import { becomes, fail, fixture, keyed, numbers, sorted, valueOf } from '../scene.js';
+import { becomes, fail, fixture, keyed, numbers, valueOf } from '../scene.js';
 
 const keyOf = (value) => `key ${value % 4}`;
 const linesOf = (values) => numbers(4).map((line) => values.filter((value) => value % 4 === line));

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
+import { sorted } from '../../support/lists.js';
 import { until } from '../../support/until.js';
 import { test } from '../contract.js';
-import { fixture, numbers, sorted, valueOf } from '../scene.js';
+import { fixture, numbers, valueOf } from '../scene.js';
 
 test('calls keep their order and get their sequences, awaited or not', async (scene) => {
   const producer = await scene.producer();

@@ -3,9 +3,10 @@ import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tempDir } from '../../support/broker.js';
+import { sorted } from '../../support/lists.js';
 import { until } from '../../support/until.js';
 import { testRestart } from '../contract.js';
-import { becomes, fail, lettersIn, numbers, sorted, valueOf } from '../scene.js';
+import { becomes, fail, lettersIn, numbers, valueOf } from '../scene.js';
 
 const closing = (broker) => until(() => !broker.isConnected());
 

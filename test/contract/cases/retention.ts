@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { sorted } from '../../support/lists.js';
 import { until } from '../../support/until.js';
 import { test } from '../contract.js';
-import { numbers, sorted, valueOf } from '../scene.js';
+import { numbers, valueOf } from '../scene.js';
 
 const CAPPED = { storageType: 'memory', maxMemoryBytes: 100_000 };
 

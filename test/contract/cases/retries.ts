@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sorted } from '../../support/lists.js';
 import { until } from '../../support/until.js';
 import { test, testAlone } from '../contract.js';
-import { fail, fixture, lettersIn, numbers, sorted, valueOf } from '../scene.js';
+import { fail, fixture, lettersIn, numbers, valueOf } from '../scene.js';
 
 const NEVER = { retry: { intervalMs: 3_600_000 } };
 

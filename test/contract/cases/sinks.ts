@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { to } from '../../sinks/stations.js';
+import { sorted } from '../../support/lists.js';
 import { test } from '../contract.js';
-import { becomes, lettersIn, numbers, sorted } from '../scene.js';
+import { becomes, lettersIn, numbers } from '../scene.js';
 
 test('a sink copies new messages in order, with their keys and headers', async (scene) => {
   const destination = await scene.station({ name: scene.other, partitionsNumber: 4 });

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { sorted } from '../../support/lists.js';
 import { until } from '../../support/until.js';
 import { test, testAlone } from '../contract.js';
-import { fixture, gate, numbers, sorted } from '../scene.js';
+import { fixture, gate, numbers } from '../scene.js';
 
 test('names with dots, of any length, stay apart from their look-alikes', async (scene) => {
   const suffixes = ['', '.1', '.1.out', '.dead', '_1', '-1', '..1', '.x'.repeat(62)];

@@ -4,7 +4,8 @@ import { createConnection } from 'node:net';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { headers } from '@nats-io/transport-node';
 import { defer } from '../../support/broker.js';
-import { becomes, numbers, pick, sorted, valueOf } from '../scene.js';
+import { sorted } from '../../support/lists.js';
+import { becomes, numbers, pick, valueOf } from '../scene.js';
 
 function publish({ client }, subject, text, { msgID = '', ...fields } = {}) {
   const block = headers();

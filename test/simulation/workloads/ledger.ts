@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
+import { textOf } from '../../support/lists.ts';
 
-export const textOf = (message) => message.getData().toString();
 export const nameOf = (text) => text.slice(0, text.indexOf(':'));
 
 /** What the program has sent, and what it was told about each message. */

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { textOf } from '../../support/lists.ts';
 import { STEP_URL } from '../world.ts';
-import { nameOf, Outbox, Sightings, textOf } from './ledger.ts';
+import { nameOf, Outbox, Sightings } from './ledger.ts';
 
 const LABELS = ['', '', '', '', '-flaky', '-poison', '-astray', '-delayed', '-delayed'];
 const ROUTES = [{ headerName: 'route' }, { toStation: 'copies' }];
