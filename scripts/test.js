@@ -3,18 +3,20 @@
 // The tests' processes inherit this one's --import=tsx.
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
-import { basename, join, sep } from 'node:path';
+import { join, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { run } from 'node:test';
 import { spec } from 'node:test/reporters';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 
-// Starting tsx costs more than many a file's tests, so files in these folders share a process.
-// Such a file has no top-level await, and leaves nothing changed in its process.
-const SHARING_FOLDERS =
-  'api crash delivery docs frame group log pool ring scripts station support-code'.split(' ');
-const FILES_PER_PROCESS = 4;
+// Starting tsx and warming up cost more than many a file's tests, so the files of a folder share processes.
+// A file leaves nothing changed in its process, unless it is in one of these folders.
+const UNSHARED_FOLDERS = ['contract', 'format', 'resources', 'simulation'];
+const MAX_FILES_PER_PROCESS = 8;
+// These start first, so that no core is left idle at the end while one of them finishes.
+const SLOW_FOLDERS =
+  'contract jetstream package delivery station sinks cli simulation soak examples dashboard'.split(' ');
 
 const { values, positionals: paths } = parseArgs({
   options: { name: { type: 'string' } },
@@ -37,22 +39,41 @@ if (files.length === 0) {
   process.exit(1);
 }
 
+const folderOf = (file) => file.split(sep)[1];
+
+/** The files of each process, in the order of starting. */
+function batchesOf(testFiles) {
+  return [...new Set([...SLOW_FOLDERS, ...testFiles.map(folderOf)])].flatMap((folder) => {
+    const inFolder = testFiles.filter((file) => folderOf(file) === folder);
+    const count = Math.ceil(
+      inFolder.length / (UNSHARED_FOLDERS.includes(folder) ? 1 : MAX_FILES_PER_PROCESS),
+    );
+    return Array.from({ length: count }, (_, batch) =>
+      inFolder.filter((_file, index) => index % count === batch),
+    );
+  });
+}
+
+/** No test starts until all files are loaded: Node runs the top-level `after` hooks once it has no test left. */
+const sourceFor = (batch) => `
+  import { before } from 'node:test';
+  const loaded = (async () => {
+    for (const url of ${JSON.stringify(batch.map((file) => pathToFileURL(file)))}) await import(url);
+  })();
+  before(() => loaded);
+  await loaded;
+`;
+
 /** A module for each process: the file itself, or one that imports several. */
 function entriesFor(testFiles) {
   const scratch = mkdtempSync(join(tmpdir(), 'ringstation-tests-'));
   process.on('exit', () => rmSync(scratch, { recursive: true }));
-  const sharing = testFiles.filter((file) => SHARING_FOLDERS.includes(file.split(sep)[1]));
-  const entries = testFiles.filter((file) => !sharing.includes(file));
-  while (sharing.length > 0) {
-    const batch = sharing.splice(0, FILES_PER_PROCESS);
-    const entry = join(
-      scratch,
-      `${entries.length}-${batch.map((file) => basename(file, '.test.ts')).join('+')}.mjs`,
-    );
-    writeFileSync(entry, batch.map((file) => `import "${pathToFileURL(file).href}";\n`).join(''));
-    entries.push(entry);
-  }
-  return entries;
+  return batchesOf(testFiles).map((batch, index) => {
+    if (batch.length === 1) return batch[0];
+    const entry = join(scratch, `${index}-${folderOf(batch[0])}.mjs`);
+    writeFileSync(entry, sourceFor(batch));
+    return entry;
+  });
 }
 
 /** Node 20 reports every test that --name leaves out as skipped. */
@@ -74,8 +95,8 @@ const events = run({
   files: entriesFor(files),
   testNamePatterns: name ? [name] : undefined,
   timeout: 180_000,
-  // One more than the cores, which fills the time that a test spends waiting.
-  concurrency: availableParallelism() + 1,
+  // Two more than the cores, which fills the time that a test spends waiting.
+  concurrency: availableParallelism() + 2,
 });
 events.on('test:fail', ({ todo }) => {
   if (!todo) process.exitCode = 1;

@@ -56,7 +56,7 @@ test('guarantee 10: if the writer dies, every waiting produce rejects, and what 
   await producer.produce({ message: 1 });
   const consumer = await join();
   const handler = new AbortController();
-  await consumer.consume(async () => void (await once(handler.signal, 'abort')));
+  await consumer.consume(() => once(handler.signal, 'abort').then(() => {}));
   const waiting = [
     producer.produce({ message: 2, ackWaitSec: Infinity }),
     producer.produceBatch([{ message: 3, ackWaitSec: Infinity }]),
