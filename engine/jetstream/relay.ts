@@ -200,8 +200,7 @@ export class Relay extends Authority<ClusterStation> {
       this.#byKey.delete(key);
       this.#byHandle.delete(station.handle);
       station.end(stationDestroyed(station.name));
-      this.broadcast('stationDestroyed', station.handle);
-      this.owners.forgetRings(station.intake.ringCount);
+      this.announceDestroyed(station);
       station = undefined;
     }
     if (!record || station?.endedBy) return;

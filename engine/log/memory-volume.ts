@@ -24,6 +24,7 @@ export class MemoryVolume implements Volume {
   readonly isDurable = false;
   readonly isReadOnly = false;
   readonly needsChecksums: boolean;
+  slabBytes = 0;
   readonly #files = new Map<string, MemoryFile>();
   readonly #freeSlabs = new Map<number, Slab[]>();
 
@@ -98,9 +99,9 @@ export class MemoryVolume implements Volume {
 
   #takeSlab(minBytes: number): Slab {
     const sizeBytes = 2 ** Math.ceil(Math.log2(Math.max(minBytes, MIN_SLAB_BYTES)));
-    const memory =
-      this.#freeSlabs.get(sizeBytes)?.pop()?.source.memory ??
-      new SharedArrayBuffer(SLAB_HEADER_BYTES + sizeBytes);
+    const reused = this.#freeSlabs.get(sizeBytes)?.pop();
+    if (!reused) this.slabBytes += sizeBytes;
+    const memory = reused?.source.memory ?? new SharedArrayBuffer(SLAB_HEADER_BYTES + sizeBytes);
     // Precedes every write of the new file, so that a reader who copies any of them also sees the change.
     const generation = (Atomics.add(new Int32Array(memory, 0, 1), 0, 1) + 1) | 0;
     return { bytes: Buffer.from(memory, SLAB_HEADER_BYTES), source: { memory, generation } };

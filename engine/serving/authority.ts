@@ -3,6 +3,7 @@ import { within } from '../support/alarm.js';
 import { brokerClosed, stationDestroyed } from '../support/common-errors.js';
 import { Conditions } from '../support/conditions.js';
 import { Reporter } from '../support/reporter.js';
+import { droppedSharedMemory } from '../support/shared-garbage.js';
 import { toWire } from '../support/wire-error.js';
 import { Agenda } from './agenda.js';
 import { Connection } from './connection.js';
@@ -96,6 +97,14 @@ export abstract class Authority<Station extends ServedStation = ServedStation> i
   broadcast<Name extends keyof ClientCalls>(name: Name, ...args: Parameters<ClientCalls[Name]>): void {
     for (const { channel, ownerId } of this.connections)
       if (ownerId !== undefined) channel.tell(name, ...args);
+  }
+
+  /** Tells every thread, and has them free the station's shared memory. */
+  announceDestroyed({ handle, intake }: Station, segmentBytes = 0): void {
+    const sharedBytes = intake.usedBytes + segmentBytes;
+    this.broadcast('stationDestroyed', handle, sharedBytes);
+    this.owners.forgetRings(intake.ringCount);
+    droppedSharedMemory(sharedBytes);
   }
 
   liftCaps(connection: Connection): void {

@@ -3,6 +3,7 @@ import { flagsOf, IS_STAND_IN, ticketOf } from '../frame/envelope.js';
 import { NOT_IN_RING } from '../log/span.js';
 import { RingDrainer } from '../ring/drainer.js';
 import { RingLayout } from '../ring/layout.js';
+import { sumOf } from '../support/collections.js';
 import { Conditions } from '../support/conditions.js';
 import type { RingstationError } from '../support/errors.js';
 
@@ -54,6 +55,13 @@ export class Intake {
 
   get ringCount(): number {
     return this.#rings.length;
+  }
+
+  /** The part of the rings that has been written, and so is resident. */
+  get usedBytes(): number {
+    return sumOf(this.#rings.entries(), ([index, { byteLength }]) =>
+      Math.min(byteLength, this.#drainers[index]!.released),
+    );
   }
 
   get isEmpty(): boolean {

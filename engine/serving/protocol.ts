@@ -153,7 +153,8 @@ export interface ClientCalls {
   connected(isUp: boolean): void;
   stuck(poolToken: number): void;
   stationChanged(station: number, settings: StationSettings): void;
-  stationDestroyed(station: number): void;
+  /** `sharedBytes` is what it used of its rings, and of segments in memory. */
+  stationDestroyed(station: number, sharedBytes: number): void;
 
   /** Rows [fromRow, toRow) got consecutive sequences from `sequence`, or none if that is 0. */
   stored(ticket: number, fromRow: number, toRow: number, sequence: number): void;

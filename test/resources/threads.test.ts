@@ -82,3 +82,7 @@ test('guarantee 13: the pool starts at first use, an unwritten message keeps the
   });
   assert.deepEqual(await readValues((await openStation(t, {}, { dataDir })).station), [1, 2]);
 });
+
+test('guarantee 11: the shared memory of destroyed stations is freed', async (t) => {
+  assert.deepEqual(await runProgram(t, fixture('destroy-stations.js')), CLEAN_EXIT);
+});

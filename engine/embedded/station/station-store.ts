@@ -103,6 +103,11 @@ export class StationStore implements StationIdentity, ServedStation {
     return this.committer.isIdle && this.intake.isEmpty && !this.admission.isHoldingFrames;
   }
 
+  /** The shared memory that its segments have ever needed at once. */
+  get slabBytes(): number {
+    return this.#volume instanceof MemoryVolume ? this.#volume.slabBytes : 0;
+  }
+
   start(): void {
     for (const { delayed } of this.partitions) void delayed.start();
     this.letters.copyToDlsStation();

@@ -19,10 +19,7 @@ export function storageCalls(writer: Writer, connection: Connection): StorageCal
     try {
       writer.catalog.destroy(station);
     } finally {
-      if (station.endedBy) {
-        writer.broadcast('stationDestroyed', station.handle);
-        writer.owners.forgetRings(station.intake.ringCount);
-      }
+      if (station.endedBy) writer.announceDestroyed(station, station.slabBytes);
     }
   };
 

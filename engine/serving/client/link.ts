@@ -8,6 +8,7 @@ import { Channel } from '../../support/channel.js';
 import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
+import { droppedSharedMemory } from '../../support/shared-garbage.js';
 import { fromWire } from '../../support/wire-error.js';
 import { LastSource } from '../last-source.js';
 import type { AuthorityCalls, ClientCalls } from '../protocol.js';
@@ -53,9 +54,11 @@ export class Link {
         const station = this.stations.get(handle);
         if (station) station.settings = settings;
       },
-      stationDestroyed: (handle) => {
+      stationDestroyed: (handle, sharedBytes) => {
         const station = this.stations.get(handle);
-        if (station) this.#endStation(station, stationDestroyed(station.name));
+        if (!station) return;
+        this.#endStation(station, stationDestroyed(station.name));
+        droppedSharedMemory(sharedBytes);
       },
       stored: (ticket, fromRow, toRow, sequence) =>
         this.parcels.get(ticket)?.stored(fromRow, toRow, sequence),
