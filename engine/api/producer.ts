@@ -37,8 +37,6 @@ export class Producer<Value = unknown> {
   readonly #publisher: Publisher;
   readonly #serialize: Serialize<unknown> | undefined;
   readonly #tidy: Tidy | undefined;
-  /** Whether a message that needs no encoding and has no options may skip its draft. */
-  #takesPlainPayloads: boolean;
   #isStopped = false;
 
   /** @internal */
@@ -46,7 +44,6 @@ export class Producer<Value = unknown> {
     this.#publisher = publisher;
     this.#serialize = serialize as Serialize<unknown> | undefined;
     this.#tidy = tidy;
-    this.#takesPlainPayloads = !serialize;
   }
 
   /** Resolves once the message is queued. `flush` waits for the confirmation. */
@@ -57,7 +54,7 @@ export class Producer<Value = unknown> {
   // Not `async`, which would make a promise for every queued message.
   produce(options: ProduceOptions<Value>): Promise<ProduceResult | void> {
     try {
-      if (this.#takesPlainPayloads && options?.asyncProduce === true) {
+      if (!this.#serialize && !this.#isStopped && options?.asyncProduce === true) {
         const payload = plainPayloadOf(options);
         if (payload !== undefined && this.#publisher.follow(payload)) return QUEUED;
       }
@@ -73,7 +70,7 @@ export class Producer<Value = unknown> {
       throw is.invalid('The argument of produceBatch()', 'an array of { message }', messages);
     this.#checkRunning();
     const { plainLength } = this.#publisher;
-    const payloads = this.#takesPlainPayloads && plainLength >= 0 && plainPayloadsOf(messages, plainLength);
+    const payloads = !this.#serialize && plainLength >= 0 && plainPayloadsOf(messages, plainLength);
     return payloads ? this.#publisher.publishPlain(payloads) : this.#publishBatch(messages);
   }
 
@@ -85,7 +82,6 @@ export class Producer<Value = unknown> {
   /** Flushes, and takes no more messages. */
   stop(): Promise<void> {
     this.#isStopped = true;
-    this.#takesPlainPayloads = false;
     return this.flush();
   }
 

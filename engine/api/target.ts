@@ -1,5 +1,5 @@
 import type { StationBackend } from '../backend/backend.js';
-import { checkSize, extrasOf, hashKey, jsonOf, partitionOfHash } from '../backend/encoding.js';
+import { checkSize, extrasOf, hashKey, jsonOf, partitionOfHash, sureBytesOf } from '../backend/encoding.js';
 import { oversizeOf } from '../backend/nats-headers.js';
 import type { Confirmation, Outlet, OutletOptions, Watcher } from '../backend/producing.js';
 import type { ProduceResult } from '../backend/records.js';
@@ -37,7 +37,7 @@ export class Target {
     const { schemaId, settings } = this.station;
     if (schemaId !== 0 || this.#partitions > 1) return -1;
     // A character takes up to three bytes.
-    return Math.floor(Math.min(settings.maxMessageBytes, settings.maxMemoryBytes) / 3);
+    return Math.floor(sureBytesOf(settings) / 3);
   }
 
   checkOpen(): void {

@@ -106,8 +106,12 @@ export function bounded(value: string, what: string, limitBytes: number): string
   return value;
 }
 
+/** A payload of up to this size passes `checkSize`, whatever the storage type. */
+export const sureBytesOf = ({ maxMessageBytes, maxMemoryBytes }: StationSettings): number =>
+  Math.min(maxMessageBytes, maxMemoryBytes);
+
 export function checkSize(payload: Payload, stationName: string, settings: StationSettings): void {
-  if (!exceeds(payload, Math.min(settings.maxMessageBytes, settings.maxMemoryBytes))) return;
+  if (!exceeds(payload, sureBytesOf(settings))) return;
   const limit = exceeds(payload, settings.maxMessageBytes) ? 'maxMessageBytes' : 'maxMemoryBytes';
   if (limit === 'maxMemoryBytes' && settings.storageType === 'disk') return;
   throw tooLarge(

@@ -1,5 +1,5 @@
 import type { StationBackend } from '../backend/backend.js';
-import { checkSize, extrasOf, partitionOfHash } from '../backend/encoding.js';
+import { checkSize, extrasOf, partitionOfHash, sureBytesOf } from '../backend/encoding.js';
 import type { SinkDefinition } from '../backend/pipeline.js';
 import type { Payload } from '../backend/records.js';
 import type { Message } from '../delivery/message.js';
@@ -105,11 +105,7 @@ export class SinkRouter {
     let conformed: (Payload | RingstationError)[] | undefined;
     for (let index = 0; index < stations.length; index++) {
       const { name, settings, schemaId } = stations[index]!;
-      if (
-        schemaId === 0 &&
-        rows.sizeBytes(row) <= Math.min(settings.maxMessageBytes, settings.maxMemoryBytes)
-      )
-        continue;
+      if (schemaId === 0 && rows.sizeBytes(row) <= sureBytesOf(settings)) continue;
       const data = rows.data(row);
       const result = schemaId === 0 ? data : this.#codecs.conform(schemaId, data);
       if (!(result instanceof RingstationError)) checkSize(result, name, settings);

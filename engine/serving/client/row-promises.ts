@@ -7,7 +7,7 @@ type Outcome = ProduceResult | RingstationError | Deferred<ProduceResult> | unde
 
 /**
  * The promises of messages that are awaited one by one, and travel in one frame. Each is derived from one shared
- * promise, which takes a fifth of the memory of a promise with its own resolvers. Reactions run in the order in
+ * promise, which takes less memory than a promise with its own resolvers. Reactions run in the order in
  * which they were added, so one function serves them all.
  */
 export class RowPromises implements Confirmation {
