@@ -29,6 +29,8 @@ export class PushReceiver implements Reception, Neighbour {
   readonly #calls: HandlerCalls;
   readonly #feed: Feed;
   readonly #conditions = new Conditions();
+  /** The tenure whose call took the last slot, until the next pump. */
+  #interrupted: Tenure | undefined;
   #callsUntilClock = 0;
   #isPumpQueued = false;
   #isWakeScheduled = false;
@@ -42,7 +44,7 @@ export class PushReceiver implements Reception, Neighbour {
     this.#options = options;
     this.#calls = new HandlerCalls(options, {
       eased: () => this.#pumpSoon(),
-      resolved: () => this.#pump(),
+      resolved: () => (this.#refill() ? undefined : this.#pump()),
       failed: (thrown) => (this.#isAbandoned ? undefined : events.failed(thrown)),
     });
     this.#feed = new Feed(source, options.batchSize ?? 1, {
@@ -129,7 +131,22 @@ export class PushReceiver implements Reception, Neighbour {
     this.#pump();
   };
 
+  /** Gives the only free slot to the next message of a run. Returns false if `#pump` has more to decide. */
+  #refill(): boolean {
+    const tenure = this.#interrupted;
+    if (tenure === undefined || tenure.isHeldUp || this.#callsUntilClock <= 1) return false;
+    if (this.#freeSlots() !== 1 || this.#options.solitude?.hasSuspect) return false;
+    const message = tenure.start();
+    if (message === undefined) return false;
+    this.#callsUntilClock--;
+    tenure.lease.setOnCpu(true);
+    this.#calls.callWithOne(message);
+    tenure.lease.setOnCpu(false);
+    return !this.#calls.wasSynchronous && this.#calls.runningCount === this.#options.slots;
+  }
+
   #pump(): void {
+    this.#interrupted = undefined;
     if (this.#isWakeScheduled || !this.#isStarted) return;
     const feed = this.#feed;
     const { solitude } = this.#options;
@@ -170,8 +187,11 @@ export class PushReceiver implements Reception, Neighbour {
       const message = tenure.start();
       if (!message) return this.#feed.retire(tenure);
       this.#calls.callWithOne(message);
+      if (this.#calls.runningCount > 0 && this.#freeSlots() <= 0) {
+        this.#interrupted = tenure;
+        return;
+      }
       if (tenure.unsettledCount > 0 && (tenure.isHeldUp || this.#freeSlots() <= 0)) return;
-      if (this.#calls.runningCount > 0 && this.#freeSlots() <= 0) return;
     }
   }
 

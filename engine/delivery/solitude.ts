@@ -26,6 +26,10 @@ export class Solitude {
     this.#hasHandled = hasHandled;
   }
 
+  get hasSuspect(): boolean {
+    return this.#suspect !== undefined;
+  }
+
   admits(tenure: Tenure): boolean {
     this.#hasHandled[0] = 1;
     if (this.#suspect?.isOver) this.#clear();
