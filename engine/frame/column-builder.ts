@@ -75,9 +75,7 @@ export class ColumnBuilder {
   moveTo(builder: Builder, rows: number): Offset {
     this.#fillTo(rows);
     const bytes = builder.createByteVector(this.#bytes.subarray(0, this.#encodedBytes));
-    Column.startEndsVector(builder, rows);
-    for (let row = rows - 1; row >= 0; row--) builder.writeInt32(this.#ends[row]!);
-    const column = Column.createColumn(builder, builder.endVector(), bytes);
+    const column = Column.createColumn(builder, uint32Vector(builder, this.#ends, rows), bytes);
     this.clear();
     return column;
   }
@@ -110,4 +108,12 @@ export class ColumnBuilder {
     this.#bytes.copy(bytes, 0, 0, this.#encodedBytes);
     this.#bytes = bytes;
   }
+}
+
+/** FlatBuffers copies only bytes in one go, so the numbers go in as bytes, and the vector is then given their count. */
+function uint32Vector(builder: Builder, values: Uint32Array, count: number): Offset {
+  const vector = builder.createByteVector(new Uint8Array(values.buffer, 0, 4 * count));
+  const memory = builder.dataBuffer();
+  memory.writeInt32(memory.capacity() - vector, count);
+  return vector;
 }

@@ -1,5 +1,5 @@
 import { basename, dirname } from 'node:path';
-import { copyOut } from '../support/bytes.js';
+import { copyInto, copyOut } from '../support/bytes.js';
 import type { MemorySource, Volume } from './volume.js';
 
 interface Slab {
@@ -46,7 +46,7 @@ export class MemoryVolume implements Volume {
       this.#freeSlab(file.slab);
       file.slab = slab;
     }
-    file.slab.bytes.set(bytes, position);
+    copyInto(file.slab.bytes, position, bytes);
     file.sizeBytes = Math.max(file.sizeBytes, end);
   }
 

@@ -1,3 +1,4 @@
+import { copyInto } from '../support/bytes.js';
 import { ARMED, CLAIMED, COMMITTED, endOf, GATE, HEAD, RingLayout, TAIL } from './layout.js';
 
 export interface RingClaim {
@@ -56,7 +57,7 @@ export class RingProducer {
   /** Fills the claim from its start. Returns true if later records are waiting behind it. */
   commit(claim: RingClaim, bytes: Uint8Array): boolean {
     const ring = this.#ring;
-    ring.data.set(bytes, claim.offset);
+    copyInto(ring.data, claim.offset, bytes);
     // Publishes the record: whoever sees this state also sees every byte written above.
     ring.store(claim.index, ring.describe(claim.index, claim.end, this.#owner, COMMITTED));
     return Atomics.load(ring.words, HEAD) !== ((claim.index + 1) | 0);

@@ -1,3 +1,4 @@
+import { copyInto } from '../support/bytes.js';
 import { endOf, HEAD, RingLayout } from './layout.js';
 
 /** Copies out records that the drainer has seen. It holds nobody up, so producers may lap it. */
@@ -16,8 +17,9 @@ export class RingReader {
     // No record wraps, but several that adjoin may.
     const bytesBeforeWrap = Math.min(sizeBytes, data.length - offset);
     const copy = Buffer.allocUnsafeSlow(sizeBytes);
-    copy.set(data.subarray(offset, offset + bytesBeforeWrap));
-    if (bytesBeforeWrap < sizeBytes) copy.set(data.subarray(0, sizeBytes - bytesBeforeWrap), bytesBeforeWrap);
+    copyInto(copy, 0, data.subarray(offset, offset + bytesBeforeWrap));
+    if (bytesBeforeWrap < sizeBytes)
+      copyInto(copy, bytesBeforeWrap, data.subarray(0, sizeBytes - bytesBeforeWrap));
     return this.#isLapped(position) ? undefined : copy;
   }
 

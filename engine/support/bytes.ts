@@ -1,9 +1,14 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 
+/** For shared memory, which `set` and `copy` move a word at a time. `fill` uses memcpy. */
+export function copyInto(target: Buffer, at: number, source: Uint8Array): void {
+  target.fill(source, at, at + source.length);
+}
+
 /** A copy in private memory of its own, which starts aligned and is never reused. */
 export function copyOut(memory: ArrayBufferLike, byteOffset: number, sizeBytes: number): Buffer {
   const copy = Buffer.allocUnsafeSlow(sizeBytes);
-  copy.set(new Uint8Array(memory, byteOffset, sizeBytes));
+  copyInto(copy, 0, new Uint8Array(memory, byteOffset, sizeBytes));
   return copy;
 }
 
