@@ -74,7 +74,6 @@ const OPTION_NAMES = [
   'asyncProduce',
   'ackWaitSec',
 ];
-const KNOWN_OPTIONS = new Set(OPTION_NAMES);
 export const DEFAULT_TIMEOUT_MS = 15_000;
 const MAX_ID_BYTES = 256;
 /** UTF-8 has one spelling for every lone surrogate, which would make different ids equal. */
@@ -96,7 +95,7 @@ export function draftOf(
   for (const name in options) {
     if (name === 'message' || name === 'asyncProduce') continue;
     if (isShortcut && (name === 'stationName' || name === 'producerName')) continue;
-    if (!KNOWN_OPTIONS.has(name)) throw is.unknownOption('produce()', name, OPTION_NAMES);
+    if (!OPTION_NAMES.includes(name)) throw is.unknownOption('produce()', name, OPTION_NAMES);
     isPlain = false;
   }
   const { message, asyncProduce = false } = options;

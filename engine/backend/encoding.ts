@@ -3,6 +3,7 @@ import { types } from 'node:util';
 import { invalid } from '../support/common-errors.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 import { murmur3 } from '../support/murmur3.js';
+import { headerJson } from './header-json.js';
 import type { Extras, Payload } from './records.js';
 import type { StationSettings } from './settings.js';
 
@@ -10,9 +11,6 @@ export const MAX_KEY_BYTES = 1024;
 
 const MAX_HEADER_BYTES = 64 * 1024;
 const KEY_SEED = 31;
-const MAX_LABELS = 256;
-const NEEDS_ESCAPING = /[^ !#-[\]-\ud7ff]/;
-const labels = new Map<string, string>();
 const keyBytes = Buffer.allocUnsafeSlow(MAX_KEY_BYTES);
 
 export function extrasOf(key: string, headersJson: string): Extras {
@@ -78,26 +76,13 @@ export function headersJsonOf(headers: unknown): string {
   if (!isPlainData(headers) || Array.isArray(headers))
     throw invalid('headers', 'an object of strings', headers);
   let json = '';
-  for (const name of Object.keys(headers)) {
+  for (const name in headers) {
+    if (!Object.prototype.hasOwnProperty.call(headers, name)) continue;
     const value = headers[name];
     if (typeof value !== 'string') throw invalid(`The header ${show(name)}`, 'a string', value);
-    json += (json === '' ? '{' : ',') + labelOf(name) + quoted(value);
+    json += headerJson(json === '', name, value);
   }
   return json === '' ? '' : bounded(`${json}}`, 'headers, as JSON,', MAX_HEADER_BYTES);
-}
-
-/** JSON.stringify takes several times as long to start as this takes in all. */
-function quoted(text: string): string {
-  return NEEDS_ESCAPING.test(text) ? JSON.stringify(text) : `"${text}"`;
-}
-
-function labelOf(name: string): string {
-  let label = labels.get(name);
-  if (label === undefined) {
-    label = `${JSON.stringify(name)}:`;
-    if (labels.size < MAX_LABELS && name.length <= MAX_LABELS) labels.set(name, label);
-  }
-  return label;
 }
 
 export function bounded(value: string, what: string, limitBytes: number): string {
