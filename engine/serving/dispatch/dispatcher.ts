@@ -9,7 +9,7 @@ import { MAX_LEASE_MESSAGES } from './card-pool.js';
 import type { DispatchedGroup } from './dispatched-group.js';
 import { draftLease } from './draft-lease.js';
 import { HeldLease } from './held-lease.js';
-import type { Member, PendingClaim } from './holder.js';
+import type { Member, PendingClaim, Seat } from './holder.js';
 
 const GRANT_BYTES = 1024 * 1024;
 /** Within the room that stations in a cycle get above their caps, so that a whole lease always fits somewhere. */
@@ -107,19 +107,24 @@ export class Dispatcher {
       if (seat.pull.left === 0) this.#alarm.ringBy(seat.pull.endsAtMs);
       max = Math.min(max, seat.pull.left);
     }
+    if (this.#group.hop?.isGathering && this.#readyCount(seat, max) < Math.min(max, MAX_HOP_LEASE_MESSAGES))
+      return 0;
     if (unit === 1 || max === 0) return max;
 
-    const group = this.#group;
-    const ready = sumOf(group.partitionsOf(seat), (partition) =>
-      group.laneOf(partition).readyCount(group.logOf(partition).confirmedEnd, max),
-    );
-    const available = Math.min(ready, max);
+    const available = Math.min(this.#readyCount(seat, max), max);
     if (available >= unit) return available - (available % unit);
     claim.shortSinceMs = available > 0 ? (claim.shortSinceMs ?? nowMs) : undefined;
     const dueMs = (claim.shortSinceMs ?? Infinity) + batchMaxTimeToWaitMs;
     if (dueMs <= nowMs || available === max) return available;
     this.#alarm.ringBy(dueMs);
     return 0;
+  }
+
+  #readyCount(seat: Seat, max: number): number {
+    const group = this.#group;
+    return sumOf(group.partitionsOf(seat), (partition) =>
+      group.laneOf(partition).readyCount(group.logOf(partition).confirmedEnd, max),
+    );
   }
 
   #draft(member: Member, claim: PendingClaim, max: number, terms: LeaseTerms[]): void {
