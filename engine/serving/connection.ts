@@ -12,7 +12,7 @@ import type { HeldLease } from './dispatch/held-lease.js';
 import type { Holder, Member, Seat } from './dispatch/holder.js';
 import { Watchdog } from './dispatch/watchdog.js';
 import type { RingOwner } from './intake.js';
-import { LastSource } from './last-source.js';
+import { LeasePacker } from './lease-packer.js';
 import type { LeaseTerms } from './lease-terms.js';
 import type { ClientCalls } from './protocol.js';
 import { threadCalls } from './thread-calls.js';
@@ -32,7 +32,7 @@ export class Connection implements Holder, RingOwner {
   hasEnded = false;
   readonly #authority: Authority;
   readonly #watchdog: Watchdog;
-  readonly #lastSource = new LastSource();
+  readonly #packer = new LeasePacker();
 
   constructor(authority: Authority, port: MessagePort, onStuck: (() => void) | undefined) {
     this.#authority = authority;
@@ -59,8 +59,12 @@ export class Connection implements Holder, RingOwner {
 
   grant(member: number, claimId: number, leases: LeaseTerms[]): void {
     for (const { id } of leases) this.leases.get(id)?.deadlines.sent(steadyMs());
-    this.#lastSource.omitFrom(leases);
-    this.channel.tell('grant', member, claimId, leases);
+    this.channel.tell(
+      'grant',
+      member,
+      claimId,
+      leases.map((terms) => this.#packer.pack(terms)),
+    );
   }
 
   /** Gives up everything that the thread consumes. */

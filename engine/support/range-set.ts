@@ -6,7 +6,7 @@ export type Range = readonly [from: number, to: number];
 /** Blocks keep the cost of a change flat when a set holds a hundred thousand ranges. */
 const MAX_BLOCK_RANGES = 256;
 
-/** A set of finite integers, held as sorted ranges that neither overlap nor touch. */
+/** A set of finite integers, held as sorted ranges that neither overlap nor touch. Its two ends are the fastest. */
 export class RangeSet {
   /** No block is empty. */
   readonly #blocks: Range[][] = [];
@@ -24,6 +24,8 @@ export class RangeSet {
 
   /** The first range that ends after `value`: the one that holds it, or else the next one. */
   rangeFrom(value: number): Range | undefined {
+    const first = this.#blocks[0]?.[0];
+    if (first === undefined || first[1] > value) return first;
     const block = this.#blocks[this.#blockEndingAfter(value)];
     return block?.[indexEndingAfter(block, value)];
   }
@@ -63,6 +65,7 @@ export class RangeSet {
   /** Returns how many integers were new. */
   add(from: number, to: number): number {
     if (from >= to) return 0;
+    if (this.#extendLast(from, to)) return to - from;
     const sizeBefore = this.size;
     for (
       let touching = this.rangeFrom(from - 1);
@@ -79,7 +82,8 @@ export class RangeSet {
 
   /** Returns how many integers were there. `to` may be Infinity. */
   remove(from: number, to: number): number {
-    if (from >= to) return 0;
+    if (from >= to || this.size === 0) return 0;
+    if (this.#shortenFirst(from, to)) return to - from;
     const sizeBefore = this.size;
     for (let range = this.rangeFrom(from); range && range[0] < to; range = this.rangeFrom(from)) {
       this.#delete(range);
@@ -87,6 +91,24 @@ export class RangeSet {
       if (range[1] > to) this.#insert([to, range[1]]);
     }
     return sizeBefore - this.size;
+  }
+
+  #extendLast(from: number, to: number): boolean {
+    const block = this.#blocks.at(-1);
+    const last = block?.at(-1);
+    if (last?.[1] !== from) return false;
+    block![block!.length - 1] = [last[0], to];
+    this.size += to - from;
+    return true;
+  }
+
+  #shortenFirst(from: number, to: number): boolean {
+    const block = this.#blocks[0]!;
+    const first = block[0]!;
+    if (first[0] !== from || first[1] <= to) return false;
+    block[0] = [to, first[1]];
+    this.size -= to - from;
+    return true;
   }
 
   #blockEndingAfter(value: number): number {

@@ -119,6 +119,7 @@ export class Pipeline {
   }
 
   react(): void {
+    if (!this.#hasHops()) return;
     for (const { sequencer } of this.hops) sequencer.advance();
     this.callPool();
     if (this.record.functions.some(this.#isDrained))
@@ -126,7 +127,7 @@ export class Pipeline {
   }
 
   callPool(): void {
-    for (const hop of this.hops) hop.callPool();
+    if (this.#hasHops()) for (const hop of this.hops) hop.callPool();
   }
 
   stats(): Pick<StationStats, 'functions' | 'sinks'> {
@@ -177,6 +178,10 @@ export class Pipeline {
     station.services.saveStation(station, record);
     this.record = record;
     station.changed();
+  }
+
+  #hasHops(): boolean {
+    return this.entry !== undefined || this.#sinks.size > 0;
   }
 
   #inputEnds(): number[] {

@@ -115,17 +115,17 @@ export class Admission {
     // The oldest are dropped once these are confirmed. Inputs cannot be, so only they make anyone wait.
     if (settings.whenFull === 'dropOldest' && !arrival.isDelayed)
       return capacity.inputBytes < capacity.maxBytes || inCycle ? remaining : 0;
-    const measure = (): [number, number] => [
+    const roomInMessages = (): number =>
       arrival.isDelayed
         ? Infinity
-        : capacity.roomInMessages() + (inCycle ? Math.max(settings.maxBacklog, CYCLE_ROOM_MESSAGES) : 0),
-      capacity.roomInBytes(bytes.length) + (inCycle ? Math.max(capacity.maxBytes, CYCLE_ROOM_BYTES) : 0),
-    ];
-    let [roomMessages, roomBytes] = measure();
-    if (roomMessages >= remaining && roomBytes >= bytes.length) return remaining;
+        : capacity.roomInMessages() + (inCycle ? Math.max(settings.maxBacklog, CYCLE_ROOM_MESSAGES) : 0);
+    const roomInBytes = (): number =>
+      capacity.roomInBytes(bytes.length) + (inCycle ? Math.max(capacity.maxBytes, CYCLE_ROOM_BYTES) : 0);
+    if (roomInMessages() >= remaining && roomInBytes() >= bytes.length) return remaining;
 
     retention.apply();
-    [roomMessages, roomBytes] = measure();
+    const roomMessages = roomInMessages();
+    const roomBytes = roomInBytes();
     const { frame } = arrival;
     const limitBytes = frame.frameBytesBefore(nextRow) + roomBytes;
     const byBytes = firstIndexWhere(

@@ -136,10 +136,8 @@ export class Dispatcher {
     const serial =
       hop !== undefined || group.ordering === 'partition' || (group.ordering === 'key' && claim.serial);
     const isSized = claim.maxBytes !== Infinity;
-    const [least, maxBytes] = [
-      claim.immediate && !isSized ? claim.need : unit,
-      isSized ? claim.maxBytes : GRANT_BYTES,
-    ];
+    const least = claim.immediate && !isSized ? claim.need : unit;
+    const maxBytes = isSized ? claim.maxBytes : GRANT_BYTES;
     const room = hop?.isSaturated ? 0 : seat.policy.maxPending - group.pendingCount;
     // A hop's lease is worked through in order, so each call that can run at once needs its own.
     const leasesPerLane = hop && !claim.serial ? Math.max(1, claim.need) : 1;
@@ -149,14 +147,16 @@ export class Dispatcher {
     );
     // Anything leased may fail and become pending, but a member is never refused what it could start now.
     let maxFresh = room > 0 ? Math.max(room - sumOf(group.lanes, (lane) => lane.leasedCount), claim.need) : 0;
-    let [granted, sizeBytes] = [0, 0];
+    let granted = 0;
+    let sizeBytes = 0;
     const keep = (fitting: number): number =>
       Math.max(least, granted + fitting - ((granted + fitting) % unit), granted + 1) - granted;
 
     this.#rotation++;
     for (let turn = 0; turn < partitions.length * leasesPerLane && granted < max; turn++) {
       const partition = partitions[(this.#rotation + turn) % partitions.length]!;
-      const [lane, log] = [group.laneOf(partition), group.logOf(partition)];
+      const lane = group.laneOf(partition);
+      const log = group.logOf(partition);
       if (lane.progress.floor >= log.confirmedEnd) continue;
       // A hop stores resent letters as they come, so they keep their order only one lease at a time.
       if (hop && partition === RESENT && lane.leasedCount > 0) continue;

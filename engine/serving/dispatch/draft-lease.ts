@@ -34,7 +34,9 @@ export function draftLease(
     const { charged, firstSuspect } = failuresIn(lane, taken);
     const limit = Math.min(taken.count, Math.max(1, firstSuspect));
     const spans: LeaseSpan[] = [];
-    let [covered, wanted, sizeBytes] = [0, limit, 0];
+    let covered = 0;
+    let wanted = limit;
+    let sizeBytes = 0;
     while (covered < wanted) {
       const from = sequenceAt(taken, covered);
       const span = log.spanFor(from, taken.sequences ? from + 1 : taken.first + wanted);
