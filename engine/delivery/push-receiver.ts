@@ -120,6 +120,10 @@ export class PushReceiver implements Reception, Neighbour {
     );
   }
 
+  #awaitsCall(): boolean {
+    return this.#calls.runningCount > 0 && this.#freeSlots() <= 0;
+  }
+
   #pumpSoon(): void {
     if (this.#isPumpQueued || this.#calls.isResolving) return;
     this.#isPumpQueued = true;
@@ -142,7 +146,7 @@ export class PushReceiver implements Reception, Neighbour {
     tenure.lease.setOnCpu(true);
     this.#calls.callWithOne(message);
     tenure.lease.setOnCpu(false);
-    return !this.#calls.wasSynchronous && this.#calls.runningCount === this.#options.slots;
+    return this.#awaitsCall();
   }
 
   #pump(): void {
@@ -187,7 +191,7 @@ export class PushReceiver implements Reception, Neighbour {
       const message = tenure.start();
       if (!message) return this.#feed.retire(tenure);
       this.#calls.callWithOne(message);
-      if (this.#calls.runningCount > 0 && this.#freeSlots() <= 0) {
+      if (this.#awaitsCall()) {
         this.#interrupted = tenure;
         return;
       }
