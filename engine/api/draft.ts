@@ -125,12 +125,17 @@ export function plainPayloadsOf(
   maxLength: number,
 ): Payload[] | undefined {
   const payloads: Payload[] = [];
-  for (let index = 0; index < messages.length; index++) {
-    const options = messages[index]!;
-    const payload = plainPayloadOf(options);
-    if (payload === undefined || payload.length > maxLength || options.asyncProduce !== undefined)
-      return undefined;
-    payloads.push(payload);
+  try {
+    for (let index = 0; index < messages.length; index++) {
+      const options = messages[index]!;
+      const payload = plainPayloadOf(options);
+      if (payload === undefined || payload.length > maxLength || options.asyncProduce !== undefined)
+        return undefined;
+      payloads.push(payload);
+    }
+  } catch {
+    // A getter threw. Its draft meets that again, and names the message.
+    return undefined;
   }
   return payloads;
 }

@@ -95,3 +95,17 @@ testOnBoth('a batch of several frames gets its results in order', {}, async ({ s
   );
   assert.deepEqual(await textsIn(station), sent);
 });
+
+testOnBoth('a batch names the message whose getter throws', {}, async ({ station, producer }) => {
+  const cause = new Error('The order has no total');
+  const unreadable = {
+    get message() {
+      throw cause;
+    },
+  };
+  await assert.rejects(producer.produceBatch([{ message: 'never' }, unreadable]), {
+    message: /at index 1\b/,
+    cause,
+  });
+  assert.deepEqual(await textsIn(station), []);
+});
