@@ -34,7 +34,7 @@ export class DueOrder {
   offer(timeMs: number, sequence: number): void {
     if (isAfter(timeMs, sequence, this.horizon)) return;
     this.#heap.push(timeMs, sequence);
-    if (this.#heap.size <= this.#maxSize) return;
+    if (this.#heap.size < this.#maxSize) return;
     const sooner = new PairHeap();
     while (sooner.size < this.#maxSize / 2) {
       this.horizon = this.pop();
