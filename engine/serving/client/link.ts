@@ -14,6 +14,7 @@ import { LeasePacker } from '../lease-packer.js';
 import type { AuthorityCalls, ClientCalls } from '../protocol.js';
 import type { RingOutlet } from './outlet.js';
 import type { Parcel } from './parcel.js';
+import { dropKeptBlocks } from './span-reader.js';
 import type { StationLink } from './station-link.js';
 import type { MemberSubscription } from './subscription.js';
 
@@ -115,6 +116,7 @@ export class Link {
     if (this.endedBy) return;
     this.endedBy = reason;
     this.channel.close(reason);
+    dropKeptBlocks();
     for (const station of this.stations.values()) this.#endStation(station, reason);
     for (const consumerId of this.wantedHops.keys()) this.hopListener?.resting(consumerId);
     for (const { options } of this.subscriptions.values()) options.ended(reason);

@@ -24,6 +24,11 @@ export function readSpan(span: LeaseSpan, ring: RingReader | undefined): Frame[]
   return framesIn(copyOut(frames.buffer, 0, frames.length));
 }
 
+export function dropKeptBlocks(): void {
+  keptBlocks.clear();
+  keptBytes = 0;
+}
+
 function keep(key: string, frames: Buffer): Buffer {
   keptBytes += frames.length;
   for (const [oldKey, old] of keptBlocks) {
