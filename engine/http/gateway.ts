@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import type { RequestListener } from 'node:http';
 import { Hono, type MiddlewareHandler } from 'hono';
 import * as is from '../api/options/rules.js';
@@ -94,7 +95,8 @@ export function openGateway(broker: Broker, settings: GatewaySettings, ownName?:
   );
   app.onError((error, c) => {
     const reply = replyWithFailure(c, error);
-    if (reply.status === 500) settings.log(`A request failed: ${show(error.message)}`);
+    if (reply.status === 500)
+      settings.log(`A request failed: ${inspect(error.message, { breakLength: Infinity })}`);
     return reply;
   });
 

@@ -84,6 +84,14 @@ export async function mounting(t, broker) {
     assert.equal(await broker.findStation('parsed'), undefined);
   });
 
+  await t.test('a failure is logged whole, on one line', async (t) => {
+    const reason = `${'a long path/'.repeat(30)}\n is damaged`;
+    t.mock.method(broker, 'findStation', () => Promise.reject(new Error(reason)));
+    const { send } = await listen(t, open(t).listener);
+    await assertRefused(send('GET /stations/listened/stats'), 500, 'INTERNAL');
+    assert.equal(logged.pop(), `A request failed: '${reason.replace('\n', '\\n')}'`);
+  });
+
   await t.test('it generates and prints a token too', (t) => {
     const { token } = open(t, { token: undefined });
     assert.equal(logged.pop(), `The gateway's token is ${token}`);
