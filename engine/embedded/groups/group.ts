@@ -64,6 +64,10 @@ export class Group extends DispatchedGroup<StationStore> {
     return !this.station.committer.isIdle;
   }
 
+  get commitsWaitForRoom(): boolean {
+    return false;
+  }
+
   logOf(partition: number): Log {
     return this.#logs[partition]!;
   }

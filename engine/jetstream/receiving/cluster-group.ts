@@ -46,6 +46,10 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
     return this.buryingCount > 0;
   }
 
+  get commitsWaitForRoom(): boolean {
+    return true;
+  }
+
   /** Whether it is still storing dead letters or outputs. */
   get isStoring(): boolean {
     return this.buryingCount + (this.hop?.sequencer.committingCount ?? 0) > 0;

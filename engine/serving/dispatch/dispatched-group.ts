@@ -78,6 +78,8 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
 
   /** Whether something that it has stored, such as a dead letter, may be about to be confirmed. */
   abstract get isAwaitingCommit(): boolean;
+  /** For a hop: whether outputs wait for room after they are appended, so that a commit can take for ever. */
+  abstract get commitsWaitForRoom(): boolean;
   abstract logOf(partition: number): LeaseSource;
   /** Counts messages that left the station before the group had settled them. */
   abstract countMissed(count: number): void;

@@ -77,7 +77,7 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
 
   /** A sink's lease costs a frame and a sync in each destination, so a short one waits until the last is confirmed. */
   get isGathering(): boolean {
-    return this.isSink && this.sequencer.committingCount > 0;
+    return this.isSink && this.sequencer.committingCount > 0 && !this.group.commitsWaitForRoom;
   }
 
   /** Who is named in a dead letter when no single step can be blamed. */

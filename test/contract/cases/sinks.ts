@@ -110,3 +110,34 @@ test("a full destination holds the sink up, and an 'ack_based' source keeps what
   await becomes(() => seen, numbers(20));
   await scene.holds([]);
 });
+
+/** Resolves once a message of partition 1 has reached the station `free`, and waits for room in another. */
+async function blockSink(scene) {
+  const [free, full] = [`${scene.name}-free`, `${scene.name}-full`];
+  await scene.station({ partitionsNumber: 2 });
+  await scene.station({ name: full, storageType: 'memory', maxMemoryBytes: 15_000 });
+  await scene.produce('0'.padEnd(10_000), { stationName: full });
+  await scene.sink({ headerName: 'to' });
+  await scene.produce('1'.padEnd(10_000), { producerPartitionNumber: 1, headers: { to: `${free},${full}` } });
+  await scene.holds([1], free);
+  return free;
+}
+
+/** A sink asks for longer leases as it goes, so it soon asks for more than there is. */
+async function copiesOneByOne(scene, destination, options) {
+  for (const value of numbers(10, 2)) {
+    await scene.produce(value, options);
+    await becomes(async () => (await scene.values(destination)).at(-1), value);
+  }
+}
+
+test("a full destination does not hold up a sink's other partitions", async (scene) => {
+  const free = await blockSink(scene);
+  await copiesOneByOne(scene, free, { producerPartitionNumber: 2, headers: { to: free } });
+});
+
+test('a sink that waits for a full destination takes a new route', async (scene) => {
+  await blockSink(scene);
+  await scene.sink({ toStation: scene.other });
+  await copiesOneByOne(scene, scene.other, { producerPartitionNumber: 1 });
+});
