@@ -4,13 +4,14 @@
 interface KnownHeader {
   /** All that comes before the value's own characters. */
   readonly opening: string;
-  lastValue: string | undefined;
-  /** Set once that value has come twice in a row. */
-  json: string | undefined;
+  /** A value that it has had, and its whole member. */
+  sample: { value: string; json: string } | undefined;
+  missesUntilSample: number;
 }
 
 const MAX_KNOWN_NAMES = 256;
 const MAX_KNOWN_LENGTH = 256;
+const MISSES_PER_SAMPLE = 256;
 const NEEDS_ESCAPING = /[^ !#-[\]-\ud7ff]/;
 
 const firstHeaders = new Map<string, KnownHeader>();
@@ -22,15 +23,23 @@ export function headerJson(isFirst: boolean, name: string, value: string): strin
   let header = known.get(name);
   if (!header) {
     const opening = `${isFirst ? '{' : ','}"${escaped(name)}":"`;
-    const isKept = known.size < MAX_KNOWN_NAMES && name.length <= MAX_KNOWN_LENGTH;
-    header = { opening: isKept ? structuredClone(opening) : opening, lastValue: undefined, json: undefined };
-    if (isKept) known.set(name, header);
+    if (known.size >= MAX_KNOWN_NAMES || name.length > MAX_KNOWN_LENGTH) return memberOf(opening, value);
+    known.set(
+      name,
+      (header = { opening: structuredClone(opening), sample: undefined, missesUntilSample: 0 }),
+    );
   }
-  if (value === header.lastValue) return (header.json ??= [header.opening, escaped(value), '"'].join(''));
-  header.lastValue = value.length <= MAX_KNOWN_LENGTH ? value : undefined;
-  header.json = undefined;
-  return `${header.opening}${escaped(value)}"`;
+  if (header.sample?.value === value) return header.sample.json;
+  const json = memberOf(header.opening, value);
+  if (value.length <= MAX_KNOWN_LENGTH && header.missesUntilSample-- === 0) {
+    // The copy also lets go of any larger text that the value is a slice of.
+    header.sample = structuredClone({ value, json });
+    header.missesUntilSample = MISSES_PER_SAMPLE;
+  }
+  return json;
 }
+
+const memberOf = (opening: string, value: string): string => `${opening}${escaped(value)}"`;
 
 /** JSON.stringify takes several times as long to start as this takes in all. */
 function escaped(text: string): string {
