@@ -77,7 +77,15 @@ export class Connection implements Holder, RingOwner {
 
   join(group: DispatchedGroup, policy: ConsumerPolicy): void {
     group.adopt(policy);
-    const seat = { group, policy, home: this, paused: false, running: false, pull: { left: 0, endsAtMs: 0 } };
+    const seat = {
+      group,
+      policy,
+      home: this,
+      paused: false,
+      running: false,
+      servedAtMs: 0,
+      pull: { left: 0, endsAtMs: 0 },
+    };
     group.seats.add(seat);
     this.seats.add(seat);
     this.#authority.seats.set(policy.consumerId, seat);

@@ -16,7 +16,10 @@ const GRANT_BYTES = 1024 * 1024;
 const MAX_HOP_LEASE_MESSAGES = 8192;
 const SAVE_RETRY_MS = 1000;
 
-/** Answers the claims of a group's members, in the order in which they came. */
+const byTurn = (a: Member, b: Member): number =>
+  a.seat.servedAtMs - b.seat.servedAtMs || a.holder.leases.size - b.holder.leases.size;
+
+/** Answers the claims of a group's members. */
 export class Dispatcher {
   readonly members = new Set<Member>();
   readonly #group: DispatchedGroup;
@@ -78,7 +81,8 @@ export class Dispatcher {
     if (this.#claims.size === 0) return;
     const nowMs = steadyMs();
     for (const lane of this.#group.lanes) lane.wake(nowMs);
-    for (const [member, claim] of this.#claims) {
+    for (const member of this.#claimantsInTurn()) {
+      const claim = this.#claims.get(member)!;
       const terms: LeaseTerms[] = [];
       try {
         this.#draft(member, claim, this.#allowance(member, claim, nowMs), terms);
@@ -89,6 +93,14 @@ export class Dispatcher {
         this.#grant(member, claim, terms, nowMs);
     }
     if (this.#claims.size > 0) for (const lane of this.#group.lanes) this.#alarm.ringBy(lane.nextDueMs);
+  }
+
+  /**
+   * Consumers take turns. Of a consumer's threads the least busy goes first, and among equals the one that claimed
+   * last: its caches and compiled code are warm, and the others may go on sleeping.
+   */
+  #claimantsInTurn(): Member[] {
+    return [...this.#claims.keys()].reverse().sort(byTurn);
   }
 
   #holdsUnstarted(member: Member): boolean {
@@ -184,6 +196,7 @@ export class Dispatcher {
   #grant(member: Member, claim: PendingClaim, terms: LeaseTerms[], nowMs: number): void {
     const { seat, holder } = member;
     this.#claims.delete(member);
+    if (terms.length > 0) seat.servedAtMs = nowMs;
     if (seat.policy.pullIntervalMs > 0 && terms.length > 0) {
       if (nowMs >= seat.pull.endsAtMs) seat.pull.endsAtMs = nowMs + seat.policy.pullIntervalMs;
       seat.pull.left -= sumOf(terms, ({ count }) => count);

@@ -26,6 +26,8 @@ export interface Seat {
   readonly home: Holder;
   paused: boolean;
   running: boolean;
+  /** When it was last granted a message, on the steady clock. */
+  servedAtMs: number;
   /** For `pullIntervalMs`: how many messages are left in the interval, and when it ends. */
   pull: { left: number; endsAtMs: number };
 }

@@ -116,7 +116,15 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
       'sink' in work ? Infinity : sumOf(work.functions, (step) => step.maxAckTimeMs) || Infinity;
     const policy = { ...POLICY, consumerId: randomUUID(), group: group.name, maxAckTimeMs };
     const { host, seats } = group.station.services;
-    this.#seat = { group, policy, home: host, paused: false, running: true, pull: { left: 0, endsAtMs: 0 } };
+    this.#seat = {
+      group,
+      policy,
+      home: host,
+      paused: false,
+      running: true,
+      servedAtMs: 0,
+      pull: { left: 0, endsAtMs: 0 },
+    };
     this.#works.set(this.#seat, work);
     seats.set(policy.consumerId, this.#seat);
   }
