@@ -12,7 +12,7 @@ import type { HeldLease } from './dispatch/held-lease.js';
 import type { Holder, Member, Seat } from './dispatch/holder.js';
 import { Watchdog } from './dispatch/watchdog.js';
 import type { RingOwner } from './intake.js';
-import { LeasePacker } from './lease-packer.js';
+import { LastSource } from './last-source.js';
 import type { LeaseTerms } from './lease-terms.js';
 import type { ClientCalls } from './protocol.js';
 import { threadCalls } from './thread-calls.js';
@@ -32,7 +32,7 @@ export class Connection implements Holder, RingOwner {
   hasEnded = false;
   readonly #authority: Authority;
   readonly #watchdog: Watchdog;
-  readonly #packer = new LeasePacker();
+  readonly #lastSource = new LastSource();
 
   constructor(authority: Authority, port: MessagePort, onStuck: (() => void) | undefined) {
     this.#authority = authority;
@@ -59,12 +59,8 @@ export class Connection implements Holder, RingOwner {
 
   grant(member: number, claimId: number, leases: LeaseTerms[]): void {
     for (const { id } of leases) this.leases.get(id)?.deadlines.sent(steadyMs());
-    this.channel.tell(
-      'grant',
-      member,
-      claimId,
-      leases.map((terms) => this.#packer.pack(terms)),
-    );
+    this.#lastSource.omitFrom(leases);
+    this.channel.tell('grant', member, claimId, leases);
   }
 
   /** Gives up everything that the thread consumes. */

@@ -13,7 +13,7 @@ import type { Setback } from '../backend/receiving.js';
 import type { StationStats } from '../backend/records.js';
 import type { ConsumerPolicy, Position, StationSettings } from '../backend/settings.js';
 import type { WireError } from '../support/wire-error.js';
-import type { PackedLease } from './lease-packer.js';
+import type { LeaseTerms } from './lease-terms.js';
 
 export interface WriterOptions {
   /** Absolute. Undefined keeps every station in memory. */
@@ -168,7 +168,7 @@ export interface ClientCalls {
   hopResting(consumerId: string): void;
 
   cardSlab(slab: SharedArrayBuffer): void;
-  grant(member: number, claimId: number, leases: PackedLease[]): void;
+  grant(member: number, claimId: number, leases: LeaseTerms[]): void;
   overdue(lease: number, indexes: number[]): void;
   memberEnded(member: number, error: WireError): void;
   groupEnded(consumerId: string, error: WireError): void;

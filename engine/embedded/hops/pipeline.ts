@@ -119,7 +119,6 @@ export class Pipeline {
   }
 
   react(): void {
-    if (!this.#hasHops()) return;
     for (const { sequencer } of this.hops) sequencer.advance();
     this.callPool();
     if (this.record.functions.some(this.#isDrained))
@@ -127,7 +126,7 @@ export class Pipeline {
   }
 
   callPool(): void {
-    if (this.#hasHops()) for (const hop of this.hops) hop.callPool();
+    for (const hop of this.hops) hop.callPool();
   }
 
   stats(): Pick<StationStats, 'functions' | 'sinks'> {
@@ -178,10 +177,6 @@ export class Pipeline {
     station.services.saveStation(station, record);
     this.record = record;
     station.changed();
-  }
-
-  #hasHops(): boolean {
-    return this.entry !== undefined || this.#sinks.size > 0;
   }
 
   #inputEnds(): number[] {

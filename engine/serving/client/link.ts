@@ -10,7 +10,7 @@ import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
 import { droppedSharedMemory } from '../../support/shared-garbage.js';
 import { fromWire } from '../../support/wire-error.js';
-import { LeasePacker } from '../lease-packer.js';
+import { LastSource } from '../last-source.js';
 import type { AuthorityCalls, ClientCalls } from '../protocol.js';
 import type { RingOutlet } from './outlet.js';
 import type { Parcel } from './parcel.js';
@@ -43,7 +43,7 @@ export class Link {
   endedBy: RingstationError | undefined;
 
   constructor(port: MessagePort, warn: Warn) {
-    const packer = new LeasePacker();
+    const lastSource = new LastSource();
     const calls: ClientCalls = {
       warn,
       ping: ignore,
@@ -77,8 +77,8 @@ export class Link {
         this.hopListener?.resting(consumerId);
       },
       cardSlab: (slab) => void this.cardSlabs.push(slab),
-      grant: (member, claimId, packed) => {
-        const leases = packed.map((lease) => packer.unpack(lease));
+      grant: (member, claimId, leases) => {
+        lastSource.restoreTo(leases);
         const subscription = this.subscriptions.get(member);
         if (subscription) subscription.receive(claimId, leases);
         else for (const { id } of leases) this.channel.tell('closeLease', id);

@@ -15,6 +15,7 @@ export interface Holder extends Sender {
   readonly leases: Map<number, HeldLease>;
   /** Registers a lease, and has its deadlines watched. */
   hold(lease: HeldLease): void;
+  /** Takes over the terms, and sends them. */
   grant(member: number, claimId: number, leases: LeaseTerms[]): void;
 }
 
