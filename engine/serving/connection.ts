@@ -9,7 +9,7 @@ import type { Authority } from './authority.js';
 import { CardPool } from './dispatch/card-pool.js';
 import type { DispatchedGroup } from './dispatch/dispatched-group.js';
 import type { HeldLease } from './dispatch/held-lease.js';
-import type { Holder, Member, Seat } from './dispatch/holder.js';
+import { type Holder, type Member, newSeat, type Seat } from './dispatch/holder.js';
 import { Watchdog } from './dispatch/watchdog.js';
 import type { RingOwner } from './intake.js';
 import { LastSource } from './last-source.js';
@@ -73,15 +73,7 @@ export class Connection implements Holder, RingOwner {
 
   join(group: DispatchedGroup, policy: ConsumerPolicy): void {
     group.adopt(policy);
-    const seat = {
-      group,
-      policy,
-      home: this,
-      paused: false,
-      running: false,
-      servedAtMs: 0,
-      pull: { left: 0, endsAtMs: 0 },
-    };
+    const seat = newSeat(group, policy, this, false);
     group.seats.add(seat);
     this.seats.add(seat);
     this.#authority.seats.set(policy.consumerId, seat);

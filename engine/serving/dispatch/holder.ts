@@ -33,6 +33,15 @@ export interface Seat {
   pull: { left: number; endsAtMs: number };
 }
 
+export function newSeat(
+  group: DispatchedGroup,
+  policy: ConsumerPolicy,
+  home: Holder,
+  running: boolean,
+): Seat {
+  return { group, policy, home, paused: false, running, servedAtMs: 0, pull: { left: 0, endsAtMs: 0 } };
+}
+
 export interface PendingClaim extends Claim {
   readonly id: number;
   /** When the claim first found less than a unit waiting. */

@@ -9,7 +9,7 @@ import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
 import type { DispatchedGroup, GroupHome } from '../dispatch/dispatched-group.js';
-import type { Seat } from '../dispatch/holder.js';
+import { newSeat, type Seat } from '../dispatch/holder.js';
 import type { HopResult } from '../protocol.js';
 import { Sequencer } from './sequencer.js';
 
@@ -116,15 +116,7 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
       'sink' in work ? Infinity : sumOf(work.functions, (step) => step.maxAckTimeMs) || Infinity;
     const policy = { ...POLICY, consumerId: randomUUID(), group: group.name, maxAckTimeMs };
     const { host, seats } = group.station.services;
-    this.#seat = {
-      group,
-      policy,
-      home: host,
-      paused: false,
-      running: true,
-      servedAtMs: 0,
-      pull: { left: 0, endsAtMs: 0 },
-    };
+    this.#seat = newSeat(group, policy, host, true);
     this.#works.set(this.#seat, work);
     seats.set(policy.consumerId, this.#seat);
   }
