@@ -9,7 +9,7 @@ const MIDWAY = 5000;
 
 /** Resolves to the consumer, and the ids that its handler has been called with. */
 async function consumeAll(scene, options, act) {
-  await scene.send(range(1, COUNT).map((id) => ({ id, key: `key-${id % 3}` })));
+  await scene.send(range(1, COUNT));
   const consumer = await scene.consumer(options);
   const ids = [];
   await consumer.consume(async (message) => {
