@@ -27,6 +27,7 @@ export type {
   GroupStats,
   ProduceResult,
   SinkStats,
+  SlowCall,
   StationStats,
   StepStats,
 } from './backend/records.js';
@@ -40,3 +41,4 @@ export type { FunctionEvent, FunctionEventResult } from './pipeline/functions/me
 export type { FunctionResult, StationFunction } from './pipeline/functions/step.js';
 export type { PoolStats } from './pool/pool.js';
 export type { ErrorCode } from './support/errors.js';
+export type { ErrorRecord } from './support/thrown.js';

@@ -86,7 +86,11 @@ export class Broker {
       ...STATION_RULES,
     });
     const stationName = is.required('station()', 'name', name);
-    const station = await this.#publishers.openStation(stationName, given);
+    const { station: base, hasRetentionType } = this.#settings.defaults;
+    const station = await this.#publishers.openStation(
+      stationName,
+      hasRetentionType ? { retentionType: base.retentionType, ...given } : given,
+    );
     if (this.#settings.dataDir === undefined) delete given.storageType;
     const differing = (Object.keys(given) as (keyof StationSettings)[])
       .filter((option) => given[option] !== station.settings[option])

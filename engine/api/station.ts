@@ -86,8 +86,9 @@ export class Station {
         );
       }
     }
-    const { retentionValue } = settingsFor(this.name, current, changes);
-    await this.#backend.update('retentionType' in changes ? { ...changes, retentionValue } : changes);
+    const { retentionType, retentionValue } = settingsFor(this.name, current, changes);
+    const changesRetention = 'retentionType' in changes || 'retentionValue' in changes;
+    await this.#backend.update(changesRetention ? { ...changes, retentionType, retentionValue } : changes);
   }
 
   /** Deletes every message, delayed ones included. Groups and dead letters stay. */

@@ -1,3 +1,5 @@
+import type { ErrorRecord } from '../support/thrown.js';
+
 export interface ProduceResult {
   partition: number;
   /** 0 for a message that has none: one that is delayed and not yet due, or one that was dropped. */
@@ -11,12 +13,22 @@ export interface GroupStats {
   name: string;
   /** Messages in the station that the group has not settled. */
   lag: number;
-  /** How many are attached. */
+  /** How many are receiving: started, and neither stopped nor ended. */
   consumers: number;
   inFlight: number;
   retrying: number;
   /** Messages that expired or were dropped before the group had settled them. */
   missed: number;
+  /** Present while the group cannot go on, with the reason. */
+  error?: string;
+  /** Present while handler calls have run for 30 s or more: the longest ten. */
+  slowCalls?: SlowCall[];
+}
+
+export interface SlowCall {
+  partition: number;
+  sequence: number;
+  runningMs: number;
 }
 
 export interface StepStats {
@@ -30,6 +42,7 @@ export interface StepStats {
   lag: number;
   /** Why it cannot go on at the moment. */
   error: string | undefined;
+  slowCalls?: SlowCall[];
 }
 
 export interface SinkStats extends StepStats {
@@ -55,6 +68,8 @@ export interface StationStats {
   groups: GroupStats[];
   functions: StepStats[];
   sinks: SinkStats[];
+  /** Present while something keeps the station from storing or moving messages, with the reason. */
+  error?: string;
 }
 
 export interface DeadLetter {
@@ -71,6 +86,10 @@ export interface DeadLetter {
   key: string | undefined;
   data: Buffer;
   headers: Record<string, string>;
+  /** Present if the message was produced with one. */
+  msgId?: string;
+  /** Present if something was thrown. */
+  error?: ErrorRecord;
 }
 
 export const MAX_REASON_LENGTH = 4096;
@@ -78,7 +97,7 @@ export const MAX_REASON_LENGTH = 4096;
 /** What is stored with a dead letter. */
 export interface LetterNote extends Pick<
   DeadLetter,
-  'kind' | 'group' | 'reason' | 'deliveries' | 'partition' | 'sequence'
+  'kind' | 'group' | 'reason' | 'deliveries' | 'partition' | 'sequence' | 'msgId' | 'error'
 > {
   /** The group, perhaps a hop's, that a resend goes to. Empty for a message that failed its schema on the way in. */
   step: string;

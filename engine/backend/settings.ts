@@ -1,5 +1,5 @@
 export type StorageType = 'disk' | 'memory';
-export type RetentionType = 'message_age_sec' | 'messages' | 'bytes' | 'ack_based';
+export type RetentionType = 'settled_age_sec' | 'message_age_sec' | 'messages' | 'bytes' | 'ack_based';
 export type WhenFull = 'wait' | 'reject' | 'dropOldest' | 'dropNewest' | 'dropWrite';
 export type Ordering = false | 'key' | 'partition';
 
@@ -57,5 +57,6 @@ export interface ConsumerPolicy {
   pullIntervalMs: number;
 }
 
+export const DEFAULT_RETENTION_SECONDS = 604_800;
 export const DEFAULT_IDEMPOTENCY_WINDOW_MS = 120_000;
 export const DEFAULT_MAX_IDEMPOTENCY_KEYS = 10_000_000;

@@ -13,7 +13,11 @@ const FIXED_FLAGS = {
 
 const CHANGEABLE_FLAGS: Record<Exclude<keyof StationSettings, 'storageType' | 'partitionsNumber'>, Flag> = {
   durability: ['mode', 'what confirms a message', ['fsync', 'write']],
-  retentionType: ['type', 'what expires messages', ['message_age_sec', 'messages', 'bytes', 'ack_based']],
+  retentionType: [
+    'type',
+    'what expires messages',
+    ['settled_age_sec', 'message_age_sec', 'messages', 'bytes', 'ack_based'],
+  ],
   retentionValue: ['amount', 'the seconds, messages or bytes to keep', amount],
   idempotencyWindowMs: ['ms', 'how long a message id is remembered', amount],
   maxIdempotencyKeys: ['count', 'how many ids are remembered', integer(1)],

@@ -6,7 +6,7 @@ export function noteAt(frame: Frame, row: number): LetterNote {
 }
 
 export function letterAt(frame: Frame, row: number): DeadLetter {
-  const { kind, group, reason, deliveries, partition, sequence } = noteAt(frame, row);
+  const { kind, group, reason, deliveries, partition, sequence, msgId, error } = noteAt(frame, row);
   return {
     id: frame.sequence + row,
     kind,
@@ -19,5 +19,7 @@ export function letterAt(frame: Frame, row: number): DeadLetter {
     key: frame.keyAt(row),
     data: frame.payloads.bytesAt(row),
     headers: frame.headersAt(row),
+    ...(msgId && { msgId }),
+    ...(error && { error }),
   };
 }

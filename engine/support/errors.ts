@@ -1,4 +1,7 @@
-import { inspect } from 'node:util';
+import { types } from 'node:util';
+import { messageOf, recordOf } from './thrown.js';
+
+export { messageOf, show } from './thrown.js';
 
 /** Each code is explained in docs/errors.md. */
 export type ErrorCode =
@@ -52,39 +55,35 @@ export class RingstationError extends Error {
   }
 }
 
-export function messageOf(thrown: unknown): string {
-  if (thrown instanceof Error) return thrown.message;
-  return typeof thrown === 'string' ? thrown : show(thrown);
-}
-
-/** A short rendering of a user's value for an error message, with control characters escaped. */
-export function show(value: unknown): string {
-  return inspect(value, { depth: 1, maxStringLength: 140, maxArrayLength: 8, breakLength: Infinity });
-}
+/** A proxy may throw even when it is asked for its class. */
+export const isRingstationError = (thrown: unknown): thrown is RingstationError =>
+  !types.isProxy(thrown) && thrown instanceof RingstationError;
 
 export function systemCodeOf(thrown: unknown): string | undefined {
-  return thrown instanceof Error ? (thrown as NodeJS.ErrnoException).code : undefined;
+  const { code } = recordOf(thrown);
+  return typeof code === 'string' ? code : undefined;
 }
 
 /** Names an error of the operating system; anything else that was not foreseen is a bug. */
 export function asRingstationError(thrown: unknown): RingstationError {
-  if (thrown instanceof RingstationError) return thrown;
+  if (isRingstationError(thrown)) return thrown;
   const details = { cause: thrown };
   const systemCode = systemCodeOf(thrown);
   if (systemCode === 'ENOSPC' || systemCode === 'EDQUOT') {
     const message = `The disk is full (${messageOf(thrown)}). Writes resume when there is room.`;
     return new RingstationError('DISK_FULL', message, details);
   }
-  if (thrown instanceof Error && 'syscall' in thrown) {
-    return new RingstationError('STORAGE_FAILED', `A file operation failed: ${thrown.message}`, details);
+  if (!types.isProxy(thrown) && thrown instanceof Error && 'syscall' in thrown) {
+    return new RingstationError('STORAGE_FAILED', `A file operation failed: ${messageOf(thrown)}`, details);
   }
   return new RingstationError('INTERNAL', `Unexpected failure: ${messageOf(thrown)}`, details);
 }
 
 /** Keeps the thrower's own message and stack, which are what a reader of the error needs. */
 export function handlerError(thrown: unknown): RingstationError {
-  if (thrown instanceof RingstationError) return thrown;
-  const error = new RingstationError('HANDLER_FAILED', messageOf(thrown), { cause: thrown });
-  if (thrown instanceof Error && thrown.stack) error.stack = thrown.stack;
+  const error = isRingstationError(thrown)
+    ? new RingstationError(thrown.code, messageOf(thrown), thrown)
+    : new RingstationError('HANDLER_FAILED', messageOf(thrown), { cause: thrown });
+  error.stack = recordOf(thrown).stack ?? error.stack;
   return error;
 }

@@ -1,4 +1,5 @@
-import { asRingstationError, type ErrorCode, RingstationError, systemCodeOf } from './errors.js';
+import { asRingstationError, RingstationError, type ErrorCode } from './errors.js';
+import { errorFrom, recordOf, type ErrorRecord } from './thrown.js';
 
 /** An error as plain data: structured cloning would drop its code. */
 export interface WireError {
@@ -6,19 +7,17 @@ export interface WireError {
   message: string;
   stack: string | undefined;
   mayBeStored: boolean;
-  cause?: { name: string; message: string; stack: string | undefined; code: string | undefined };
+  cause?: ErrorRecord;
 }
 
 export function toWire(thrown: unknown): WireError {
   const { code, message, stack, mayBeStored, cause } = asRingstationError(thrown);
   const wire: WireError = { code, message, stack, mayBeStored };
-  if (cause instanceof Error) {
-    wire.cause = { name: cause.name, message: cause.message, stack: cause.stack, code: systemCodeOf(cause) };
-  }
+  if (cause !== undefined) wire.cause = recordOf(cause);
   return wire;
 }
 
 export function fromWire({ code, message, stack, mayBeStored, cause }: WireError): RingstationError {
-  const details = cause ? { mayBeStored, cause: Object.assign(new Error(), cause) } : { mayBeStored };
+  const details = cause ? { mayBeStored, cause: errorFrom(cause) } : { mayBeStored };
   return Object.assign(new RingstationError(code, message, details), { stack });
 }

@@ -84,7 +84,7 @@ test('a station has the documented defaults', async (t) => {
   assert.deepEqual(station.options, {
     storageType: 'disk',
     durability: 'fsync',
-    retentionType: 'message_age_sec',
+    retentionType: 'settled_age_sec',
     retentionValue: 604_800,
     partitionsNumber: 1,
     idempotencyWindowMs: 120_000,

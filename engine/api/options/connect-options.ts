@@ -19,6 +19,8 @@ import * as is from './rules.js';
 export interface Defaults {
   station: StationSettings;
   consumer: ConsumerSettings;
+  /** Whether the program has named the retention type in `station`, which a value without a type then keeps. */
+  hasRetentionType: boolean;
 }
 
 /** From `broker.share()`. Pass it to a Worker, with `port` in the transfer list. It serves one `connect`. */
@@ -100,6 +102,7 @@ export function connectSettings(given: unknown): ConnectSettings {
   const base = shared?.defaults ?? {
     station: { ...BUILT_IN_SETTINGS, ...(server && CLUSTER_DEFAULTS) },
     consumer: BUILT_IN_CONSUMER_SETTINGS,
+    hasRetentionType: false,
   };
   return {
     dataDir: dataDir === false ? undefined : dataDir,
@@ -110,6 +113,7 @@ export function connectSettings(given: unknown): ConnectSettings {
     defaults: {
       station: mergeSettings(base.station, options.defaults?.station ?? {}),
       consumer: mergeConsumerSettings(base.consumer, options.defaults?.consumer ?? {}),
+      hasRetentionType: base.hasRetentionType || options.defaults?.station?.retentionType !== undefined,
     },
     logger: options.logger ?? STDERR_LOGGER,
     shared,

@@ -1,6 +1,7 @@
 import {
   DEFAULT_IDEMPOTENCY_WINDOW_MS,
   DEFAULT_MAX_IDEMPOTENCY_KEYS,
+  DEFAULT_RETENTION_SECONDS,
   type RetentionType,
   type StationSettings,
   type StorageType,
@@ -42,8 +43,8 @@ const MIB = 1024 * 1024;
 export const BUILT_IN_SETTINGS: StationSettings = {
   storageType: 'disk',
   durability: 'fsync',
-  retentionType: 'message_age_sec',
-  retentionValue: 604_800,
+  retentionType: 'settled_age_sec',
+  retentionValue: DEFAULT_RETENTION_SECONDS,
   partitionsNumber: 1,
   idempotencyWindowMs: DEFAULT_IDEMPOTENCY_WINDOW_MS,
   maxIdempotencyKeys: DEFAULT_MAX_IDEMPOTENCY_KEYS,
@@ -66,7 +67,7 @@ const nameOrNone: is.Rule<string> = (value, name) => (value === null ? '' : is.n
 export const STATION_RULES = {
   storageType: is.oneOf('disk', 'memory'),
   durability: is.oneOf('fsync', 'write'),
-  retentionType: is.oneOf('message_age_sec', 'messages', 'bytes', 'ack_based'),
+  retentionType: is.oneOf('settled_age_sec', 'message_age_sec', 'messages', 'bytes', 'ack_based'),
   retentionValue: is.wait,
   partitionsNumber: is.integer(1, 1024),
   idempotencyWindowMs: is.wait,
@@ -88,18 +89,25 @@ export const STATION_RULES = {
 /** Lays checked options over `base`. */
 export function mergeSettings(base: StationSettings, changes: Partial<StationSettings>): StationSettings {
   const settings = { ...base, ...changes };
+  // A value without a type limits every message, unless it adjusts a retention that was chosen.
+  if (changes.retentionValue !== undefined && !changes.retentionType && hasBuiltInRetention(base))
+    settings.retentionType = 'message_age_sec';
   const { retentionType } = settings;
+  const isCounted = retentionType === 'messages' || retentionType === 'bytes';
   // A value given in one unit is never read in another: 604,800 seconds must not become 604,800 bytes.
   if (retentionType !== base.retentionType && changes.retentionValue === undefined) {
-    const isCounted = retentionType === 'messages' || retentionType === 'bytes';
     if (isCounted) is.required<number>(`retentionType '${retentionType}'`, 'retentionValue', undefined);
-    settings.retentionValue = BUILT_IN_SETTINGS.retentionValue;
+    if (!isByAge(base) || !isByAge(settings)) settings.retentionValue = DEFAULT_RETENTION_SECONDS;
   }
-  if (retentionType !== 'ack_based') {
-    (retentionType === 'message_age_sec' ? is.duration : is.limit)(settings.retentionValue, 'retentionValue');
-  }
+  if (retentionType !== 'ack_based')
+    (isCounted ? is.limit : is.duration)(settings.retentionValue, 'retentionValue');
   return settings;
 }
+
+const isByAge = ({ retentionType }: StationSettings): boolean => retentionType.endsWith('_age_sec');
+
+const hasBuiltInRetention = ({ retentionType, retentionValue }: StationSettings): boolean =>
+  retentionType === BUILT_IN_SETTINGS.retentionType && retentionValue === BUILT_IN_SETTINGS.retentionValue;
 
 /** The same for one station, whose dead letters cannot go to itself. A default that says so does not apply to it. */
 export function settingsFor(

@@ -115,5 +115,6 @@ function describeRetention({ retentionType, retentionValue: value }: StationSett
   if (retentionType === 'messages') return `${formatCount(value, 'message')} a partition`;
   if (retentionType === 'bytes') return `${formatBytes(value)} a partition`;
   const [unit, seconds] = Object.entries(SECONDS_IN).find(([, size]) => value % size === 0) ?? ['second', 1];
-  return formatCount(value / seconds, unit);
+  const age = formatCount(value / seconds, unit);
+  return retentionType === 'settled_age_sec' ? `${age}, and what is unsettled` : age;
 }

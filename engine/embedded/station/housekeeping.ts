@@ -67,6 +67,7 @@ export class Housekeeping {
       station.deduplicator.expire();
       station.letters.copyToDlsStation();
       this.#expire();
+      station.retention.warnOfHeldMessages();
       const sealInMs = Math.min(...station.logs.map((log) => this.#sealIfDue(log)));
       this.#reclaimInBackground();
       void this.#compressInBackground();

@@ -1,14 +1,21 @@
 import type { Log } from '../../log/log.js';
 import type { Mark } from '../../log/segment-index.js';
+import { steadyMs } from '../../support/clock.js';
+import { sumOf } from '../../support/collections.js';
 import { RangeSet, skipOver } from '../../support/range-set.js';
+import { messages } from '../../support/reporter.js';
 import type { Partition } from './partition.js';
 import type { StationStore } from './station-store.js';
+
+const WARNING_INTERVAL_MS = 3_600_000;
 
 /** Decides which messages have expired. It runs before anything is read, which makes it exact for readers. */
 export class Retention {
   readonly #station: StationStore;
   /** The time of each log's first message, kept because finding it reads the log. */
   readonly #oldest = new Map<Log, Pick<Mark, 'sequence' | 'timeMs'>>();
+
+  #quietUntilMs = 0;
 
   constructor(station: StationStore) {
     this.#station = station;
@@ -17,8 +24,13 @@ export class Retention {
   /** The wall-clock time at which the next message expires by age. */
   get nextExpiryMs(): number {
     const { settings, partitions } = this.#station;
-    if (settings.retentionType !== 'message_age_sec') return Infinity;
-    return Math.min(...partitions.map(({ log }) => this.#oldestTimeMs(log))) + 1000 * settings.retentionValue;
+    const { retentionType, retentionValue } = settings;
+    if (!retentionType.endsWith('_age_sec')) return Infinity;
+    const expiriesMs = partitions.map(({ log }) => this.#oldestTimeMs(log) + 1000 * retentionValue);
+    // What is past its time and still here waits for a group, not for the clock.
+    return Math.min(
+      ...expiriesMs.filter((timeMs) => retentionType === 'message_age_sec' || timeMs > Date.now()),
+    );
   }
 
   apply(): void {
@@ -27,6 +39,25 @@ export class Retention {
       const cut = this.#station.attempt('retention', () => this.#firstKept(partition)) ?? 0;
       if (cut > partition.log.start)
         partition.remove(1, Math.min(cut, partition.log.confirmedEnd), 'expired');
+    }
+  }
+
+  /** Names each group that keeps messages past their time, and then says nothing of it for an hour. */
+  warnOfHeldMessages(): void {
+    const { name, settings, partitions, groups, services } = this.#station;
+    if (settings.retentionType !== 'settled_age_sec' || steadyMs() < this.#quietUntilMs) return;
+    const oldEnds = partitions.map(({ log }) => this.#firstYoung(log));
+    for (const group of groups.values()) {
+      const count = sumOf(oldEnds.entries(), ([index, end]) =>
+        end > 0 ? group.laneOf(index + 1).progress.unsettledBefore(end) : 0,
+      );
+      if (count === 0) continue;
+      this.#quietUntilMs = steadyMs() + WARNING_INTERVAL_MS;
+      const [kind, label] = group.hop ? ['sink', group.hop.label] : ['group', group.name];
+      services.reporter.warn(
+        { event: 'retention', station: name, group: label },
+        `Station "${name}" keeps ${messages(count)} past their retention, because the ${kind} "${label}" has not settled them. Run the ${kind}, or remove it.`,
+      );
     }
   }
 
@@ -72,16 +103,27 @@ export class Retention {
         }
         return 0;
       }
-      case 'message_age_sec': {
-        const cutoffMs = Date.now() - 1000 * retentionValue;
-        if (this.#oldestTimeMs(log) > cutoffMs) return 0;
-        const firstKept = log.segments.firstMarkWhere(
-          (mark) => mark.timeMs > cutoffMs && mark.sequence >= log.start,
-        );
-        if (firstKept.timeMs !== Infinity) this.#oldest.set(log, firstKept);
-        return firstKept.sequence;
+      case 'message_age_sec':
+        return this.#firstYoung(log);
+      case 'settled_age_sec': {
+        if (this.#oldestTimeMs(log) > this.#cutoffMs()) return 0;
+        const { settledFloor } = partition;
+        return settledFloor > log.start ? Math.min(settledFloor, this.#firstYoung(log)) : 0;
       }
     }
+  }
+
+  #cutoffMs(): number {
+    return Date.now() - 1000 * this.#station.settings.retentionValue;
+  }
+
+  /** The first message that is within the retention's age, or 0 if all are. */
+  #firstYoung(log: Log): number {
+    const cutoffMs = this.#cutoffMs();
+    if (this.#oldestTimeMs(log) > cutoffMs) return 0;
+    const first = log.segments.firstMarkWhere((mark) => mark.timeMs > cutoffMs && mark.sequence >= log.start);
+    if (first.timeMs !== Infinity) this.#oldest.set(log, first);
+    return Math.min(first.sequence, log.confirmedEnd);
   }
 
   /** No later than the time of the first message. */

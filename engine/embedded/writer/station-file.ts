@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { TEMPORARY_SUFFIX } from '../../log/file-replacement.js';
 import type { Volume } from '../../log/volume.js';
-import type { StationRecord } from '../../serving/station-record.js';
+import { CURRENT_DEFAULTS, withCurrentDefaults, type StationRecord } from '../../serving/station-record.js';
 import { nameFrom } from '../../support/names.js';
 import { readJsonFile, writeJsonFile } from './json-file.js';
 
@@ -30,9 +30,9 @@ export function findStationRecord(volume: Volume, directory: string): StationRec
 }
 
 export function readStationFile(volume: Volume, directory: string): StationRecord {
-  return readJsonFile(volume, 'station', join(directory, STATION_FILE)) as StationRecord;
+  return withCurrentDefaults(readJsonFile(volume, 'station', join(directory, STATION_FILE)) as StationRecord);
 }
 
 export function writeStationFile(volume: Volume, directory: string, record: StationRecord): void {
-  writeJsonFile(volume, 'station', join(directory, STATION_FILE), record);
+  writeJsonFile(volume, 'station', join(directory, STATION_FILE), { ...record, defaults: CURRENT_DEFAULTS });
 }

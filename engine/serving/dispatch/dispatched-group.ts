@@ -5,6 +5,7 @@ import type { Shelf } from '../../log/journal.js';
 import { sumOf } from '../../support/collections.js';
 import { RingstationError, show } from '../../support/errors.js';
 import { messages } from '../../support/reporter.js';
+import type { ErrorRecord } from '../../support/thrown.js';
 import { toWire } from '../../support/wire-error.js';
 import type { ThreadServices } from '../authority.js';
 import type { Hop } from '../hops/hop.js';
@@ -45,9 +46,13 @@ export interface Cause {
   reason: string;
   letterKind?: DeadLetter['kind'];
   blamed?: string;
+  error?: ErrorRecord;
 }
 
-export type BurialNote = Pick<LetterNote, 'kind' | 'group' | 'step' | 'reason' | 'deliveries' | 'partition'>;
+export type BurialNote = Pick<
+  LetterNote,
+  'kind' | 'group' | 'step' | 'reason' | 'deliveries' | 'partition' | 'error'
+>;
 
 /** Hears of the stored letter, or with undefined that none is kept. */
 export type Buried = (letter: { frame: Uint8Array; row: number } | undefined) => void;
@@ -141,6 +146,7 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
       reason: reason.slice(0, MAX_REASON_LENGTH),
       deliveries,
       partition,
+      error: cause.error,
     };
     this.storeLetter(sequence, note, (letter) => {
       this.buryingCount--;

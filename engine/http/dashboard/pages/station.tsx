@@ -99,5 +99,6 @@ function retentionOf({ retentionType, retentionValue }: Station['options']): str
   if (retentionType === 'ack_based') return 'until acked';
   if (retentionValue === 'Infinity') return 'everything';
   if (retentionType === 'messages') return counted(retentionValue, 'message');
+  if (retentionType === 'settled_age_sec') return `${duration(retentionValue)}, and until acked`;
   return retentionType === 'bytes' ? bytes(retentionValue) : duration(retentionValue);
 }
