@@ -1,12 +1,19 @@
+import { workerData } from 'node:worker_threads';
 import { Publishers } from '../engine/api/publishers.js';
 import { Solitude } from '../engine/delivery/solitude.js';
 import { type HopJob, type HopServices, loadHopWork } from '../engine/pipeline/hop-work.js';
 import { Codecs } from '../engine/pipeline/schemas/codecs.js';
 import { drain } from '../engine/pool/drain.js';
 import { type HandlerServices, HandlerWork } from '../engine/pool/handler-work.js';
-import type { DrainTask, HandlerJob } from '../engine/pool/protocol.js';
+import { forwardOutput } from '../engine/pool/output.js';
+import { adoptPreloads } from '../engine/pool/preloads.js';
+import type { DrainTask, HandlerJob, ThreadData } from '../engine/pool/protocol.js';
 import { joinAuthority } from '../engine/serving/start.js';
 import { ignore } from '../engine/support/deferred.js';
+
+const { preloads, outputCounts } = workerData as ThreadData;
+adoptPreloads(preloads);
+forwardOutput(outputCounts);
 
 export default async function run(task: DrainTask): Promise<void> {
   const backend = await joinAuthority(task.backend, ignore);

@@ -4,6 +4,7 @@ import { brokerClosed } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
 import { handlerError } from '../support/errors.js';
 import { fromWire, toWire } from '../support/wire-error.js';
+import { adoptEnvironment } from './environment.js';
 import type { DrainTask, HostCalls, Job, ThreadCalls, Work } from './protocol.js';
 
 /** Errors that come faster than the app thread takes them would starve it. Past this many, they are not sent. */
@@ -20,7 +21,8 @@ export async function drain(
   let unheardErrors = 0;
   const finished = new Deferred();
   const calls: ThreadCalls = {
-    async load(jobId, job) {
+    async load(jobId, job, env) {
+      adoptEnvironment(env);
       loading.add(jobId);
       const work = await loadWork(job, {
         failed(thrown) {

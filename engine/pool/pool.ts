@@ -7,8 +7,11 @@ import { brokerClosed } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
 import { messageOf } from '../support/errors.js';
 import { threadEntry, YOUNG_HEAP } from '../support/threads.js';
+import { moduleOptionsOf } from './node-options.js';
+import { newOutputCounts, printOutput } from './output.js';
 import { PoolThread } from './pool-thread.js';
-import type { Job } from './protocol.js';
+import { programPreloads } from './preloads.js';
+import type { Job, ThreadData } from './protocol.js';
 import { type Share, Slot, type SlotOwner } from './slot.js';
 
 export interface PoolOptions {
@@ -26,6 +29,10 @@ export interface PoolStats {
 
 /** How long a thread that has no more jobs gets to leave the backend in good order. */
 const LEAVE_MS = 500;
+/** What a thread gets even when the time to close is up. */
+const MIN_GRACE_MS = 50;
+
+const graceMs = (timeoutMs: number): number => Math.min(Math.max(timeoutMs, MIN_GRACE_MS), LEAVE_MS);
 
 /** Runs jobs on Piscina's threads, which start with the first job. */
 export class Pool {
@@ -41,6 +48,7 @@ export class Pool {
   /** Spreads `parallelism` over the threads that have the fewest jobs. No handler runs before `after`. */
   run(job: Job, parallelism: number, events: ReceptionEvents, after?: Promise<unknown>): Reception {
     const jobId = ++this.#lastJobId;
+    const env = { ...process.env };
     const placed = (this.#started ??= this.#start()).then(({ slots }) => {
       const chosen = slots.toSorted((a, b) => a.load - b.load).slice(0, parallelism);
       const loads = chosen.map(() => new Deferred());
@@ -51,6 +59,7 @@ export class Pool {
         const share: Share = {
           jobId,
           job,
+          env,
           slots: slotCount,
           events,
           loaded: loads[index]!,
@@ -89,14 +98,16 @@ export class Pool {
   }
 
   /** Call once every job has been stopped or abandoned. */
-  async vacate(): Promise<void> {
+  async vacate(timeoutMs = LEAVE_MS): Promise<void> {
     this.#isClosed = true;
     const started = await this.#started?.catch(ignore);
-    if (started) await within(LEAVE_MS, Promise.all(started.slots.map((slot) => slot.vacated)));
+    if (started) await within(graceMs(timeoutMs), Promise.all(started.slots.map((slot) => slot.vacated)));
   }
 
-  async destroy(): Promise<void> {
-    await (await this.#started?.catch(ignore))?.piscina.destroy();
+  /** A thread inside a native call ends only when that call returns, and is not waited for. */
+  async destroy(timeoutMs = LEAVE_MS): Promise<void> {
+    const started = await this.#started?.catch(ignore);
+    if (started) await within(graceMs(timeoutMs), started.piscina.destroy());
   }
 
   async #start(): Promise<{ piscina: Piscina; slots: Slot[] }> {
@@ -104,16 +115,19 @@ export class Pool {
     const warn = (message: string): void => (this.#isClosed ? undefined : this.#options.warn(message));
     const filename = threadEntry('pool-thread');
     const { Piscina } = await import('piscina');
+    const workerData: ThreadData = { preloads: programPreloads(), outputCounts: newOutputCounts() };
     // Piscina's default way of waiting would freeze a thread's timers and ports between tasks.
     const piscina = new Piscina({
       filename,
       minThreads: threads,
       maxThreads: threads,
       atomics: 'disabled',
-      execArgv: [],
+      execArgv: moduleOptionsOf(process.execArgv).execArgv,
+      workerData,
       resourceLimits: YOUNG_HEAP,
       recordTiming: false,
     });
+    piscina.on('message', (message: unknown) => printOutput(message, workerData.outputCounts));
     piscina.on('error', (error: unknown) => warn(`An idle pool thread failed: ${messageOf(error)}`));
     const startThread: SlotOwner['startThread'] = (calls) => {
       if (this.#isClosed) throw brokerClosed();

@@ -4,6 +4,9 @@ import type { BackendHandle } from '../backend/backend.js';
 import type { StationSettings } from '../backend/settings.js';
 import type { RingstationError } from '../support/errors.js';
 import type { WireError } from '../support/wire-error.js';
+import type { Environment } from './environment.js';
+import type { OutputCounts } from './output.js';
+import type { ProgramPreloads } from './preloads.js';
 
 export interface ModuleReference {
   url: string;
@@ -36,6 +39,12 @@ export interface Work {
   abandon(reason: RingstationError): void;
 }
 
+/** What every thread of a pool starts with. */
+export interface ThreadData {
+  preloads: ProgramPreloads;
+  outputCounts: OutputCounts;
+}
+
 export interface DrainTask {
   backend: BackendHandle;
   control: MessagePort;
@@ -46,7 +55,7 @@ export interface DrainTask {
 
 export interface ThreadCalls {
   /** Imports the module and runs its `setup`. */
-  load(jobId: number, job: Job): Promise<void>;
+  load(jobId: number, job: Job, env: Environment): Promise<void>;
   start(jobId: number, slots: number): Promise<void>;
   /** Waits for the running handlers, then runs `teardown`. */
   stop(jobId: number): Promise<void>;

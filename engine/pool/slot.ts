@@ -4,6 +4,7 @@ import { loadError } from '../support/common-errors.js';
 import { type Deferred, ignore } from '../support/deferred.js';
 import { asRingstationError, type RingstationError } from '../support/errors.js';
 import { fromWire, toWire } from '../support/wire-error.js';
+import type { Environment } from './environment.js';
 import { type PoolThread, THREAD_GONE } from './pool-thread.js';
 import type { HostCalls, Job } from './protocol.js';
 
@@ -11,6 +12,8 @@ import type { HostCalls, Job } from './protocol.js';
 export interface Share {
   readonly jobId: number;
   readonly job: Job;
+  /** The app's `process.env` when the job was placed. */
+  readonly env: Environment;
   readonly slots: number;
   readonly events: ReceptionEvents;
   readonly loaded: Deferred;
@@ -113,7 +116,7 @@ export class Slot {
       const load = async (): Promise<void> => {
         if (!isWanted(share)) return;
         this.#loading ??= share;
-        await channel.ask('load', share.jobId, share.job);
+        await channel.ask('load', share.jobId, share.job, share.env);
         if (this.#loading === share) this.#loading = undefined;
         share.loaded.resolve();
       };

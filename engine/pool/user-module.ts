@@ -3,7 +3,9 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { loadError } from '../support/common-errors.js';
 import { messageOf, systemCodeOf } from '../support/errors.js';
+import { runPreloads } from './preloads.js';
 import { runAsCommonJs } from './stray-commonjs.js';
+import { registerTsx } from './tsx.js';
 
 type Exports = Record<string, unknown>;
 export type UserFunction = (...args: unknown[]) => unknown;
@@ -11,7 +13,6 @@ export type UserFunction = (...args: unknown[]) => unknown;
 /** Node remembers a failed import, so each new try of a file needs a URL of its own. */
 const failedImports = new Map<string, number>();
 const loadedVersions = new Map<string, string>();
-let typeScriptLoader: Promise<void> | undefined;
 
 /** A user's ESM, CommonJS or TypeScript module. */
 export class UserModule {
@@ -35,8 +36,10 @@ export class UserModule {
       if (path && version && loadedVersions.get(url) !== version)
         delete createRequire(path).cache[realpathSync(path)];
       loadedVersions.set(url, version);
-      if (/\.[cm]?tsx?$/.test(target.pathname)) await (typeScriptLoader ??= registerTypeScript());
-      const namespace = await import(target.href).catch((error: unknown) => importAsCommonJs(path, error));
+      await runPreloads();
+      const namespace: unknown = /\.[cm]?tsx?$/.test(target.pathname)
+        ? await importTypeScript(target.href)
+        : await import(target.href).catch((error: unknown) => importAsCommonJs(path, error));
       return new UserModule(url, namespace as Exports);
     } catch (cause) {
       failedImports.set(key, failures + 1);
@@ -71,13 +74,17 @@ function importAsCommonJs(path: string | undefined, importError: unknown): Expor
   return { default: module.exports };
 }
 
-async function registerTypeScript(): Promise<void> {
+/** Without tsx, Node or a loader of the program's may still know TypeScript. */
+async function importTypeScript(url: string): Promise<unknown> {
   try {
-    for (const loader of await Promise.all([import('tsx/esm/api'), import('tsx/cjs/api')])) loader.register();
+    await registerTsx();
   } catch (error) {
     if (systemCodeOf(error) !== 'ERR_MODULE_NOT_FOUND') throw error;
-    throw new Error('a TypeScript module needs the package tsx. Install it, or pass the compiled file.', {
-      cause: error,
-    });
   }
+  return import(url).catch((cause: unknown) => {
+    if (systemCodeOf(cause) !== 'ERR_UNKNOWN_FILE_EXTENSION') throw cause;
+    throw new Error('a TypeScript module needs the package tsx. Install it, or pass the compiled file.', {
+      cause,
+    });
+  });
 }

@@ -1,0 +1,44 @@
+// As a preload, tsx registers on a worker thread in some versions of Node and not in others. Its API works in all.
+import { createRequire } from 'node:module';
+import { dirname, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { importFrom } from './import-from.js';
+
+const BY_NAME = /^tsx(\/(esm|cjs))?$/;
+/** The tsx command preloads its files by path. */
+const BY_PATH = /[/\\]tsx[/\\]dist[/\\](loader|preflight|(esm|cjs)[/\\]index)\.[cm]js$/;
+
+let registered: Promise<void> | undefined;
+
+export const isTsx = (specifier: string): boolean => BY_NAME.test(specifier) || BY_PATH.test(specifier);
+
+/** A file from which "tsx" is the copy that a preload names, which may be installed outside the project. */
+export function tsxParent(parent: string, specifier: string): string {
+  if (BY_NAME.test(specifier)) return parent;
+  return specifier.startsWith('file:') ? fileURLToPath(specifier) : resolve(dirname(parent), specifier);
+}
+
+/** Registers the tsx that the file `parent` finds, unless this thread has one. */
+export function registerTsx(parent = fileURLToPath(import.meta.url)): Promise<void> {
+  return (registered ??= register(parent).catch((error: unknown) => {
+    registered = undefined;
+    throw error;
+  }));
+}
+
+async function register(parent: string): Promise<void> {
+  if (isActive()) return;
+  const loaders = await Promise.all(['tsx/esm/api', 'tsx/cjs/api'].map((name) => importFrom(parent, name)));
+  for (const loader of loaders) (loader as { register(): unknown }).register();
+}
+
+/** tsx shows in `require` by its extensions, and in `import` by finding a file without one. */
+function isActive(): boolean {
+  const here = import.meta.url;
+  if (!('.tsx' in createRequire(here).extensions)) return false;
+  try {
+    return import.meta.resolve(here.replace(/\.[jt]s$/, '')) === here;
+  } catch {
+    return false;
+  }
+}
