@@ -7,6 +7,7 @@ import {
   MAX_KEY_BYTES,
   rawPayloadOf,
   readableBytes,
+  wellFormed,
 } from '../backend/encoding.js';
 import type { Extras, Payload } from '../backend/records.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
@@ -76,8 +77,8 @@ const OPTION_NAMES = [
 ];
 export const DEFAULT_TIMEOUT_MS = 15_000;
 const MAX_ID_BYTES = 256;
-/** UTF-8 has one spelling for every lone surrogate, which would make different ids equal. */
-const idRule = is.rule<string>(
+/** UTF-8 has one spelling for every lone surrogate, which would make different ids or keys equal. */
+const wellFormedRule = is.rule<string>(
   'well-formed text that is not empty',
   (value) => typeof value === 'string' && value !== '' && value.isWellFormed(),
 );
@@ -113,10 +114,9 @@ export function draftOf(
 export function plainPayloadOf(options: ProduceOptions): Payload | undefined {
   for (const name in options) if (name !== 'message' && name !== 'asyncProduce') return undefined;
   const message = options?.message;
+  if (typeof message === 'string') return message.isWellFormed() ? message : undefined;
   // Bytes that look empty may have lost their memory, which their draft finds out.
-  return typeof message === 'string' || (message instanceof Uint8Array && message.length > 0)
-    ? message
-    : undefined;
+  return message instanceof Uint8Array && message.length > 0 ? message : undefined;
 }
 
 /** Undefined unless every message is plain, and no longer than `maxLength`. */
@@ -141,7 +141,7 @@ export function plainPayloadsOf(
 }
 
 export function checkKey(key: unknown, name: string): string {
-  return bounded(is.text(key, name), name, MAX_KEY_BYTES);
+  return bounded(wellFormedRule(key, name), name, MAX_KEY_BYTES);
 }
 
 export function payloadOf(message: unknown): Payload {
@@ -166,7 +166,7 @@ function addOptions(draft: Draft, options: ProduceOptions): void {
   const key =
     producerPartitionKey === undefined ? '' : checkKey(producerPartitionKey, 'producerPartitionKey');
   const extras = (draft.extras = extrasOf(key, headers === undefined ? '' : encodeHeaders(headers)));
-  if (msgId !== undefined) extras.id = bounded(idRule(msgId, 'msgId'), 'msgId', MAX_ID_BYTES);
+  if (msgId !== undefined) extras.id = bounded(wellFormedRule(msgId, 'msgId'), 'msgId', MAX_ID_BYTES);
   if (delayMs !== undefined) extras.delayMs = Math.ceil(is.finiteWait(delayMs, 'delayMs'));
 }
 
@@ -177,7 +177,7 @@ function serialized(message: unknown, serialize: Serialize<unknown>): Payload {
   } catch (cause) {
     throw new RingstationError('INVALID_MESSAGE', `serialize threw: ${messageOf(cause)}`, { cause });
   }
-  if (typeof payload === 'string') return payload;
+  if (typeof payload === 'string') return wellFormed(payload);
   if (types.isUint8Array(payload)) return readableBytes(payload);
   throw new RingstationError(
     'INVALID_MESSAGE',

@@ -1,3 +1,4 @@
+import { hasToJson, hidesContent } from '../backend/json-loss.js';
 import { watch, type Watcher } from '../backend/producing.js';
 import type { ProduceResult } from '../backend/records.js';
 import type { Draft } from './draft.js';
@@ -71,16 +72,24 @@ function publishOnceOpen({ opening }: Entry, draft: Draft): Promise<ProduceResul
   return opening.then((publisher) => publisher.publish(draft));
 }
 
-/** A deep copy that encodes as the value does, in JSON and in the binary formats. */
-function snapshotOf(value: unknown, parents: unknown[] = []): unknown {
+function snapshotOf(value: unknown): unknown {
+  try {
+    return deepCopyOf(value, '', []);
+  } catch {
+    // A getter or a toJSON threw. Encoding meets that again, and gives the error its code.
+    return value;
+  }
+}
+
+/** The copy encodes as the value does, in JSON and in the binary formats. What they refuse is left for them to see. */
+function deepCopyOf(value: unknown, key: string, parents: unknown[]): unknown {
   if (typeof value !== 'object' || value === null || parents.includes(value)) return value;
   if (value instanceof Uint8Array) return Buffer.isBuffer(value) ? Buffer.from(value) : value.slice();
-  if ('toJSON' in value && typeof value.toJSON === 'function')
-    return snapshotOf(value.toJSON(), [...parents, value]);
-  const copyOf = (item: unknown): unknown => snapshotOf(item, [...parents, value]);
+  if (value.constructor === Date) return new Date(value as Date);
+  const copyOf = (item: unknown, name: string | number): unknown =>
+    deepCopyOf(item, String(name), [...parents, value]);
+  if (hasToJson(value)) return copyOf(value.toJSON(key), key);
   if (Array.isArray(value)) return value.map(copyOf);
-  const isOrdinary = Object.prototype.toString.call(value) === '[object Object]';
-  return isOrdinary
-    ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, copyOf(item)]))
-    : value;
+  if (Object.prototype.toString.call(value) !== '[object Object]' || hidesContent(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, copyOf(item, name)]));
 }

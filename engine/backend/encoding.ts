@@ -4,8 +4,11 @@ import { invalid } from '../support/common-errors.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 import { murmur3 } from '../support/murmur3.js';
 import { headerJson } from './header-json.js';
+import { describeLoss, isPlainData, type JsonLoss, jsonLossIn } from './json-loss.js';
 import type { Extras, Payload } from './records.js';
 import type { StationSettings } from './settings.js';
+
+export { isPlainData };
 
 export const MAX_KEY_BYTES = 1024;
 
@@ -32,11 +35,22 @@ export function partitionOfHash(keyHash: number, partitions: number): number {
 
 /** Undefined for a value that is neither bytes nor a string. */
 export function rawPayloadOf(message: unknown): Payload | undefined {
-  if (typeof message === 'string') return message;
+  if (typeof message === 'string') return wellFormed(message);
   if (message instanceof Uint8Array) return readableBytes(message);
   if (ArrayBuffer.isView(message))
     return new Uint8Array(message.buffer, message.byteOffset, message.byteLength);
   return !isPlainData(message) && types.isAnyArrayBuffer(message) ? new Uint8Array(message) : undefined;
+}
+
+export function wellFormed(message: string): string {
+  if (message.isWellFormed()) return message;
+  throw new RingstationError('INVALID_MESSAGE', `${describeLoneSurrogate('message', message)}.`);
+}
+
+/** UTF-8 has no form for half of a surrogate pair, and writes U+FFFD in its place. */
+export function describeLoneSurrogate(place: string, text: string): string {
+  const index = text.search(/\p{Surrogate}/u);
+  return `${place} has a lone surrogate (half of a character) at index ${index}, which UTF-8 cannot hold. Cut text between characters, or call toWellFormed()`;
 }
 
 /** A view that has lost its memory looks empty, and throws only when it is copied, halfway into a frame. */
@@ -53,22 +67,18 @@ export function readableBytes(bytes: Uint8Array): Uint8Array {
   }
 }
 
-export function jsonOf(message: unknown): string {
-  if (!isPlainData(message)) {
-    // JSON would store each of these as {} or null.
-    const isLost =
-      typeof message === 'number'
-        ? !Number.isFinite(message)
-        : [Map, Set, Promise, Error, Blob].some((kind) => message instanceof kind);
-    if (isLost && !(message as { toJSON?: unknown }).toJSON) throw notJson(message, '');
-  }
+/** Refuses a value that JSON would lose a part of. `name` starts the path of that part. */
+export function jsonOf(message: unknown, name = 'message'): string {
   let json: string | undefined;
+  let loss: JsonLoss | undefined;
   try {
     json = JSON.stringify(message);
+    loss = jsonLossIn(message);
   } catch (cause) {
-    throw notJson(message, ` (${messageOf(cause)})`);
+    throw notJson(name, `, and is ${show(message)} (${messageOf(cause)}).`);
   }
-  if (json === undefined) throw notJson(message, '');
+  if (json === undefined) throw notJson(name, `, and is ${show(message)}.`);
+  if (loss) throw notJson(name, `, but ${describeLoss(name, loss)}`);
   return json;
 }
 
@@ -106,18 +116,6 @@ export function checkSize(payload: Payload, stationName: string, settings: Stati
   );
 }
 
-/** True for object literals and arrays, also of another realm. */
-export function isPlainData(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  const prototype = Object.getPrototypeOf(value) as object | null;
-  return (
-    prototype === Object.prototype ||
-    prototype === null ||
-    Array.isArray(value) ||
-    Object.getPrototypeOf(prototype) === null
-  );
-}
-
 function exceeds(payload: Payload, limitBytes: number): boolean {
   if (payload.length > limitBytes) return true;
   return (
@@ -132,9 +130,6 @@ function tooLarge(what: string, payload: Payload, limit: string): RingstationErr
   );
 }
 
-function notJson(message: unknown, detail: string): RingstationError {
-  return new RingstationError(
-    'INVALID_MESSAGE',
-    `message must be bytes, a string or a JSON value, and is ${show(message)}${detail}.`,
-  );
+function notJson(name: string, detail: string): RingstationError {
+  return new RingstationError('INVALID_MESSAGE', `${name} must be bytes, a string or a JSON value${detail}`);
 }

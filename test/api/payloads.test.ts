@@ -26,7 +26,6 @@ const PAYLOADS = [
   ['é漢字🙂\0', 'é漢字🙂\0'],
   ['\uFEFFmarked', '\uFEFFmarked'],
   ['a'.repeat(300) + '漢'.repeat(70_000), 'a'.repeat(300) + '漢'.repeat(70_000)],
-  ['half \uD83D', 'half \uFFFD'],
   [bytes, bytes],
   [bytes.subarray(2, 4), [2, 255]],
   [bytes.buffer, bytes],

@@ -92,8 +92,8 @@ test('a value is judged by the JSON that it becomes', async () => {
     at: '1970-01-01T00:00:00.000Z',
   });
   await refuses({ at: undefined }, /'at'/);
-  await refuses({ at: '', price: NaN }, /\/price/);
-  await refuses({ at: '', tags: new Set([1]) }, /\/tags/);
+  await refuses({ at: '', price: new Date(0) }, /\/price/);
+  await refuses({ at: '', tags: { size: 1, toJSON: () => ({}) } }, /\/tags/);
 });
 
 test('defaults are not filled in, and nothing is coerced or removed', async () => {

@@ -2,7 +2,15 @@
 // `createFunction`, both the event and the result make their base64 form only if the module reads it.
 import { invalid } from '../../support/common-errors.js';
 import { messageOf, show } from '../../support/errors.js';
-import { bufferOf, copyOf, type Item, type StationFunction, type Step, stepOf } from './step.js';
+import {
+  bufferOf,
+  checkHeaders,
+  copyOf,
+  type Item,
+  type StationFunction,
+  type Step,
+  stepOf,
+} from './step.js';
 
 export interface EncodedMessage {
   headers: Record<string, string>;
@@ -25,9 +33,13 @@ const encode = ({ payload, headers }: Item): EncodedMessage => ({
   payload: bufferOf(payload).toString('base64'),
 });
 
+/** Buffer.from skips such characters, and so makes other bytes of a payload that was never encoded. */
+const NOT_BASE64 = /[^\w+/=\r\n-]/;
+
 function decode(message: EncodedMessage): Item {
-  if (typeof message?.payload !== 'string')
+  if (typeof message?.payload !== 'string' || NOT_BASE64.test(message.payload))
     throw new Error(`A message must have a base64 payload, and is ${show(message)}.`);
+  checkHeaders(message.headers ?? {}, "A message's headers");
   return { payload: Buffer.from(message.payload, 'base64'), headers: { ...message.headers } };
 }
 

@@ -1,7 +1,8 @@
-import { jsonOf } from '../../backend/encoding.js';
+import { isPlainData, jsonOf } from '../../backend/encoding.js';
 import type { Payload } from '../../backend/records.js';
 import { isThenable } from '../../support/deferred.js';
 import { messageOf, show } from '../../support/errors.js';
+import { textOf } from '../schemas/codec.js';
 
 /** A message between two functions. The headers are checked when it leaves the chain. */
 export interface Item {
@@ -33,6 +34,12 @@ export function copyOf({ payload, headers }: Item): Item {
   return { payload: typeof payload === 'string' ? payload : Buffer.from(payload), headers: { ...headers } };
 }
 
+/** A copy of a Map, or of the Headers of `fetch`, would be empty. */
+export function checkHeaders(headers: unknown, name: string): void {
+  if (!isPlainData(headers) || Array.isArray(headers))
+    throw new Error(`${name} must be an object of strings, and is ${show(headers)}.`);
+}
+
 export function stepOf(run: StationFunction<never, never>, inputs: unknown, asJson: boolean): Step {
   return ({ payload, headers }) => {
     const result = run((asJson ? parsed(payload) : bufferOf(payload)) as never, headers, inputs as never);
@@ -44,7 +51,7 @@ export function stepOf(run: StationFunction<never, never>, inputs: unknown, asJs
 
 function parsed(payload: Payload): unknown {
   try {
-    return JSON.parse(typeof payload === 'string' ? payload : bufferOf(payload).toString());
+    return JSON.parse(textOf(payload));
   } catch (cause) {
     throw new Error(`The message is not JSON (${messageOf(cause)}).`, { cause });
   }
@@ -63,10 +70,9 @@ function itemsOf(result: FunctionResult, asJson: boolean): Item[] {
       'One of processedMessage and processedHeaders is null. Make both null to skip a message, or neither.',
     );
   }
-  if (typeof headers !== 'object')
-    throw new Error(`processedHeaders must be an object, and is ${show(headers)}.`);
+  checkHeaders(headers, 'processedHeaders');
   if (message instanceof Uint8Array) return [{ payload: message, headers }];
-  if (asJson && message !== undefined) return [{ payload: jsonOf(message), headers }];
+  if (asJson && message !== undefined) return [{ payload: jsonOf(message, 'processedMessage'), headers }];
   throw new Error(
     `processedMessage must be ${asJson ? 'a JSON value or ' : ''}a Uint8Array, and is ${show(message)}.`,
   );
