@@ -4,7 +4,8 @@ import { serialize } from 'node:v8';
 import type { Backend, StationBackend } from '../backend/backend.js';
 import type { SchemaInfo, SchemaType } from '../backend/pipeline.js';
 import type { HopRunner } from '../pipeline/hop-runner.js';
-import { compileSchema } from '../pipeline/schemas/codecs.js';
+import { checkNewSchema, withSchema } from '../pipeline/schemas/codecs.js';
+import { schemaTextOf } from '../pipeline/schemas/schema-text.js';
 import { invalid } from '../support/common-errors.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import { MODULE_RULES, type ModuleOptions, moduleReference } from './options/module-options.js';
@@ -14,7 +15,7 @@ import type { Publishers } from './publishers.js';
 export interface SchemaOptions {
   schemaName: string;
   schemaType: SchemaType;
-  /** The schema's text. JSON Schema and Avro also take the parsed object. */
+  /** The schema's text. JSON Schema and Avro also take the parsed object, and JSON Schema a zod 4 schema or the like. */
   schemaContent?: string | object;
   schemaFilePath?: string | URL;
   /** For Protobuf: the message type. By default the first in the file. */
@@ -38,13 +39,14 @@ export interface SinkOptions extends StepOptions {
   consumeFrom?: 'beginning' | 'end';
 }
 
-const MAX_SCHEMA_BYTES = 1024 * 1024;
+const MAX_SCHEMA_LENGTH = 1024 * 1024;
+const DEFAULT_MAX_ACK_TIME_MS = 30 * 60_000;
 const STEP_RULES = { stationName: is.name, name: is.name };
 const SCHEMA_RULES = {
   schemaName: is.name,
   schemaType: is.oneOf<SchemaType>('json', 'protobuf', 'avro', 'graphql'),
   schemaContent: (value: unknown, name: string) =>
-    typeof value === 'object' && value ? JSON.stringify(value) : is.text(value, name),
+    Object(value) === value ? (value as object) : is.text(value, name),
   schemaFilePath: is.path,
   messageStructName: is.text,
 };
@@ -80,11 +82,13 @@ export class PipelineSetup {
     is.refuseBoth(options, 'schemaContent', 'schemaFilePath');
     const name = is.required(what, 'schemaName', options.schemaName);
     const type = is.required(what, 'schemaType', options.schemaType);
-    const text =
+    const schema =
       options.schemaContent ??
       (await readSchemaFile(is.required(what, 'schemaContent or schemaFilePath', options.schemaFilePath)));
-    if (text.length > MAX_SCHEMA_BYTES)
-      throw invalid('A schema', `at most ${MAX_SCHEMA_BYTES} characters`, text.length);
+    const text =
+      typeof schema === 'string' ? schema : withSchema({ name, type }, () => schemaTextOf(type, schema));
+    if (text.length > MAX_SCHEMA_LENGTH)
+      throw invalid('A schema', `at most ${MAX_SCHEMA_LENGTH} characters`, text.length);
     // The same schema saved on another system is not a new version.
     const content = text
       .replace(/^\uFEFF/, '')
@@ -92,7 +96,7 @@ export class PipelineSetup {
       .trimEnd();
     const source = { name, type, content, messageName: options.messageStructName ?? '' };
     if (content === '') throw new RingstationError('INVALID_SCHEMA', `The schema "${name}" is empty.`);
-    compileSchema(source);
+    checkNewSchema(source);
     return this.#backend.createSchema(source);
   }
 
@@ -126,7 +130,7 @@ export class PipelineSetup {
     const options = is.checkOptions(what, given, FUNCTION_RULES);
     const { stationName, name } = stepOf(what, options);
     const { url, exportName, inputs = {} } = moduleReference(what, options);
-    const { asJson = false, parallelism, maxAckTimeMs = 30_000 } = options;
+    const { asJson = false, parallelism, maxAckTimeMs = DEFAULT_MAX_ACK_TIME_MS } = options;
     const definition = {
       name,
       id: randomBytes(6).toString('hex'),

@@ -94,3 +94,83 @@ test('a schema need not be a record', async () => {
   const list = await enforcing(broker, 'avro', { type: 'array', items: 'int' });
   await list.keeps([1, 2]);
 });
+
+test('a long takes a BigInt however it is spelled', async () => {
+  for (const type of [
+    { type: 'long' },
+    { type: 'long', logicalType: 'timestamp-nanos' },
+    ['null', { type: 'long', logicalType: 'timestamp-micros' }],
+  ]) {
+    const { keeps, refuses } = await withFields({ name: 'at', type });
+    for (const at of [5, 2n ** 62n]) await keeps({ at });
+    for (const at of [2n ** 63n, 0.5, new Date(0)]) await refuses({ at }, /at must be .*"long"/);
+  }
+});
+
+const SUIT = { type: 'enum', name: 'Suit', symbols: ['HEART'] };
+
+for (const [type, values] of [
+  [
+    ['null', 'long', 'double'],
+    [5, 5.5, null, 2n ** 60n, 1e300],
+  ],
+  [
+    ['int', 'long'],
+    [5, 2 ** 40],
+  ],
+  [
+    ['float', 'double'],
+    [0.5, 0.1, 1e300, NaN],
+  ],
+  [
+    ['float', 'int'],
+    [2 ** 24 + 1, 1.5],
+  ],
+  [
+    [SUIT, 'string'],
+    ['HEART', 'other'],
+  ],
+  [
+    [{ type: 'fixed', name: 'Pair', size: 2 }, 'bytes'],
+    [Buffer.of(1, 2), Buffer.of(1)],
+  ],
+  [
+    ['string', { type: 'map', values: 'string' }],
+    ['a', { string: 'a' }],
+  ],
+] as const) {
+  test(`the union ${JSON.stringify(type)} keeps bare values`, async () => {
+    const { keeps } = await withFields({ name: 'field', type });
+    for (const field of values) await keeps({ field });
+  });
+}
+
+test('a value takes the first branch that holds it, unless it names another', async () => {
+  const { store } = await withFields({
+    name: 'field',
+    type: ['null', 'long', 'double', avroRecord([ID], 'Card')],
+  });
+  const hexOf = async (field) => (await store({ field })).getData().toString('hex');
+  assert.equal(await hexOf(5), '020a');
+  assert.equal(await hexOf({ double: 5 }), '040000000000001440');
+  assert.equal(await hexOf({ Card: { id: 1 } }), '0602');
+});
+
+test('among records, the fields pick the branch if only one has them', async () => {
+  const type = [avroRecord([ID], 'Card'), avroRecord([NOTE], 'Cash')];
+  const { roundTrip } = await withFields({ name: 'by', type });
+  assert.deepEqual(await roundTrip({ by: { note: 'a' } }), { by: { Cash: { note: 'a' } } });
+});
+
+test('a recursive record, and defaults for longs and unions, are kept', async () => {
+  const { roundTrip } = await withFields(
+    { name: 'id', type: [{ type: 'long' }, 'double'], default: 7 },
+    { name: 'next', type: ['null', 'Order'], default: null },
+  );
+  assert.deepEqual(await roundTrip({ next: { id: 1 } }), { id: 7, next: { id: 1, next: null } });
+});
+
+test('a key that decoding would drop is refused', async () => {
+  const { refuses } = await withFields({ name: 'stock', type: { type: 'map', values: 'int' } });
+  await refuses('{"stock":{"__proto__":1}}', /stock.*__proto__/);
+});

@@ -117,3 +117,20 @@ test('messageStructName picks the type, and proto2 requires its required fields'
   await refuses({}, /\bid\b/);
   await refuses(Buffer.alloc(0), /\bid\b/);
 });
+
+test('descriptor.proto can be imported, for custom options', async () => {
+  const { keeps } = await withFields(
+    'string card = 1 [(secret) = true];',
+    'import "google/protobuf/descriptor.proto"; extend google.protobuf.FieldOptions { bool secret = 50000; }',
+  );
+  await keeps({ card: 'visa' });
+});
+
+test('well-known files that import each other can be imported together', async () => {
+  const files = ['api', 'type', 'any', 'source_context', 'compiler/plugin', 'descriptor', 'field_mask'];
+  const { keeps } = await withFields(
+    'google.protobuf.SourceContext source = 1;',
+    `import "google/api/annotations.proto"; ${files.map((file) => `import "google/protobuf/${file}.proto";`).join('')}`,
+  );
+  await keeps({ source: { fileName: 'a' } });
+});

@@ -1,40 +1,27 @@
 import type Avro from 'avsc';
 import { asBuffer } from '../../support/bytes.js';
-import { messageOf, show } from '../../support/errors.js';
-import { isRecord, numberIfExact, objectIn, overflowsFloat } from './binary-values.js';
+import { messageOf } from '../../support/errors.js';
+import { branchesOf, encodableOf, plainOf } from './avro-values.js';
+import { isRecord, numberIfExact, objectIn } from './binary-values.js';
 import { type Codec, load, parseSchemaJson } from './codec.js';
 
 export function avroCodec(content: string): Codec {
   const avro = load<typeof Avro>('avsc');
+  const long = longType(avro);
   const type = avro.Type.forSchema(parseSchemaJson(content) as Avro.Schema, {
-    registry: { long: longType(avro) },
+    // avsc would pick a branch by JavaScript type alone, which cannot tell a long from a double.
+    wrapUnions: true,
+    typeHook: (schema: unknown) => ((isRecord(schema) ? schema.type : schema) === 'long' ? long : undefined),
   });
 
-  const fromValue = (given: unknown): Buffer => {
-    const huge: string[][] = [];
-    const value = copyTree(given, [], (leaf, path) => {
-      if (leaf instanceof Uint8Array) return asBuffer(leaf);
-      if (typeof leaf === 'object' && leaf !== null)
-        throw new Error(`${placeOf(path)} is ${show(leaf)}, which Avro has no type for`);
-      if (overflowsFloat(leaf)) huge.push(path);
-      return leaf;
-    });
-    const bytes = encode(type, value);
-    for (const path of huge) {
-      const stored = path.reduce<unknown>(
-        (parent, name) => (parent as Record<string, unknown>)[name],
-        type.fromBuffer(bytes),
-      );
-      if (!Number.isFinite(stored)) throw new Error(`${placeOf(path)} is out of range for float`);
-    }
-    return bytes;
-  };
+  const fromValue = (value: unknown): Buffer => type.toBuffer(encodableOf(type, value, ''));
+  const takesText = (text: string): boolean => branchesOf(type).some((branch) => branch.isValid(text));
 
   return {
     fromValue,
     fromPayload(payload) {
       if (typeof payload === 'string')
-        return fromValue(type.isValid(payload) ? payload : (objectIn(payload) ?? payload));
+        return fromValue(takesText(payload) ? payload : (objectIn(payload) ?? payload));
       const value = objectIn(payload);
       if (value) return fromValue(value);
       try {
@@ -44,8 +31,7 @@ export function avroCodec(content: string): Codec {
       }
       return payload;
     },
-    // avsc decodes records into classes of its own.
-    decode: (data) => copyTree(type.fromBuffer(data), [], (leaf) => leaf),
+    decode: (data) => plainOf(type, type.fromBuffer(data)),
   };
 }
 
@@ -60,52 +46,4 @@ function longType(avro: typeof Avro): Avro.Type {
       Number.isSafeInteger(value) || (typeof value === 'bigint' && BigInt.asIntN(64, value) === value),
     compare: (a: number, b: number) => Math.sign(Number(BigInt(a) - BigInt(b))),
   });
-}
-
-function encode(type: Avro.Type, value: unknown): Buffer {
-  const mistakes = type.isValid(value, { noUndeclaredFields: true }) ? [] : mistakesIn(type, value);
-  // The encoder fills a missing field that has a default, and refuses one that has none.
-  const wrong = mistakes.find(({ isMissing }) => !isMissing);
-  if (wrong) throw new Error(wrong.text);
-  try {
-    return type.toBuffer(value);
-  } catch (cause) {
-    throw new Error(mistakes.map(({ text }) => text).join('; ') || messageOf(cause), { cause });
-  }
-}
-
-const placeOf = (path: string[]): string => path.join('.') || 'the message';
-
-function mistakesIn(type: Avro.Type, whole: unknown): { text: string; isMissing: boolean }[] {
-  const mistakes: { text: string; isMissing: boolean }[] = [];
-  const errorHook = (path: string[], value: unknown, expected: Avro.Type): void => {
-    const place = placeOf(path);
-    const declared = (expected as Avro.types.RecordType).fields as Avro.types.Field[] | undefined;
-    const extra =
-      declared &&
-      isRecord(value) &&
-      Object.keys(value).find((key) => !declared.some(({ name }) => name === key));
-    if (extra) mistakes.push({ text: `${place} has the unknown field ${show(extra)}`, isMissing: false });
-    else if (value === undefined) mistakes.push({ text: `${place} is missing`, isMissing: true });
-    else
-      mistakes.push({
-        text: `${place} must be ${expected.toString()}, and is ${show(value)}`,
-        isMissing: false,
-      });
-  };
-  type.isValid(whole, { noUndeclaredFields: true, errorHook });
-  return mistakes;
-}
-
-function copyTree(
-  value: unknown,
-  path: string[],
-  mapLeaf: (leaf: unknown, path: string[]) => unknown,
-): unknown {
-  if (Array.isArray(value))
-    return value.map((item, index) => copyTree(item, [...path, String(index)], mapLeaf));
-  if (!isRecord(value)) return mapLeaf(value, path);
-  return Object.fromEntries(
-    Object.entries(value).map(([name, item]) => [name, copyTree(item, [...path, name], mapLeaf)]),
-  );
 }

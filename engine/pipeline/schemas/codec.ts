@@ -16,6 +16,8 @@ export function load<Library>(name: string): Library {
   return createRequire(import.meta.url)(name) as Library;
 }
 
+export const pathOf = (libraryFile: string): string => createRequire(import.meta.url).resolve(libraryFile);
+
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 /** Throws if the bytes are not UTF-8. */

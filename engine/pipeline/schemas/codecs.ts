@@ -4,17 +4,28 @@ import type { Payload, Rows } from '../../backend/records.js';
 import type { Decode, Deserialize } from '../../delivery/message.js';
 import { messageOf, RingstationError } from '../../support/errors.js';
 import { avroCodec } from './avro.js';
-import type { Codec } from './codec.js';
+import { type Codec, parseSchemaJson } from './codec.js';
 import { graphqlCodec } from './graphql.js';
+import { checkJsonSchemaLimits } from './json-schema-limits.js';
 import { jsonCodec } from './json.js';
 import { protobufCodec } from './protobuf.js';
 
 const COMPILERS = { json: jsonCodec, protobuf: protobufCodec, avro: avroCodec, graphql: graphqlCodec };
 
-export function compileSchema({ name, type, content, messageName }: SchemaSource): Codec {
+/** Holds a schema to more than it takes to compile, since one that is already stored must go on working. */
+export function checkNewSchema(source: SchemaSource): void {
+  if (source.type === 'json')
+    withSchema(source, () => checkJsonSchemaLimits(parseSchemaJson(source.content)));
+  compileSchema(source);
+}
+
+/** Whatever `work` throws becomes an INVALID_SCHEMA that names the schema. */
+export function withSchema<Result>(
+  { name, type }: Pick<SchemaSource, 'name' | 'type'>,
+  work: () => Result,
+): Result {
   try {
-    if (content === LOST_CONTENT) throw new Error('it was lost with a damaged file. Create it again.');
-    return COMPILERS[type](content, messageName);
+    return work();
   } catch (cause) {
     throw new RingstationError(
       'INVALID_SCHEMA',
@@ -22,6 +33,14 @@ export function compileSchema({ name, type, content, messageName }: SchemaSource
       { cause },
     );
   }
+}
+
+function compileSchema(source: SchemaSource): Codec {
+  const { type, content, messageName } = source;
+  return withSchema(source, () => {
+    if (content === LOST_CONTENT) throw new Error('it was lost with a damaged file. Create it again.');
+    return COMPILERS[type](content, messageName);
+  });
 }
 
 /** One thread's compiled schemas, by the id of their version. */

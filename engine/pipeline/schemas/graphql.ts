@@ -1,4 +1,5 @@
 import type * as GraphQl from 'graphql';
+import { checkText } from './binary-values.js';
 import { type Codec, load, textOf } from './codec.js';
 
 /** A message is a query document, checked against the schema and stored as text. */
@@ -32,6 +33,7 @@ export function graphqlCodec(content: string): Codec {
   refuse(graphql.validateSchema(schema));
 
   const check = (query: string): string => {
+    checkText(query, 'the query');
     const document = parse(query);
     refuse(graphql.validate(schema, document));
     for (const node of document.definitions) {

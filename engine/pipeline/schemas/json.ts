@@ -2,6 +2,7 @@ import type { Ajv, ErrorObject, Options, ValidateFunction } from 'ajv';
 import { isPlainData, jsonOf } from '../../backend/encoding.js';
 import { leastOf } from '../../support/collections.js';
 import { messageOf, show } from '../../support/errors.js';
+import { correctKeywords, regExpOf } from './ajv-corrections.js';
 import { type Codec, load, parseSchemaJson, textOf } from './codec.js';
 
 /** Newest first. A schema that names no draft gets the first that accepts it. */
@@ -16,7 +17,10 @@ const DRAFTS = {
 type Draft = keyof typeof DRAFTS;
 
 /** Ajv's strict mode refuses schemas that the specification allows. */
-const OPTIONS: Options = { strict: false, strictNumbers: true, multipleOfPrecision: 8, logger: false };
+const OPTIONS: Options = { strict: false, strictNumbers: true, logger: false, code: { regExp: regExpOf } };
+
+/** The address that stands for no draft in particular. */
+const ANY_DRAFT = /^'https?:\/\/json-schema\.org\/schema#?'$/;
 
 export function jsonCodec(content: string): Codec {
   const validate = compile(parseSchemaJson(content));
@@ -51,7 +55,7 @@ function compile(schema: unknown): ValidateFunction {
     typeof schema === 'boolean' ? { allOf: [schema] } : (schema as Record<string, unknown>);
   if ($async) throw new Error('$async schemas are not supported');
   const drafts = (Object.keys(DRAFTS) as Draft[]).filter(
-    (draft) => $schema === undefined || show($schema).includes(draft),
+    (draft) => $schema === undefined || ANY_DRAFT.test(show($schema)) || show($schema).includes(draft),
   );
   if (drafts.length === 0)
     throw new Error(`$schema is ${show($schema)}, and drafts 4 to 2020-12 are supported`);
@@ -65,6 +69,9 @@ function compile(schema: unknown): ValidateFunction {
   for (const draft of drafts) {
     const ajv = new (load<{ default: typeof Ajv }>(DRAFTS[draft]).default)({ ...OPTIONS, ownProperties });
     load<(ajv: Ajv) => void>('ajv-formats')(ajv);
+    correctKeywords(ajv);
+    // The record of evaluated properties makes patternProperties throw after some anyOfs, so it is kept only if needed.
+    ajv.opts.unevaluated &&= text.includes('"unevaluated');
     try {
       if (ajv.validateSchema(rest)) return ajv.compile(rest);
       firstMistake ??= new Error(describe(ajv.errors![0]!, 'the schema'));

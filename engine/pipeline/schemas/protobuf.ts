@@ -1,7 +1,8 @@
 import type Protobuf from 'protobufjs';
 import { messageOf, show } from '../../support/errors.js';
-import { isRecord, numberIfExact, objectIn, overflowsFloat } from './binary-values.js';
+import { checkText, isRecord, numberIfExact, objectIn, overflowsFloat } from './binary-values.js';
 import { type Codec, load } from './codec.js';
+import { addImports } from './protobuf-imports.js';
 
 type Fields = Record<string, unknown>;
 
@@ -62,6 +63,7 @@ export function protobufCodec(content: string, messageName: string): Codec {
 
 /** protobufjs would silently change a value that does not fit, and takes no BigInt. */
 function checkedScalar(type: string, value: unknown, path: string): unknown {
+  if (typeof value === 'string') checkText(value, path);
   if (type === 'float' && overflowsFloat(value)) throw new Error(`${path} is out of range for float`);
   if (type === 'bytes' && !(value instanceof Uint8Array) && !isBase64(value))
     throw new Error(`${path} must be bytes, or base64`);
@@ -84,17 +86,11 @@ const isBase64 = (value: unknown): boolean =>
   typeof value === 'string' && Buffer.from(value, 'base64').toString('base64') === value;
 
 function messageTypeOf(protobuf: typeof Protobuf, content: string, messageName: string): Protobuf.Type {
-  const { root, imports = [], package: packageName } = protobuf.parse(content);
+  const parsed = protobuf.parse(content);
+  const { root, package: packageName } = parsed;
   const namespace = (packageName ? root.lookup(packageName) : root) as Protobuf.Namespace;
   const first = namespace.nestedArray.find((item) => item instanceof protobuf.Type);
-  for (const file of imports) {
-    const known = protobuf.common.get(file);
-    if (!known)
-      throw new Error(
-        `it imports ${show(file)}, and only the google/protobuf files can be imported. Paste the other definitions in`,
-      );
-    root.addJSON(known.nested!);
-  }
+  addImports(protobuf, parsed);
   root.resolveAll();
   if (messageName) return root.lookupType(messageName);
   if (!first) throw new Error('it defines no message');
@@ -128,8 +124,10 @@ function mapMessage(
     else if (field.map) {
       if (!isRecord(value)) throw new Error(`${fieldPath} must be a plain object, and is ${show(value)}`);
       const { keyType } = field as unknown as Protobuf.MapField;
-      for (const key of Object.keys(value).filter(isDigits))
-        checkedScalar(keyType, BigInt(key), `${fieldPath}.${key}`);
+      for (const key of Object.keys(value)) {
+        checkText(key, `a key of ${fieldPath}`);
+        if (isDigits(key)) checkedScalar(keyType, BigInt(key), `${fieldPath}.${key}`);
+      }
       mapped[name] = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapOne(item)]));
     } else mapped[name] = field.repeated && Array.isArray(value) ? value.map(mapOne) : mapOne(value);
   }
