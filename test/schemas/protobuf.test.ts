@@ -71,6 +71,8 @@ test('a 64-bit integer is a number when that is exact, and else a BigInt', async
   await keeps({ a: Number.MIN_SAFE_INTEGER, b: Number.MAX_SAFE_INTEGER, c: -1, d: 2 ** 32 });
   assert.deepEqual(await roundTrip({ a: 7n }), { a: 7, b: 0, c: 0, d: 0 });
   assert.equal((await roundTrip('{"a":"9007199254740993"}')).a, 2n ** 53n + 1n);
+  const halves = { low: -1, high: -1 };
+  assert.deepEqual(await roundTrip({ a: halves, b: halves }), { a: -1, b: 2n ** 64n - 1n, c: 0, d: 0 });
   await refuses({ a: 2n ** 63n }, /a is out of range/);
   await refuses({ b: -1 }, /b is out of range/);
 });
@@ -98,6 +100,9 @@ for (const [what, type, value] of [
   ['an integer that is too large', 'int32', 2 ** 31],
   ['a float that is too large', 'float', 1e300],
   ['a map key that is too large', 'map<int32, string>', { 4294967297: 'a' }],
+  ['a word for a 64-bit key', 'map<int64, string>', { abcdefgh: 'a' }],
+  ['a Long whose half is too large', 'int64', { low: 2 ** 40, high: 0 }],
+  ['a negative Long for an unsigned field', 'uint64', { low: -1, high: -1, unsigned: false }],
   ['a Date for a message', 'google.protobuf.Timestamp', new Date(1e12)],
   ['a Map for a map', 'map<string, string>', new Map([['a', 'b']])],
   ['text that is not base64 for bytes', 'bytes', 'hello, world'],
@@ -133,4 +138,9 @@ test('well-known files that import each other can be imported together', async (
     `import "google/api/annotations.proto"; ${files.map((file) => `import "google/protobuf/${file}.proto";`).join('')}`,
   );
   await keeps({ source: { fileName: 'a' } });
+});
+
+test('a well-known file can be imported weakly', async () => {
+  const imports = 'import weak "google/protobuf/empty.proto"; import weak "absent.proto";';
+  await (await withFields('google.protobuf.Empty none = 1;', imports)).keeps({ none: {} });
 });

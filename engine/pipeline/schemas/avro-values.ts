@@ -24,7 +24,7 @@ export function encodableOf(type: Avro.Type, given: unknown, path: string): unkn
   if (!hasKind(type, value)) throw mismatch(type, value, path);
   if (hasFields(type)) return encodableRecordOf(type, value as Fields, path);
   if (isArray(type))
-    return Array.from(value as unknown[], (item, index) =>
+    return [...(value as unknown[])].map((item, index) =>
       encodableOf(type.itemsType, item, pathTo(path, index)),
     );
   if (isMap(type)) {
@@ -57,16 +57,15 @@ export function plainOf(type: Avro.Type, value: unknown): unknown {
 function encodableRecordOf(type: Avro.types.RecordType, record: Fields, path: string): Fields {
   const unknown = unknownFieldIn(type, record);
   if (unknown !== undefined) throw new Error(`${placeOf(path)} has the unknown field ${show(unknown)}`);
-  return Object.fromEntries(
-    type.fields.map((field) => {
-      const { name } = field;
-      // The encoder puts the default in the place of undefined.
-      const item = takesDefault(field, record)
-        ? undefined
-        : encodableOf(field.type, fieldIn(record, name), pathTo(path, name));
-      return [name, item];
-    }),
-  );
+  const encodable: Fields = {};
+  for (const field of type.fields) {
+    const { name } = field;
+    // The encoder puts the default in the place of undefined.
+    encodable[name] = takesDefault(field, record)
+      ? undefined
+      : encodableOf(field.type, fieldIn(record, name), pathTo(path, name));
+  }
+  return encodable;
 }
 
 function encodableBranchOf(union: Avro.Type, value: unknown, path: string): unknown {
@@ -126,8 +125,11 @@ const fieldIn = (record: Fields, name: string): unknown =>
 const takesDefault = (field: Avro.types.Field, record: Fields): boolean =>
   fieldIn(record, field.name) === undefined && field.defaultValue() !== undefined;
 
-const mapFields = (fields: Fields, map: (item: unknown, name: string) => unknown): Fields =>
-  Object.fromEntries(Object.entries(fields).map(([name, item]) => [name, map(item, name)]));
+function mapFields(fields: Fields, map: (item: unknown, name: string) => unknown): Fields {
+  const mapped: Fields = {};
+  for (const name of Object.keys(fields)) mapped[name] = map(fields[name], name);
+  return mapped;
+}
 
 const pathTo = (path: string, step: string | number): string => (path ? `${path}.${step}` : String(step));
 const placeOf = (path: string): string => path || 'the message';

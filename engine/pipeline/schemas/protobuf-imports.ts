@@ -9,8 +9,10 @@ const SHIPPED =
 
 /** Adds the definitions that a parsed file imports, and those that they import, to its root. */
 export function addImports(protobuf: typeof Protobuf, parsed: Protobuf.IParserResult): void {
-  const { root } = parsed;
-  const files = new Set(parsed.imports);
+  const { root, imports = [], weakImports = [] } = parsed;
+  // A file that is imported weakly need not exist.
+  const isKnown = (file: string): boolean => SHIPPED.test(file) || Boolean(protobuf.common.get(file));
+  const files = new Set([...imports, ...weakImports.filter(isKnown)]);
   for (const file of files) {
     const builtIn = protobuf.common.get(file);
     if (builtIn) root.addJSON(builtIn.nested!);

@@ -68,6 +68,8 @@ function checkedScalar(type: string, value: unknown, path: string): unknown {
   if (type === 'bytes' && !(value instanceof Uint8Array) && !isBase64(value))
     throw new Error(`${path} must be bytes, or base64`);
   const range = INTEGER_RANGES[type];
+  if (range && type.endsWith('64') && isRecord(value))
+    return checkedScalar(type, integerOfLong(value, range[0] === 0n, path), path);
   if (
     !range ||
     !(typeof value === 'bigint' || Number.isInteger(value) || (type.endsWith('64') && isDigits(value)))
@@ -81,6 +83,16 @@ function checkedScalar(type: string, value: unknown, path: string): unknown {
   return { low: Number(BigInt.asIntN(32, integer)), high: Number(BigInt.asIntN(32, integer >> 32n)) };
 }
 
+/** The two halves of a `Long`, which protobufjs's own decoder gives. */
+function integerOfLong(long: Fields, isUnsignedField: boolean, path: string): bigint {
+  const { low, high, unsigned = isUnsignedField } = long;
+  if (!isHalf(low) || !isHalf(high)) throw new Error(`${path} must be an integer, and is ${show(long)}`);
+  const bits = (BigInt(high >>> 0) << 32n) | BigInt(low >>> 0);
+  return unsigned ? bits : BigInt.asIntN(64, bits);
+}
+
+const isHalf = (value: unknown): value is number =>
+  typeof value === 'number' && (value === (value | 0) || value === value >>> 0);
 const isDigits = (value: unknown): value is string => typeof value === 'string' && /^-?\d{1,20}$/.test(value);
 const isBase64 = (value: unknown): boolean =>
   typeof value === 'string' && Buffer.from(value, 'base64').toString('base64') === value;
@@ -127,6 +139,9 @@ function mapMessage(
       for (const key of Object.keys(value)) {
         checkText(key, `a key of ${fieldPath}`);
         if (isDigits(key)) checkedScalar(keyType, BigInt(key), `${fieldPath}.${key}`);
+        // protobufjs would take any eight characters for the bytes of a 64-bit key.
+        else if (INTEGER_RANGES[keyType])
+          throw new Error(`${fieldPath} has the key ${show(key)}, which is no ${keyType}`);
       }
       mapped[name] = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapOne(item)]));
     } else mapped[name] = field.repeated && Array.isArray(value) ? value.map(mapOne) : mapOne(value);
