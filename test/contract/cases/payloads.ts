@@ -137,3 +137,10 @@ test('a message keeps the time at which it was stored', async (scene) => {
   assert.ok(beforeMs - 1 <= timeMs && timeMs <= afterMs + 1, `${beforeMs} ${timeMs} ${afterMs}`);
   assert.equal(fetched.getTimeSent().getTime(), timeMs);
 });
+
+test('a message that would be stored changed is refused', async (scene) => {
+  const station = await scene.station();
+  for (const message of [{ tags: new Set(['a']) }, [NaN], 'half \ud83d'])
+    await assert.rejects(scene.produce(message), { code: 'INVALID_MESSAGE' });
+  assert.deepEqual(await station.read(), []);
+});
