@@ -5,6 +5,7 @@ import type { Extras, Payload } from './records.js';
 
 export const OWN = {
   id: 'Nats-Msg-Id',
+  msgId: 'Ringstation-Id',
   key: 'Ringstation-Key',
   headersJson: 'Ringstation-Headers',
   schemaId: 'Ringstation-Schema',
@@ -34,7 +35,7 @@ const IS_PLAIN_NAME = /^[!-9;-~]+$/;
 
 /** The client trims values and refuses line breaks, and the server finds its own headers by searching all the text. */
 const isPlainValue = (text: string): boolean => !/^[\s"]|\s$|[\r\n]|Nats-/.test(text) && text.isWellFormed();
-const safeJson = (json: string): string => json.replaceAll('Nats-', 'Nats\\u002d');
+export const safeJson = (json: string): string => json.replaceAll('Nats-', 'Nats\\u002d');
 const encodeValue = (text: string): string => (isPlainValue(text) ? text : safeJson(JSON.stringify(text)));
 
 export function natsHeadersOf({

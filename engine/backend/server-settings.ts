@@ -5,6 +5,15 @@ export interface ServerSettings {
   username: string | undefined;
   password: string | undefined;
   token: string | undefined;
+  /** The path of a file with a user's JWT and NKey seed. */
+  credsFile: string | undefined;
+  nkeySeed: string | undefined;
+  /** Undefined for the JetStream of the server that answers. */
+  domain: string | undefined;
+  /** For each stream that is made. Undefined for no limit. */
+  maxStreamBytes: number | undefined;
+  /** The program's word that the servers sync before they confirm, which they do not tell a client. */
+  syncsAlways: boolean;
   /** Undefined uses TLS only if the server asks for it. */
   tls: { keyFile: string | undefined; certFile: string | undefined; caFile: string | undefined } | undefined;
   reconnect: boolean;

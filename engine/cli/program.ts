@@ -60,6 +60,15 @@ function addGlobalFlags(program: Command): void {
     .option('--user <name>', "the cluster's user (or RINGSTATION_NATS_USER)")
     .option('--password <password>', "the user's password (or RINGSTATION_NATS_PASSWORD)")
     .option('--nats-token <token>', "the cluster's token (or RINGSTATION_NATS_TOKEN)")
+    .option('--creds-file <path>', "a user's JWT and seed, as hosted NATS gives them", is.path)
+    .option('--nkey-seed <seed>', "a user's NKey seed (or RINGSTATION_NATS_NKEY_SEED)")
+    .option('--domain <name>', "the cluster's JetStream domain")
+    .option(
+      '--max-stream-bytes <bytes>',
+      'the limit of each new stream, if the account needs one',
+      is.integer(1),
+    )
+    .option('--server-syncs-always', 'the servers have sync_interval: always')
     .option('--ca-file <path>', 'the authority to trust, for a cluster or an https gateway', is.path)
     .option('--cert-file <path>', 'a client certificate for either', is.path)
     .option('--key-file <path>', 'its key', is.path)

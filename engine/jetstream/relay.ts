@@ -15,8 +15,14 @@ import { clusterCalls } from './calls.js';
 import { ClusterCatalog } from './server/catalog.js';
 import { Server } from './server/server.js';
 import { ClusterStation } from './station/cluster-station.js';
-import { refuseUnsupported } from './station/limits.js';
-import { type ClusterRecord, SCHEMAS_KEY, STATION_KEY_PREFIX, stationKey } from './station/record.js';
+import { fittedTo, refuseUnsupported } from './station/limits.js';
+import {
+  type ClusterRecord,
+  SCHEMAS_KEY,
+  STATION_KEY_PREFIX,
+  stationKey,
+  upToDate,
+} from './station/record.js';
 import { StationAdmin } from './station/station-admin.js';
 
 export interface RelayOptions {
@@ -36,10 +42,14 @@ export interface RelayData extends RelayOptions {
 /** What gives up by itself when the cluster is away does so before this. */
 const MAX_CLOSING_MS = 15_000;
 
+/** One station whose servers are away must not hold up `connect`. */
+const MAX_REVIVING_MS = 5000;
+
 /** Stands where the embedded writer does: it serves the broker's threads, and stores their messages in JetStream. */
 export class Relay extends Authority<ClusterStation> {
   readonly schemas = new SchemaRegistry();
   readonly runsPipelines: boolean;
+  readonly isReadOnly: boolean;
   server!: Server;
   catalog!: ClusterCatalog;
   protected readonly opened: Promise<void>;
@@ -53,6 +63,7 @@ export class Relay extends Authority<ClusterStation> {
   constructor({ port, ...options }: RelayData) {
     super(port);
     this.#options = options;
+    this.isReadOnly = options.readOnly;
     this.runsPipelines = options.runsPipelines && !options.readOnly;
     this.opened = this.#open();
     this.opened.catch(ignore);
@@ -83,7 +94,7 @@ export class Relay extends Authority<ClusterStation> {
   }
 
   checkWritable(): void {
-    if (this.#options.readOnly) throw readOnly();
+    if (this.isReadOnly) throw readOnly();
   }
 
   checkSettings(name: string, settings: StationSettings): void {
@@ -97,7 +108,8 @@ export class Relay extends Authority<ClusterStation> {
     return this.#byKey.get(stationKey(name));
   }
 
-  async openStation(name: string, settings = this.#options.stationDefaults): Promise<ClusterStation> {
+  async openStation(name: string, wanted = this.#options.stationDefaults): Promise<ClusterStation> {
+    const settings = fittedTo(this.server, wanted);
     const { maxStations } = this.#options;
     await StationAdmin.open(this.server, this.catalog, name, () => {
       if (this.#byKey.size >= maxStations) throw tooManyStations(name, maxStations);
@@ -118,18 +130,6 @@ export class Relay extends Authority<ClusterStation> {
         this.#warn(`The cluster's definitions are on fewer than three servers. ${messageOf(error)}`);
       }));
     return station;
-  }
-
-  /** Makes the memory stations again whose server has restarted. */
-  async revive(stations: ClusterStation[]): Promise<void> {
-    if (this.#options.readOnly) return;
-    await Promise.all(
-      stations.map((station) =>
-        station.admin.revive().catch((error: unknown) => {
-          if (!station.endedBy) station.warn('connection', messageOf(error));
-        }),
-      ),
-    );
   }
 
   /** Work that nobody awaits, and that a close must not cut short. */
@@ -176,15 +176,19 @@ export class Relay extends Authority<ClusterStation> {
       warn: (message) => this.#warn(message),
     });
     this.catalog = new ClusterCatalog(this.server, (key) => this.#follow(key));
-    if (!this.#options.readOnly) await this.catalog.create();
+    if (!this.isReadOnly) await this.catalog.create();
     this.catalog.watch();
     await this.catalog.refresh();
-    await this.revive(this.stations);
+    await within(MAX_REVIVING_MS, this.#reviveAll());
   }
 
   async #checkAfterOutage(): Promise<void> {
     await this.catalog.checkIntact();
-    await this.revive(this.stations);
+    await this.#reviveAll();
+  }
+
+  #reviveAll(): Promise<unknown> {
+    return Promise.all(this.stations.map((station) => station.revive()));
   }
 
   #follow(key: string): void {
@@ -194,7 +198,7 @@ export class Relay extends Authority<ClusterStation> {
     }
     if (!key.startsWith(STATION_KEY_PREFIX)) return;
     const found = this.catalog.get<ClusterRecord>(key);
-    const record = found?.state === 'destroying' ? undefined : found;
+    const record = found && found.state !== 'destroying' ? upToDate(found) : undefined;
     let station = this.#byKey.get(key);
     if (station && station.id !== record?.id) {
       this.#byKey.delete(key);

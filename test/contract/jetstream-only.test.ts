@@ -5,6 +5,7 @@ import { connect } from 'ringstation';
 import { defer } from '../support/broker.js';
 import { skip, startNats } from '../support/nats.js';
 import { differences } from './jetstream/differences.js';
+import { letters } from './jetstream/letters.js';
 import { otherClients } from './jetstream/other-clients.js';
 import { refusals } from './jetstream/refusals.js';
 import { becomes, sceneFor } from './scene.js';
@@ -33,7 +34,7 @@ test('only on JetStream', { skip, concurrency: 12 }, async (t) => {
   defer(t, () => client.close());
 
   await Promise.all(
-    Object.entries({ ...refusals, ...differences, ...otherClients }).map(([title, run]) =>
+    Object.entries({ ...refusals, ...differences, ...letters, ...otherClients }).map(([title, run]) =>
       t.test(title, (t) => run(Object.assign(sceneFor(t, { broker, warnings }), { second, client, server }))),
     ),
   );

@@ -135,7 +135,7 @@ describe('connecting to NATS', { skip, concurrency: true }, () => {
     const [servers, wrong] = [withAccounts.address, `${SECRET}-wrong`];
     await assertRefused({ servers, username: 'app', password: wrong }, 'AUTH_FAILED', /refused the cred/);
     await assertRefused({ servers: withToken.address, connectionToken: wrong }, 'AUTH_FAILED', /refused/);
-    await assertRefused({ servers }, 'AUTH_FAILED', /username and password, or connectionToken/);
+    await assertRefused({ servers }, 'AUTH_FAILED', /username and password, connectionToken/);
     await assertRefused({ servers, username: 'guest', password: SECRET }, 'AUTH_FAILED', /\$JS\.API/);
   });
 

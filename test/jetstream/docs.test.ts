@@ -5,14 +5,11 @@ import { openBroker } from '../support/broker.js';
 import { readPage, ROOT, startProgramIn } from '../support/docs.js';
 import { skip } from '../support/nats.js';
 import { startCommandLine } from '../support/program.js';
-import { until } from '../support/until.js';
-import { bare, ELECTIONS_MS, fill, ownCluster } from './support.js';
+import { bare, fill, ownCluster } from './support.js';
 
 test('the program and the command in docs/jetstream.md run as written', { skip }, async (t) => {
-  const { servers } = await ownCluster(t);
+  const { servers } = await ownCluster(t, { isFormed: true });
   const { manager } = await bare(t, servers);
-  const hasThreeServers = () => manager.streams.add({ name: 'probe', num_replicas: 3 }).catch(() => false);
-  await until(hasThreeServers, ELECTIONS_MS);
   const env = { NATS_SERVERS: servers.join(), RINGSTATION_NATS_TOKEN: 'token' };
   const text = readPage('docs/jetstream.md');
 

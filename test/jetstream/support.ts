@@ -26,9 +26,17 @@ export async function ownNats(t, options) {
   return nats;
 }
 
-export async function ownCluster(t, options) {
+/** With `isFormed`, it resolves once a stream can have three replicas. */
+export async function ownCluster(t, { isFormed = false, ...options } = {}) {
   const cluster = await startNatsCluster(options);
   defer(t, () => cluster.stop());
+  if (isFormed) {
+    const { manager } = await bare(t, cluster.servers);
+    await until(
+      () => manager.streams.add({ name: 'probe', num_replicas: 3 }).catch(() => false),
+      ELECTIONS_MS,
+    );
+  }
   return cluster;
 }
 
@@ -39,6 +47,20 @@ export async function join(t, options) {
   const broker = await connect({ ...PATIENT, logger, ...options });
   defer(t, () => broker.close({ timeoutMs: 100 }));
   return { broker, warnings };
+}
+
+/** A server of the test's own, and a broker on it. */
+export async function joinOwn(t, serverOptions = {}, options = {}) {
+  const nats = await ownNats(t, serverOptions);
+  return { nats, ...(await join(t, { servers: nats.address, ...options })) };
+}
+
+/** The list of texts that a new consumer has handled so far. */
+export async function handledBy(broker, stationName, options = {}) {
+  const consumer = await broker.consumer({ stationName, consumerName: 'billing', ...options });
+  const texts = [];
+  await consumer.consume((message) => void texts.push(textOf(message)));
+  return texts;
 }
 
 export async function bare(t, servers) {

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -7,11 +7,23 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { needsProgram } from './needs-program.js';
 
-const program = needsProgram('nats-server', 'sudo apt-get install nats-server');
+const program = process.env.NATS_SERVER
+  ? { path: process.env.NATS_SERVER, skip: false }
+  : needsProgram('nats-server', 'sudo apt-get install nats-server');
 export const { skip } = program;
 
+const version = skip
+  ? ''
+  : /v(\S+)/.exec(execFileSync(program.path, ['-v'], { encoding: 'utf8' }).split(':')[1])[1];
+
+export const isAtLeast = (wanted) => version.localeCompare(wanted, 'en', { numeric: true }) >= 0;
+
+/** For the `skip` of a test that needs this version of the server, or a later one. */
+export const skipBefore = (wanted) =>
+  skip || (!isAtLeast(wanted) && `needs nats-server ${wanted}: set NATS_SERVER to the path of one`);
+
 /** Below those that the system gives out, so that no other test takes it while its server is dead. */
-async function freePort() {
+export async function freePort() {
   const port = randomInt(20_000, 32_768);
   const probe = createServer().listen(port, '127.0.0.1');
   const isFree = await once(probe, 'listening').then(
@@ -22,11 +34,17 @@ async function freePort() {
   return isFree ? port : freePort();
 }
 
-/** A nats-server on a free loopback port. It keeps its port and its files through `kill` and `start`. */
-export async function startNats({ config = '', jetstream = true, port = 0 } = {}) {
+/**
+ * A nats-server on a free loopback port. It keeps its port and its files through `kill` and `start`.
+ * `settings` go into its jetstream block.
+ */
+export async function startNats({ config = '', jetstream = true, settings = '', port = 0 } = {}) {
   const directory = mkdtempSync(join(tmpdir(), 'ringstation-nats-'));
   const configFile = join(directory, 'nats.conf');
-  writeFileSync(configFile, `${jetstream ? `jetstream { store_dir: "${directory}" }` : ''}\n${config}`);
+  writeFileSync(
+    configFile,
+    `${jetstream ? `jetstream { store_dir: "${directory}"\n${settings} }` : ''}\n${config}`,
+  );
   const server = {
     port: port || (await freePort()),
     get address() {
@@ -67,7 +85,8 @@ export async function startNats({ config = '', jetstream = true, port = 0 } = {}
 export async function startNatsCluster({ count = 3 } = {}) {
   // Each must know the others' ports before any of them starts.
   const addresses = (await Promise.all([1, 2, 3].map(freePort))).map((port) => `127.0.0.1:${port}`);
-  const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
+  // A current server elects no first leader until it has met every server that its routes name.
+  const routes = JSON.stringify(addresses.slice(0, count).map((address) => `nats://${address}`));
   const nodes = [];
   const grow = async () => {
     const name = `node-${nodes.length + 1}`;

@@ -11,6 +11,11 @@ export interface ServerOptions {
   username?: string;
   password?: string;
   connectionToken?: string;
+  credsFile?: string | URL;
+  nkeySeed?: string;
+  domain?: string;
+  maxStreamBytes?: number;
+  serverSyncsAlways?: boolean;
   keyFile?: string | URL;
   certFile?: string | URL;
   caFile?: string | URL;
@@ -23,6 +28,9 @@ export interface ServerOptions {
 }
 
 const DEFAULT_PORT = 4222;
+
+/** Room for one message of the default size, as a dead letter. */
+const MIN_STREAM_BYTES = 1024 * 1024;
 
 /** An error about one of these never shows the value: even an address may have a password in it. */
 function unshown<Value>(expected: string, parse: (value: unknown) => Value | undefined): is.Rule<Value> {
@@ -63,9 +71,19 @@ export const SERVER_RULES = {
   username: credential,
   password: credential,
   connectionToken: credential,
-  keyFile: tlsFile(),
-  certFile: tlsFile(),
-  caFile: tlsFile(),
+  credsFile: secretFile('creds'),
+  nkeySeed: unshown("a user's NKey seed, which is 58 characters and starts with SU", (value) =>
+    typeof value === 'string' && /^SU[A-Z2-7]{56}$/.test(value.trim()) ? value.trim() : undefined,
+  ),
+  domain: is.rule<string>(
+    'a name without spaces, dots or wildcards',
+    (value) => typeof value === 'string' && /^[^\s.*>]+$/.test(value),
+  ),
+  maxStreamBytes: is.integer(MIN_STREAM_BYTES),
+  serverSyncsAlways: is.boolean,
+  keyFile: secretFile('PEM'),
+  certFile: secretFile('PEM'),
+  caFile: secretFile('PEM'),
   reconnect: is.boolean,
   maxReconnect: (value: unknown, name: string) =>
     value === -1 ? Infinity : value === 0 ? 0 : is.limit(value, name),
@@ -73,8 +91,8 @@ export const SERVER_RULES = {
   timeoutMs: is.duration,
 };
 
-function tlsFile(): is.Rule<string> {
-  return unshown('the path of a PEM file, not its contents', (value) =>
+function secretFile(kind: string): is.Rule<string> {
+  return unshown(`the path of a ${kind} file, not its contents`, (value) =>
     (value instanceof URL && value.protocol === 'file:') ||
     (typeof value === 'string' && /^[^\n\0]+$/.test(value) && !value.includes('-----'))
       ? is.path(value, '')
@@ -105,7 +123,10 @@ export function serverSettings(options: is.Checked<typeof SERVER_RULES>): Server
     return undefined;
   }
   is.refuseBoth(options, 'host', 'servers');
-  is.refuseBoth(options, 'password', 'connectionToken');
+  const [proof, other] = ['password', 'connectionToken', 'credsFile', 'nkeySeed'].filter(
+    (name) => name in options,
+  );
+  if (proof && other) is.refuseBoth(options, proof, other);
   if (password) is.required('A password', 'username', username);
   if (username && !connectionToken) is.required('A username', 'password', password);
   if (keyFile || certFile)
@@ -117,6 +138,11 @@ export function serverSettings(options: is.Checked<typeof SERVER_RULES>): Server
     username: password && username,
     password,
     token: connectionToken,
+    credsFile: options.credsFile,
+    nkeySeed: options.nkeySeed,
+    domain: options.domain,
+    maxStreamBytes: options.maxStreamBytes,
+    syncsAlways: options.serverSyncsAlways ?? false,
     tls: wantsTls ? { keyFile, certFile, caFile } : undefined,
     reconnect: options.reconnect ?? true,
     maxReconnect: options.maxReconnect ?? Infinity,

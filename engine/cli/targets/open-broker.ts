@@ -1,6 +1,7 @@
 import { type Broker, connect, type ConnectOptions, type Logger } from '../../index.js';
 import { adviseIfLocked } from '../failure.js';
 import type { Session } from '../session.js';
+import type { ClusterFlags } from './open.js';
 
 interface Opening {
   readOnly: boolean;
@@ -10,13 +11,19 @@ interface Opening {
 }
 
 export function clusterOptionsOf(session: Session): ConnectOptions {
-  const { servers, user, password, natsToken, caFile, certFile, keyFile } = session.flags;
+  const flags: ClusterFlags = session.flags;
+  const { servers, user, password, natsToken, caFile, certFile, keyFile } = flags;
   const { env } = session.io;
   return {
     servers,
     username: user ?? (env.RINGSTATION_NATS_USER || undefined),
     password: password ?? (env.RINGSTATION_NATS_PASSWORD || undefined),
     connectionToken: natsToken ?? (env.RINGSTATION_NATS_TOKEN || undefined),
+    credsFile: flags.credsFile,
+    nkeySeed: flags.nkeySeed ?? (env.RINGSTATION_NATS_NKEY_SEED || undefined),
+    domain: flags.domain,
+    maxStreamBytes: flags.maxStreamBytes,
+    serverSyncsAlways: flags.serverSyncsAlways,
     caFile,
     certFile,
     keyFile,

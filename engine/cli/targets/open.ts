@@ -1,3 +1,4 @@
+import type { ConnectOptions } from '../../index.js';
 import { CommandError, UsageError } from '../failure.js';
 import type { GlobalFlags, Session } from '../session.js';
 import { formatCount } from '../text.js';
@@ -5,6 +6,17 @@ import type { StationHandle, Target } from './target.js';
 
 type Access = 'read' | 'write';
 type TargetKind = 'directory' | 'gateway' | 'cluster';
+
+export type ClusterFlags = GlobalFlags &
+  Pick<ConnectOptions, 'credsFile' | 'nkeySeed' | 'domain' | 'maxStreamBytes' | 'serverSyncsAlways'>;
+
+const CLUSTER_ONLY = {
+  credsFile: '--creds-file',
+  nkeySeed: '--nkey-seed',
+  domain: '--domain',
+  maxStreamBytes: '--max-stream-bytes',
+  serverSyncsAlways: '--server-syncs-always',
+};
 
 const FLAG_OF: Record<TargetKind, string> = {
   directory: '--data-dir',
@@ -30,6 +42,9 @@ export function targetKindOf(
   // Without its address, a command that is meant for a server would act on the default directory.
   if (kind !== 'cluster' && (flags.user ?? flags.password ?? flags.natsToken) !== undefined)
     throw new UsageError('--user, --password and --nats-token are for a cluster. Name it with --servers.');
+  const stray = Object.entries(CLUSTER_ONLY).find(([name]) => name in flags);
+  if (kind !== 'cluster' && stray)
+    throw new UsageError(`${stray[1]} is for a cluster. Name it with --servers.`);
   if (kind === 'directory' && (flags.caFile ?? flags.certFile ?? flags.keyFile) !== undefined)
     throw new UsageError('--ca-file, --cert-file and --key-file go with --servers or --url.');
   if (kind !== 'directory' && flags.archiveDir !== undefined)

@@ -50,6 +50,8 @@ export class Copier implements LineOwner {
 
   progressed(): void {}
 
+  heldUp(): void {}
+
   /**
    * Each message is stored only directly after the one before it. So the stream never has a hole, and its last
    * message says where to go on. `reached` hears the origin up to which all is there.

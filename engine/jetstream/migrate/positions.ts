@@ -3,7 +3,7 @@ import { SEQUENCE_LIMIT } from '../../group/progress.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { failureMessage } from '../receiving/failures.js';
 import { type Delivery, Puller } from '../receiving/puller.js';
-import { sequencesOf } from '../sending/outcome.js';
+import { allConfirmed } from '../sending/outcome.js';
 import { addConsumer, removeConsumer, startAt } from '../server/consumers.js';
 import { type StationIdentity, streamOf, tokenOf } from '../server/names.js';
 import type { Server } from '../server/server.js';
@@ -53,7 +53,7 @@ export async function copyPosition(
     else dueTimes.set(delivery, failure?.dueAtMs ?? 0);
     if (failure)
       steps.push(
-        line.send(...failureMessage(station, consumer, delivery.sequence, failure)).then(sequencesOf),
+        line.send(...failureMessage(station, consumer, delivery.sequence, failure)).then(allConfirmed),
       );
   });
   try {

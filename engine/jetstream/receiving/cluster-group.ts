@@ -16,6 +16,7 @@ import { StreamPiece } from '../sending/stream-piece.js';
 import { tokenOf } from '../server/names.js';
 import { copyAs, frameOf, type PlainMessage } from '../server/plain-message.js';
 import type { ClusterStation } from '../station/cluster-station.js';
+import { Faults } from '../station/faults.js';
 import { noteOn } from '../station/letters.js';
 import type { GroupRecord } from '../station/record.js';
 import { groupIdle } from './idleness.js';
@@ -34,6 +35,9 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
   #record: GroupRecord;
   #purgeCount: number;
   #stopAnswering: (() => void) | undefined;
+  readonly faults = new Faults((message) =>
+    this.station.warn('group', `Group "${this.hop?.label ?? this.name}": ${message}`),
+  );
 
   constructor(station: ClusterStation, record: GroupRecord) {
     super(station, record.name);
@@ -157,11 +161,13 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
     const { station } = this;
     while (!this.endedBy) {
       try {
-        const [id] = await station.outlets.sendLetters([letter]);
-        buried({ frame: frameOf([letter], id!, Date.now()), row: 0 });
+        const [stored] = await station.outlets.sendLetters([letter]);
+        this.faults.clear(letter);
+        buried({ frame: frameOf([letter], stored!.sequence, Date.now()), row: 0 });
         return station.changed();
       } catch (error) {
-        if (!this.endedBy) station.warn('deadLetters', messageOf(error));
+        if (!this.endedBy)
+          this.faults.report(letter, `A dead letter cannot be stored yet. ${messageOf(error)}`);
         await sleep(LETTER_RETRY_MS);
       }
     }

@@ -2,7 +2,7 @@
 import { extrasOf } from '../../backend/encoding.js';
 import type { Failure } from '../../group/progress.js';
 import { asBuffer } from '../../support/bytes.js';
-import { RingstationError } from '../../support/errors.js';
+import { allConfirmed } from '../sending/outcome.js';
 import { FAILURES, type StationIdentity } from '../server/names.js';
 import type { PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
@@ -13,18 +13,18 @@ import type { Delivery } from './puller.js';
 const subjectOf = ({ id }: StationIdentity, consumer: string, sequence: number | '*'): string =>
   `${FAILURES}.${id}.${consumer}.${sequence}`;
 
-/** Resolves to the id of the record, or to undefined if it could not be stored. */
+/** Resolves to the id of the record. */
 export async function saveFailure(
   station: ClusterStation,
   consumer: string,
   sequence: number,
   failure: Failure,
-): Promise<number | undefined> {
-  const [outcome] = await station.outlets.sendTo(
+): Promise<number> {
+  const outcomes = await station.outlets.sendTo(
     FAILURES,
     ...failureMessage(station, consumer, sequence, failure),
   );
-  return outcome instanceof RingstationError ? undefined : outcome!.sequence;
+  return allConfirmed(outcomes)[0]!.sequence;
 }
 
 export function failureMessage(

@@ -6,7 +6,7 @@ import type { LeaseSource } from '../../serving/dispatch/dispatched-group.js';
 import type { CarriedSpan } from '../../serving/lease-terms.js';
 import { RESENT } from '../../serving/protocol.js';
 import { Alarm } from '../../support/alarm.js';
-import { ignore } from '../../support/deferred.js';
+import { messageOf } from '../../support/errors.js';
 import { nextTurn } from '../../support/turn.js';
 import { FAILURES, sourceStreamOf } from '../server/names.js';
 import { deleteOne } from '../server/stored.js';
@@ -72,7 +72,13 @@ export class Inbox implements LeaseSource, LaneEvents {
     this.end(false);
     const stream = sourceStreamOf(group.station, group.name, partition);
     const puller: Puller | undefined = consumer
-      ? new Puller(group.station.server, stream, consumer, (delivery) => this.#arrive(puller!, delivery))
+      ? new Puller(
+          group.station.server,
+          stream,
+          consumer,
+          (delivery) => this.#arrive(puller!, delivery),
+          group.faults,
+        )
       : undefined;
     this.puller = puller;
   }
@@ -103,7 +109,11 @@ export class Inbox implements LeaseSource, LaneEvents {
     for (let sequence = from; sequence < to; sequence++) {
       const delivery = this.#leaveLane(sequence);
       if (delivery) this.puller!.ack(delivery);
-      delivery?.failureId?.then((id) => id !== undefined && deleteOne(server, FAILURES, id)).catch(ignore);
+      delivery?.failureId
+        ?.then((id) => id !== undefined && deleteOne(server, FAILURES, id))
+        .catch((error: unknown) =>
+          this.#warn("A settled message's count of failures stays on the server.", error),
+        );
     }
   }
 
@@ -113,7 +123,9 @@ export class Inbox implements LeaseSource, LaneEvents {
     if (!delivery) return;
     // Saved first, so that whichever process gets the message next finds its count.
     delivery.failureId = saveFailure(group.station, puller!.consumer, delivery.sequence, failure).catch(
-      () => undefined,
+      (error: unknown): undefined => {
+        this.#warn('A failure could not be counted, so its message may get an extra delivery.', error);
+      },
     );
     if (!this.retriesHere)
       group.station.relay.finishBeforeClosing(
@@ -125,6 +137,7 @@ export class Inbox implements LeaseSource, LaneEvents {
   clear(isOwed: boolean): void {
     const { puller } = this;
     this.#alarm.cancel();
+    this.group.faults.clear(this);
     if (!puller) return;
     this.#revokeLeases(Infinity);
     this.lane.forget(1, this.confirmedEnd);
@@ -200,10 +213,18 @@ export class Inbox implements LeaseSource, LaneEvents {
         await Promise.all(deliveries.filter(isHeld).map((delivery) => puller.ackAhead(delivery)));
       else if (group.atMostOnce) return this.#handBack(puller, deliveries, true);
       this.admit(deliveries.filter(isHeld), failures);
-    } catch {
+      group.faults.clear(this);
+    } catch (error) {
+      if (puller === this.puller)
+        group.faults.report(this, `Messages cannot be delivered yet. ${messageOf(error)}`);
       this.#handBack(puller, deliveries.filter(isHeld), true);
       await sleep(RETRY_MS);
     }
+  }
+
+  #warn(consequence: string, error: unknown): void {
+    const { station } = this.group;
+    if (!station.endedBy) station.warn('failureCount', `${consequence} ${messageOf(error)}`);
   }
 
   #stopHoarding(): void {

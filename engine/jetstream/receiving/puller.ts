@@ -1,10 +1,12 @@
 import { createInbox, type Msg, type Subscription } from '@nats-io/transport-node';
 import { Alarm, within } from '../../support/alarm.js';
+import { steadyMs } from '../../support/clock.js';
 import { Deferred, ignore } from '../../support/deferred.js';
 import { ACK_WAIT_MS } from '../server/consumers.js';
 import { nanosOf } from '../server/durations.js';
 import { type PlainMessage, plainOf, timeSentOf } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
+import type { Faults } from '../station/faults.js';
 
 /** A message that JetStream has given to this process. */
 export interface Delivery {
@@ -27,6 +29,8 @@ const PULL_BYTES = 4 * 1024 * 1024;
 const HEADER_BYTES = 512;
 const PULL_MS = 2000;
 const RETRY_MS = 200;
+/** A seek, a deletion or a change of leader makes pulls fail for less than this. */
+const MOMENT_MS = 2000;
 const HEARTBEAT_MS = ACK_WAIT_MS / 4;
 
 /** Takes messages from one durable consumer, and keeps them for this process until they are acked or handed back. */
@@ -45,8 +49,19 @@ export class Puller {
   #largestBytes: number | undefined;
   /** Set while the server may still list a pull that has been stopped. */
   #stopping: Promise<void> | undefined;
+  /** Lowered when the server names its max_request_batch. */
+  #maxBatch = MAX_PULL;
+  #failingSinceMs: number | undefined;
+  readonly #faults: Faults | undefined;
 
-  constructor(server: Server, stream: string, consumer: string, arrived: (delivery: Delivery) => void) {
+  constructor(
+    server: Server,
+    stream: string,
+    consumer: string,
+    arrived: (delivery: Delivery) => void,
+    faults?: Faults,
+  ) {
+    this.#faults = faults;
     this.#server = server;
     this.stream = stream;
     this.consumer = consumer;
@@ -64,11 +79,14 @@ export class Puller {
   /** Resolves when `count` have come, or no more will. With `waits`, the server sends them as they are produced. */
   async pull(count: number, waits: boolean): Promise<void> {
     const isFirst = this.#largestBytes === undefined;
+    const maxBatch = this.#maxBatch;
     // A redelivery that does not fit a pull's bytes meets the fault in `stopPulling`, so the count keeps within them.
     const fitting = Math.ceil(PULL_BYTES / (this.#largestBytes ?? this.#server.maxPayloadBytes));
-    const batch = Math.min(count, MAX_PULL, fitting);
-    const isFilled = (await this.#request(batch, waits)) === batch;
-    if (isFirst && isFilled && !waits && count > batch) await this.pull(count - batch, false);
+    const batch = Math.min(count, maxBatch, fitting);
+    const received = await this.#request(batch, waits);
+    const isCutShort = received === batch ? isFirst || batch === maxBatch : this.#maxBatch < maxBatch;
+    const rest = Math.min(count, MAX_PULL) - received;
+    if (isCutShort && !waits && rest > 0) await this.pull(rest, false);
   }
 
   /** Resolves to how many came. */
@@ -83,16 +101,20 @@ export class Puller {
       this.#pulls.delete(subscription);
       finished.resolve(received);
     }).ringWithin(server.isUp ? PULL_MS + 1000 : RETRY_MS);
-    let [received, largestBytes] = [0, 1];
+    let [received, expected, largestBytes] = [0, batch, 1];
     const subscription = server.connection.subscribe(createInbox(), {
       callback: (error, message) => {
-        if (error) return;
+        if (error) return this.#failed(error.message);
         if (message.reply) {
+          this.#recovered();
           this.#largestBytes = largestBytes = Math.max(largestBytes, message.data.length + HEADER_BYTES);
           this.#receive(message);
-          if (++received === batch) alarm.ringNow();
-        } else if (isOrdinaryEnd(message)) alarm.ringNow();
-        else alarm.ringWithin(RETRY_MS);
+          received++;
+        } else if (this.#isOrdinaryEnd(message)) {
+          // A replicated consumer sends a message only once its delivery is on record, so the end may come first.
+          expected = batch - Number(message.headers!.get('Nats-Pending-Messages') || batch);
+        } else alarm.ringWithin(RETRY_MS);
+        if (received >= expected) alarm.ringNow();
       },
     });
     this.#pulls.add(subscription);
@@ -102,7 +124,7 @@ export class Puller {
       ...(waits ? { expires: nanosOf(PULL_MS) } : { no_wait: true }),
     };
     server.tell(
-      `$JS.API.CONSUMER.MSG.NEXT.${this.stream}.${this.consumer}`,
+      `${server.apiPrefix}.CONSUMER.MSG.NEXT.${this.stream}.${this.consumer}`,
       JSON.stringify(request),
       subscription.getSubject(),
     );
@@ -111,6 +133,7 @@ export class Puller {
 
   /** Resolves once the messages that were on their way have arrived, and the server has forgotten the pulls. */
   async stopPulling(): Promise<void> {
+    this.#recovered();
     const drained = Array.from(this.#pulls, (subscription) => subscription.drain().catch(ignore));
     this.#pulls.clear();
     if (drained.length > 0) {
@@ -144,6 +167,29 @@ export class Puller {
       this.#server.tell(delivery.reply, delayMs > 0 ? `-NAK {"delay":${nanosOf(delayMs)}}` : '-NAK');
     if (this.#stopping) void this.#stopping.then(nak);
     else nak();
+  }
+
+  /** No more messages, or the time, the bytes or the batch is at its limit. Anything else is worth a pause. */
+  #isOrdinaryEnd({ headers }: Msg): boolean {
+    const { code = 0, description = '' } = headers ?? {};
+    const maxBatch = Number(/MaxRequestBatch of (\d+)/.exec(description)?.[1]);
+    if (maxBatch > 0) this.#maxBatch = maxBatch;
+    const isOrdinary =
+      code === 404 || code === 408 || maxBatch > 0 || /Exceeds MaxBytes|Batch Completed/i.test(description);
+    if (isOrdinary) this.#recovered();
+    else this.#failed(code === 503 ? 'its consumer does not answer' : description);
+    return isOrdinary;
+  }
+
+  #failed(detail: string): void {
+    if (steadyMs() - (this.#failingSinceMs ??= steadyMs()) >= MOMENT_MS)
+      this.#faults?.report(this, `No message can be fetched from the stream ${this.stream} (${detail}).`);
+  }
+
+  #recovered(): void {
+    if (this.#failingSinceMs === undefined) return;
+    this.#failingSinceMs = undefined;
+    this.#faults?.clear(this);
   }
 
   #release(delivery: Delivery): boolean {
@@ -186,9 +232,4 @@ export class Puller {
     this.#heldAtLastBeat = [...this.held.values()];
     if (this.held.size > 0) this.#alarm.ringWithin(HEARTBEAT_MS);
   }
-}
-
-/** No more messages, the time is up, or the bytes are. Anything else is worth a pause before the next pull. */
-function isOrdinaryEnd({ headers }: Msg): boolean {
-  return headers?.code === 404 || headers?.code === 408 || /MaxBytes/i.test(headers?.description ?? '');
 }

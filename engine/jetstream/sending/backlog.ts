@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { Deferred } from '../../support/deferred.js';
-import type { RingstationError } from '../../support/errors.js';
+import { RingstationError } from '../../support/errors.js';
 import type { PlainMessage } from '../server/plain-message.js';
+import { asUncertain } from '../server/refusals.js';
 import type { Outcome } from './outcome.js';
 
 export interface Terms {
@@ -26,7 +27,8 @@ export interface Entry {
   readonly batch: Batch;
   readonly index: number;
   readonly order: number;
-  /** It was sent, and no answer came. */
+  /** It was sent, and no answer came. A duplicate of it is then taken to be itself. */
+  wasUnanswered: boolean;
   mayBeStored: boolean;
 }
 
@@ -61,7 +63,7 @@ export class Backlog {
     messages.forEach((message, index) => {
       const order = ++lastOrder;
       message.id ||= ID_PREFIX + order.toString(36);
-      this.#queue.push({ subject, message, batch, index, order, mayBeStored: false });
+      this.#queue.push({ subject, message, batch, index, order, wasUnanswered: false, mayBeStored: false });
       this.sizeBytes += message.data.length;
     });
     this.count += messages.length;
@@ -91,10 +93,12 @@ export class Backlog {
     }
   }
 
-  decide({ batch, index, message }: Entry, outcome: Outcome): void {
+  /** A refusal says nothing about the message's earlier tries. */
+  decide({ batch, index, message, mayBeStored }: Entry, outcome: Outcome): void {
     this.count--;
     this.sizeBytes -= message.data.length;
-    batch.outcomes[index] = outcome;
+    batch.outcomes[index] =
+      mayBeStored && outcome instanceof RingstationError ? asUncertain(outcome) : outcome;
     if (--batch.undecided > 0) return;
     batch.done.resolve(batch.outcomes);
     this.#onBatchDone();

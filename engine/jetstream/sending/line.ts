@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { JetStreamApiError, type PubAck } from '@nats-io/jetstream';
 import { createInbox, type Msg } from '@nats-io/transport-node';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
@@ -7,8 +6,8 @@ import { produceTimedOut } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { messageOf, RingstationError } from '../../support/errors.js';
 import { headersOf, type PlainMessage } from '../server/plain-message.js';
-import { API } from '../server/refusals.js';
 import type { Server } from '../server/server.js';
+import { answerIn, type Obstacle } from './answer.js';
 import { Backlog, type Entry, PATIENT, type Terms } from './backlog.js';
 import type { Outcome } from './outcome.js';
 
@@ -20,11 +19,15 @@ export interface LineOwner {
   readonly givesUp: boolean;
   /** Called when the backlog has shrunk. */
   progressed(): void;
+  /** Called while the line is held up for more than a moment, and once with undefined when it no longer is. */
+  heldUp(line: Line, obstacle: Obstacle | undefined): void;
 }
 
 /** For a stream with a cap. */
 export interface Room {
   readonly capBytes: number;
+  /** The option that sets the cap. */
+  readonly option: string;
   /** Frees what it can if little is free, and resolves to the bytes that are. */
   make(wantedBytes: number): Promise<number>;
 }
@@ -34,6 +37,10 @@ const WINDOW_BYTES = 4 * 1024 * 1024;
 const SILENCE_MS = 2000;
 const RETRY_MS = 100;
 const STUCK_MS = 10_000;
+const MOMENT_MS = 1000;
+
+/** A server whose queue has overflowed gets fewer messages at a time for this long. */
+const RESTRAINT_MS = 60_000;
 
 /** What the server counts for a message beside its payload, at a guess. */
 const OVERHEAD_BYTES = 256;
@@ -62,6 +69,9 @@ export class Line {
   #heardAtMs = 0;
   #progressAtMs = 0;
   #endedBy: RingstationError | undefined;
+  #obstacle: Obstacle | undefined;
+  #isHeldUp = false;
+  #restraint = { window: WINDOW, untilMs: 0 };
   readonly backlog = new Backlog(() => this.#owner.progressed());
 
   constructor(owner: LineOwner, room: () => Room | undefined = () => undefined) {
@@ -88,9 +98,7 @@ export class Line {
     this.#alarm.cancel();
     this.#stopListening();
     this.#giveUpOnFlight();
-    this.backlog.requeue(
-      ({ mayBeStored }) => new RingstationError(reason.code, reason.message, { mayBeStored }),
-    );
+    this.backlog.requeue(() => reason);
   }
 
   #pump(): void {
@@ -110,18 +118,13 @@ export class Line {
       this.backlog.takeNext();
       try {
         if (room && sizeBytes - OVERHEAD_BYTES / 2 > room.capBytes)
-          throw tooLargeForPartition(this.#owner.name, room.capBytes);
+          throw tooLargeForPartition(this.#owner.name, room);
         server.connection.publish(subject, message.data, {
           reply: `${this.#inbox}.${++this.#lastToken}`,
           headers: headersOf(message),
         });
       } catch (error) {
-        this.backlog.decide(
-          entry,
-          error instanceof RingstationError
-            ? error
-            : (server.refusalIn(error) ?? server.unreachable(messageOf(error), entry.mayBeStored)),
-        );
+        this.backlog.decide(entry, server.refusalIn(error) ?? server.unreachable(messageOf(error)));
         continue;
       }
       if (this.#inFlight.size === 0) this.#alarm.ringBy((this.#heardAtMs = steadyMs()) + SILENCE_MS);
@@ -141,40 +144,54 @@ export class Line {
     const outcome = this.#outcomeOf(entry, reply);
     if (outcome) {
       this.#progressAtMs = this.#heardAtMs;
-      this.#window = WINDOW;
+      this.#window = this.#heardAtMs < this.#restraint.untilMs ? this.#restraint.window : WINDOW;
+      this.#setHeldUp(false);
       this.backlog.decide(entry, outcome);
     } else this.backlog.fail(entry);
     if (outcome && this.#state === 'sending') this.#pump();
     else this.#drain();
   }
 
-  /** Undefined if the message is to be sent again. An empty reply says that no stream has its subject at the moment. */
-  #outcomeOf({ mayBeStored, batch }: Entry, reply: Msg): Outcome | undefined {
-    if (reply.data.length === 0) return undefined;
-    const { seq, duplicate, error } = reply.json<
-      PubAck & { error?: ConstructorParameters<typeof JetStreamApiError>[0] }
-    >();
-    if (!error) return { sequence: seq, duplicate: duplicate === true && !mayBeStored };
-    if (error.err_code !== API.storeFailed || !error.description.includes('maximum'))
-      return this.#owner.server.refusalIn(new JetStreamApiError(error));
-    if (!batch.terms.rejectsWhenFull || this.#window > 1) return undefined;
+  /** Undefined if the message is to be sent again. */
+  #outcomeOf(entry: Entry, reply: Msg): Outcome | undefined {
+    const { server, name } = this.#owner;
+    const answer = answerIn(reply, server);
+    if (answer instanceof RingstationError) return answer;
+    if ('seq' in answer)
+      return { sequence: answer.seq, duplicate: answer.duplicate === true && !entry.wasUnanswered };
+    this.#obstacle = answer;
+    entry.mayBeStored ||= answer.kind === 'unsure';
+    if (answer.kind === 'busy' && !this.backlog.hasFailures) this.#restrain();
+    if (answer.kind !== 'full' || !entry.batch.terms.rejectsWhenFull || this.#window > 1) return undefined;
     return new RingstationError(
       'STATION_FULL',
-      `Station "${this.#owner.name}" is full (maxMemoryBytes). Retry once its consumers have caught up, or raise the cap.`,
+      `Station "${name}" is full (${this.#room()?.option ?? 'maxStreamBytes'}). Retry once its consumers have caught up, or raise the cap.`,
     );
+  }
+
+  /** Two is the least, because a window of one stands for a line that is stalled. */
+  #restrain(): void {
+    const window = Math.max(2, Math.floor(Math.min(this.#window, this.#inFlight.size) / 2));
+    this.#restraint = { window, untilMs: steadyMs() + RESTRAINT_MS };
+  }
+
+  #setHeldUp(isHeldUp: boolean): void {
+    if (isHeldUp || this.#isHeldUp) this.#owner.heldUp(this, isHeldUp ? this.#obstacle : undefined);
+    this.#isHeldUp = isHeldUp;
   }
 
   #checkSilence(): void {
     if (this.#inFlight.size === 0) return;
     if (steadyMs() < this.#heardAtMs + SILENCE_MS)
       return void this.#alarm.ringBy(this.#heardAtMs + SILENCE_MS);
+    this.#obstacle = { kind: 'unsure', detail: 'their stream does not answer' };
     this.#giveUpOnFlight();
     this.#drain();
   }
 
   #giveUpOnFlight(): void {
     for (const entry of this.#inFlight.values())
-      this.backlog.fail(Object.assign(entry, { mayBeStored: true }));
+      this.backlog.fail(Object.assign(entry, { wasUnanswered: true, mayBeStored: true }));
     this.#inFlight.clear();
     this.#flightBytes = 0;
   }
@@ -195,13 +212,11 @@ export class Line {
       const hasGivenUp = this.#owner.givesUp && nowMs > this.#progressAtMs + STUCK_MS;
       this.backlog.requeue(({ batch, mayBeStored }) => {
         if (hasGivenUp)
-          return server.unreachable(
-            `station "${name}" took no message for ${STUCK_MS / 1000} s`,
-            mayBeStored,
-          );
+          return server.unreachable(`station "${name}" took no message for ${STUCK_MS / 1000} s`);
         return batch.terms.expiresAtMs <= nowMs ? produceTimedOut(name, mayBeStored) : undefined;
       });
       this.#window = 1;
+      this.#setHeldUp(server.isUp && this.backlog.count > 0 && nowMs > this.#progressAtMs + MOMENT_MS);
     }
     const { next } = this.backlog;
     const freeBytes =
@@ -212,7 +227,7 @@ export class Line {
   }
 }
 
-function tooLargeForPartition(station: string, capBytes: number): RingstationError {
-  const message = `The message is larger than a partition of station "${station}" (${capBytes} bytes). Split it, or raise maxMemoryBytes.`;
+function tooLargeForPartition(station: string, { capBytes, option }: Room): RingstationError {
+  const message = `The message is larger than a partition of station "${station}" (${capBytes} bytes). Split it, or raise ${option}.`;
   return new RingstationError('MESSAGE_TOO_LARGE', message);
 }

@@ -1,12 +1,17 @@
 import { RingstationError } from '../../support/errors.js';
 
-/** What became of a message that was sent. */
-export type Outcome = { sequence: number; duplicate: boolean } | RingstationError;
+export interface Confirmed {
+  sequence: number;
+  duplicate: boolean;
+}
 
-/** The sequences of messages that must all have been stored. */
-export function sequencesOf(outcomes: Outcome[]): number[] {
+/** What became of a message that was sent. */
+export type Outcome = Confirmed | RingstationError;
+
+/** Throws the first error among them. */
+export function allConfirmed(outcomes: Outcome[]): Confirmed[] {
   return outcomes.map((outcome) => {
     if (outcome instanceof RingstationError) throw outcome;
-    return outcome.sequence;
+    return outcome;
   });
 }

@@ -9,10 +9,11 @@ import { entrySubject, outputSubject, sideSubject } from '../server/names.js';
 import { copyAs, dueHeaders, plainAt, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import type { ClusterStation } from '../station/cluster-station.js';
+import type { Obstacle } from './answer.js';
 import { PATIENT, type Terms } from './backlog.js';
 import { fitLetter } from './fit-letter.js';
 import { Line, type LineOwner, type Room } from './line.js';
-import { type Outcome, sequencesOf } from './outcome.js';
+import { allConfirmed, type Confirmed, type Outcome } from './outcome.js';
 import { sendReceipts } from './receipts.js';
 import { roomIn } from './room.js';
 
@@ -65,6 +66,15 @@ export class Outlets implements LineOwner {
     this.#station.changed();
   }
 
+  heldUp(line: Line, obstacle: Obstacle | undefined): void {
+    const station = this.#station;
+    const isBackPressure = obstacle?.kind === 'full' && station.settings.storageType === 'memory';
+    if (!obstacle || isBackPressure) return station.faults.clear(line);
+    const advice = obstacle.kind === 'full' ? ' Connect with a larger maxStreamBytes, or keep less.' : '';
+    station.faults.report(line, `Messages are waiting to be stored (${obstacle.detail}).${advice}`);
+    if (obstacle.kind === 'no stream') void station.revive();
+  }
+
   /** Publishes a producer's frame, and tells the sender what became of each row. */
   offer(sender: Sender, partition: number, bytes: Buffer): void {
     const frame = new Frame(copyOut(bytes.buffer, bytes.byteOffset, bytes.length));
@@ -96,8 +106,8 @@ export class Outlets implements LineOwner {
     return this.#line(subject, () => roomIn(this.#station, partition, false)).send(subject, messages);
   }
 
-  /** Resolves to the letters' ids once the `dlsStation` has its copies too. Repeating it stores nothing twice. */
-  sendLetters(letters: PlainMessage[], terms = PATIENT): Promise<number[]> {
+  /** Resolves once the `dlsStation` has its copies too. Repeating it stores nothing twice. */
+  sendLetters(letters: PlainMessage[], terms = PATIENT): Promise<Confirmed[]> {
     return this.#whileBusy(this.#sendLetters(letters, terms));
   }
 
@@ -110,23 +120,25 @@ export class Outlets implements LineOwner {
     for (const line of this.#lines.values()) line.end(reason);
   }
 
-  async #sendLetters(letters: PlainMessage[], terms: Terms): Promise<number[]> {
+  async #sendLetters(letters: PlainMessage[], terms: Terms): Promise<Confirmed[]> {
     for (const letter of letters) fitLetter(letter, this.server.maxPayloadBytes);
-    const ids = sequencesOf(await this.sendTo('dead', sideSubject(this.name, 'dead'), letters, terms));
+    const stored = allConfirmed(await this.sendTo('dead', sideSubject(this.name, 'dead'), letters, terms));
     const { dlsStation } = this.#station.settings;
-    if (!dlsStation) return ids;
+    if (!dlsStation) return stored;
     const { outlets } = await this.#station.relay.openStation(dlsStation);
     // A sink's copies of one message have one id in all its destinations, and these may share a dlsStation.
     const copies = letters.map((letter) => copyAs(letter, `letter/${this.#station.id}/${letter.id}`));
-    sequencesOf(await outlets.send(1, copies, terms));
-    return ids;
+    allConfirmed(await outlets.send(1, copies, terms));
+    return stored;
   }
 
+  /** Their ids count among the dead letters only, so a corrected message can have the same one. */
   #sendSchemaLetters(letters: PlainMessage[], terms: Terms): Promise<Outcome[]> {
     return orFailAll(letters, async () => {
-      await this.sendLetters(letters, terms);
-      reportSchemaFailures(this.#station, letters.length);
-      return letters.map(() => ({ sequence: 0, duplicate: false }));
+      const stored = await this.sendLetters(letters, terms);
+      const newCount = stored.filter(({ duplicate }) => !duplicate).length;
+      if (newCount > 0) reportSchemaFailures(this.#station, newCount);
+      return stored;
     });
   }
 

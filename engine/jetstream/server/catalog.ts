@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { StorageType } from '@nats-io/jetstream';
+import { DiscardPolicy, StorageType } from '@nats-io/jetstream';
 import { parseStoredJson } from '../../serving/station-record.js';
 import { Alarm, within } from '../../support/alarm.js';
 import { asBuffer } from '../../support/bytes.js';
 import { coalesced } from '../../support/coalesced.js';
 import { ignore } from '../../support/deferred.js';
-import { RingstationError, systemCodeOf } from '../../support/errors.js';
+import { asRingstationError, RingstationError, systemCodeOf } from '../../support/errors.js';
 import { nanosOf } from './durations.js';
 import { CATALOG, FAILURES } from './names.js';
-import { API } from './refusals.js';
+import { API, asUncertain, LOST_RACE, OUT_OF_SPACE } from './refusals.js';
 import { PATIENCE_MS, type Server } from './server.js';
-import { readFrom, readOne } from './stored.js';
+import { findStream, readFrom, readOne } from './stored.js';
 
 /** A hint that the catalog has changed. Whoever misses it catches up at the next poll. */
 const CHANGED = `${CATALOG}_changed`;
@@ -21,6 +21,8 @@ const POLL_MS = 2000;
 /** A new leader shows a write a moment after it refuses others because of it. */
 const CATCH_UP_MS = 100;
 const MAX_CATCH_UPS = 100;
+
+const TOO_MANY_REPLICAS = [API.noPeers, API.noLimitsForReplicas, API.replicasNeedCluster, ...OUT_OF_SPACE];
 
 /** The cluster's definitions: JSON values by key, in a stream that keeps the last of each. */
 export class ClusterCatalog {
@@ -40,23 +42,23 @@ export class ClusterCatalog {
   async create(): Promise<void> {
     const server = this.#server;
     for (const name of [CATALOG, FAILURES]) {
-      if (await server.askUnless([API.noStream], (manager) => manager.streams.info(name))) continue;
-      const add = (num_replicas: number): Promise<unknown> =>
-        server.ask((manager) =>
-          manager.streams.add({
-            name,
-            subjects: [`${name}.>`],
-            storage: StorageType.File,
-            max_msgs_per_subject: 1,
-            max_age: name === FAILURES ? nanosOf(FAILURE_LIFE_MS) : 0,
-            num_replicas,
-          }),
+      if (await findStream(server, name)) continue;
+      const { maxStreamBytes } = server.settings;
+      const config = {
+        name,
+        subjects: [`${name}.>`],
+        storage: StorageType.File,
+        max_msgs_per_subject: 1,
+        max_age: name === FAILURES ? nanosOf(FAILURE_LIFE_MS) : 0,
+        ...(maxStreamBytes && { max_bytes: maxStreamBytes, discard: DiscardPolicy.New }),
+      };
+      for (const num_replicas of server.isClustered ? [3, 2, 1] : [1]) {
+        const tolerated = num_replicas > 1 ? [API.streamExists, ...TOO_MANY_REPLICAS] : [API.streamExists];
+        const made = await server.askUnless(tolerated, ({ streams }) =>
+          streams.add({ ...config, num_replicas }),
         );
-      await (server.isClustered
-        ? add(3)
-            .catch(() => add(2))
-            .catch(() => add(1))
-        : add(1));
+        if (made ?? (await findStream(server, name))) break;
+      }
     }
   }
 
@@ -85,26 +87,24 @@ export class ClusterCatalog {
   async refresh(): Promise<void> {
     // Each request has this limit too, but a refresh may first have to wait for the one before it.
     if (!(await within(PATIENCE_MS, this.#refresh())))
-      throw this.#server.unreachable(`for ${PATIENCE_MS / 1000} s`, false);
+      throw this.#server.unreachable(`for ${PATIENCE_MS / 1000} s`);
   }
 
-  /** Replaces the value, or with undefined deletes it. `change` runs again if another process got there first. */
+  /**
+   * Replaces the value, or with undefined deletes it. `change` runs again if another process got there first.
+   * An error has `mayBeStored` if the change may take effect all the same.
+   */
   async change<Value>(
     key: string,
     change: (current: Value | undefined) => Value | undefined,
   ): Promise<Value | undefined> {
-    const server = this.#server;
     await this.refresh();
     for (let catchUps = 0; ;) {
       const { revision = 0, text: before = '' } = this.#entries.get(key) ?? {};
       const value = change(this.get<Value>(key));
       const text = value === undefined ? '' : JSON.stringify(value);
       if (text === before) return value;
-      const isStored = await server.askUnless([API.wrongLastSequence], () =>
-        server.client.publish(`${CATALOG}.${key}`, text, { expect: { lastSubjectSequence: revision } }),
-      );
-      server.tell(CHANGED, '');
-      await this.refresh();
+      const isStored = await this.#write(key, text, revision);
       // A repeat of a write whose answer was lost is refused, although the write took effect.
       if (isStored || this.#entries.get(key)?.text === text) return value;
       if ((this.#entries.get(key)?.revision ?? 0) !== revision) continue;
@@ -125,6 +125,21 @@ export class ClusterCatalog {
       },
     );
     if (!stored || stored.sequence < revision) server.giveUp(catalogLost());
+  }
+
+  /** Resolves, with the catalog refreshed, to whether the key still had this revision. */
+  async #write(key: string, text: string, revision: number): Promise<boolean> {
+    const server = this.#server;
+    try {
+      const stored = await server.askUnless(LOST_RACE, () =>
+        server.client.publish(`${CATALOG}.${key}`, text, { expect: { lastSubjectSequence: revision } }),
+      );
+      server.tell(CHANGED, '');
+      await this.refresh();
+      return stored !== undefined;
+    } catch (error) {
+      throw asUncertain(asRingstationError(error));
+    }
   }
 
   async #catchUp(): Promise<void> {

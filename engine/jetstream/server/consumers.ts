@@ -1,9 +1,10 @@
 // JetStream's durable consumers, which hold the groups' positions.
 import { AckPolicy, type ConsumerConfig, DeliverPolicy } from '@nats-io/jetstream';
 import type { Position } from '../../backend/settings.js';
+import { messageOf } from '../../support/errors.js';
 import { nanosOf } from './durations.js';
 import { timeSentOf } from './plain-message.js';
-import { API } from './refusals.js';
+import { API, apiCodeOf } from './refusals.js';
 import type { Server } from './server.js';
 import { firstSequenceWhere, stateOf } from './stored.js';
 
@@ -16,15 +17,41 @@ export async function addConsumer(
   name: string,
   config: Partial<ConsumerConfig> = {},
 ): Promise<void> {
-  await server.ask((manager) =>
-    manager.consumers.add(stream, {
+  await withinAckLimit(server, config, (fitted) =>
+    server.manager.consumers.add(stream, {
       durable_name: name,
       ack_policy: AckPolicy.Explicit,
       ack_wait: nanosOf(ACK_WAIT_MS),
       deliver_policy: DeliverPolicy.All,
-      ...config,
+      ...fitted,
     }),
   );
+}
+
+export async function limitConsumer(
+  server: Server,
+  stream: string,
+  name: string,
+  maxPending: number,
+): Promise<void> {
+  await withinAckLimit(server, { max_ack_pending: maxPending }, (fitted) =>
+    server.manager.consumers.update(stream, name, fitted),
+  );
+}
+
+/** The server's limit on unacked messages, and the account's, can be learnt only from a refusal. */
+async function withinAckLimit(
+  server: Server,
+  config: Partial<ConsumerConfig>,
+  request: (config: Partial<ConsumerConfig>) => Promise<unknown>,
+): Promise<void> {
+  const attempt = (wanted: Partial<ConsumerConfig>): Promise<unknown> =>
+    request(wanted).catch((error: unknown) => {
+      const limit = Number(/\d+$/.exec(messageOf(error))?.[0]);
+      if (apiCodeOf(error) !== API.maxAckPendingTooHigh || !(limit < wanted.max_ack_pending!)) throw error;
+      return attempt({ ...wanted, max_ack_pending: limit });
+    });
+  await server.ask(() => attempt(config));
 }
 
 export async function removeConsumer(server: Server, stream: string, name: string): Promise<void> {

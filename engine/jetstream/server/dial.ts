@@ -1,9 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import {
+  type Authenticator,
   AuthorizationError,
   connect,
+  credsAuthenticator,
   type NatsConnection,
+  nkeyAuthenticator,
   TimeoutError,
   UserAuthenticationExpiredError,
 } from '@nats-io/transport-node';
@@ -16,6 +19,7 @@ const PING_INTERVAL_MS = 5000;
 
 export async function dial(settings: ServerSettings): Promise<NatsConnection> {
   checkTlsFiles(settings);
+  checkSeed(settings);
   try {
     return await open(settings);
   } catch (error) {
@@ -53,6 +57,24 @@ function checkTlsFiles({ tls }: ServerSettings): void {
   }
 }
 
+/** A creds file is read again at each connection, and so follows a renewal. */
+function authenticatorOf({ credsFile, nkeySeed }: ServerSettings): Authenticator | undefined {
+  if (credsFile) return credsAuthenticator(() => readFileSync(credsFile));
+  return nkeySeed ? nkeyAuthenticator(Buffer.from(nkeySeed)) : undefined;
+}
+
+/** Names neither the path nor the client's error, either of which may hold the secret. */
+function checkSeed(settings: ServerSettings): void {
+  try {
+    authenticatorOf(settings)?.('a nonce to sign');
+  } catch (error) {
+    const problem = settings.credsFile
+      ? `credsFile cannot be read (${systemCodeOf(error) ?? 'it has no JWT and seed'}). Give the path of a .creds file.`
+      : 'nkeySeed has a wrong checksum. Copy it again.';
+    throw new RingstationError('AUTH_FAILED', problem);
+  }
+}
+
 function open(settings: ServerSettings): Promise<NatsConnection> {
   const { servers, username, password, token, reconnect, maxReconnect, reconnectIntervalMs, timeoutMs } =
     settings;
@@ -62,6 +84,7 @@ function open(settings: ServerSettings): Promise<NatsConnection> {
     user: username,
     pass: password,
     token,
+    authenticator: authenticatorOf(settings),
     tls: settings.tls && { ...settings.tls, ...identityCheck(servers) },
     reconnect: reconnect && maxReconnect > 0,
     maxReconnectAttempts: maxReconnect === Infinity ? -1 : maxReconnect,
@@ -96,7 +119,7 @@ export function connectionError({ servers }: ServerSettings, error: unknown): Ri
   if (error instanceof AuthorizationError || error instanceof UserAuthenticationExpiredError) {
     return new RingstationError(
       'AUTH_FAILED',
-      `The NATS server at ${where} refused the credentials (${detail}). Check username and password, or connectionToken.`,
+      `The NATS server at ${where} refused the credentials (${detail}). Check username and password, connectionToken, credsFile or nkeySeed.`,
     );
   }
   // A failed look-up names the host, which may well have "tls" in it.

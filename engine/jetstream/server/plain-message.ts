@@ -1,7 +1,7 @@
 // A message as a plain NATS message: the payload as it is, and everything else in headers.
 import { type MsgHdrs, MsgHdrsImpl } from '@nats-io/transport-node';
 import { extrasOf, headersJsonOf } from '../../backend/encoding.js';
-import { IS_OWN, natsHeadersOf, OWN } from '../../backend/nats-headers.js';
+import { IS_OWN, natsHeadersOf, OWN, safeJson } from '../../backend/nats-headers.js';
 import type { Extras } from '../../backend/records.js';
 import { stampFrame } from '../../frame/envelope.js';
 import { FrameBuilder, ownBuilderFor } from '../../frame/frame-builder.js';
@@ -9,14 +9,26 @@ import type { Frame } from '../../frame/frame.js';
 
 export interface PlainMessage extends Extras {
   data: Uint8Array;
+  /** The producer's own id, which stays with a message when a copy of it gets another `id`. */
+  msgId?: string;
   /** Further headers of the engine's own. */
   own?: Record<string, string>;
 }
 
 const MAX_DATE_MS = 8.64e15;
 
-export const headersOf = (message: PlainMessage): MsgHdrs =>
-  MsgHdrsImpl.fromRecord(Object.assign(natsHeadersOf(message), message.own) as never);
+/** A longer one is no producer's, and might leave a dead letter no room. */
+const MAX_MSG_ID_LENGTH = 256;
+
+/** Stands for a `msgId` that is the message's NATS id too, and so need not be written twice. */
+const SAME_ID = '=';
+
+export function headersOf(message: PlainMessage): MsgHdrs {
+  const { id, msgId, own } = message;
+  const record = Object.assign(natsHeadersOf(message), own);
+  if (msgId) record[OWN.msgId] = msgId === id ? SAME_ID : safeJson(JSON.stringify(msgId));
+  return MsgHdrsImpl.fromRecord(record as never);
+}
 
 /** Any NATS client may have written it, so nothing in the headers is trusted to be well formed. */
 export function plainOf(data: Uint8Array, readHeaders: () => MsgHdrs | undefined): PlainMessage {
@@ -30,9 +42,10 @@ export function plainOf(data: Uint8Array, readHeaders: () => MsgHdrs | undefined
   const headersJson =
     (wholeJson && unlessMalformed(() => headersJsonOf(JSON.parse(wholeJson)))) ||
     (userJson && `{${userJson}}`);
-  const decodedKey = (key.startsWith('"') && unlessMalformed(() => JSON.parse(key) as string)) || key;
-  return Object.assign(extrasOf(decodedKey, headersJson), {
+  const msgId = decoded((own[OWN.msgId] === SAME_ID ? own[OWN.id] : own[OWN.msgId]) ?? '');
+  return Object.assign(extrasOf(decoded(key), headersJson), {
     data,
+    msgId: msgId.length > MAX_MSG_ID_LENGTH ? '' : msgId,
     own,
     schemaId: wholeNumberIn(own[OWN.schemaId], 2 ** 31 - 1),
     trail: own[OWN.trail] ?? '',
@@ -41,12 +54,14 @@ export function plainOf(data: Uint8Array, readHeaders: () => MsgHdrs | undefined
 }
 
 export function plainAt(frame: Frame, row: number): PlainMessage {
+  const id = frame.ids?.textAt(row) ?? '';
   return {
     data: frame.payloads.bytesAt(row),
     key: frame.keyAt(row) ?? '',
     keyHash: 0,
     headersJson: frame.headers?.sharedTextAt(row) ?? '',
-    id: frame.ids?.textAt(row) ?? '',
+    id,
+    msgId: id,
     delayMs: frame.delaysMs?.[row] ?? 0,
     schemaId: frame.schemaIds?.[row] ?? 0,
     trail: frame.trails?.sharedTextAt(row) ?? '',
@@ -84,6 +99,9 @@ export function frameOf(messages: PlainMessage[], sequence: number, timeMs: numb
 }
 
 const builder = new FrameBuilder();
+
+const decoded = (text: string): string =>
+  (text.startsWith('"') && unlessMalformed(() => JSON.parse(text) as string)) || text;
 
 /** 0 for anything else. */
 function wholeNumberIn(text: string | undefined, max: number): number {

@@ -1,6 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type JetStreamClient, type JetStreamManager, jetstreamManager } from '@nats-io/jetstream';
-import type { Msg, NatsConnection } from '@nats-io/transport-node';
+import {
+  type ApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstreamManager,
+} from '@nats-io/jetstream';
+import { type Msg, type NatsConnection, RequestError } from '@nats-io/transport-node';
 import type { ServerSettings } from '../../backend/server-settings.js';
 import { within } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
@@ -8,6 +13,7 @@ import { brokerClosed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { messageOf, RingstationError } from '../../support/errors.js';
 import { connectionError, dial } from './dial.js';
+import { CATALOG } from './names.js';
 import { API, apiCodeOf, refusalIn } from './refusals.js';
 
 interface ServerEvents {
@@ -23,6 +29,8 @@ const OTHERS_TIMEOUT_MS = 1000;
 /** Long enough for a cluster to elect new leaders. */
 export const PATIENCE_MS = 30_000;
 
+const apiPrefixOf = ({ domain }: ServerSettings): string => (domain ? `$JS.${domain}.API` : '$JS.API');
+
 /** One connection to JetStream. */
 export class Server {
   readonly connection: NatsConnection;
@@ -30,10 +38,12 @@ export class Server {
   readonly client: JetStreamClient;
   /** For a whole message, with its headers. */
   readonly maxPayloadBytes: number;
-  readonly isClustered: boolean;
+  /** Whether JetStream runs on several servers. */
+  isClustered: boolean;
+  readonly version: string;
+  readonly settings: ServerSettings;
   isUp = true;
   endedBy: RingstationError | undefined;
-  readonly #settings: ServerSettings;
   readonly #events: ServerEvents;
 
   private constructor(
@@ -42,27 +52,44 @@ export class Server {
     connection: NatsConnection,
     manager: JetStreamManager,
   ) {
-    this.#settings = settings;
+    this.settings = settings;
     this.#events = events;
     this.connection = connection;
     this.manager = manager;
     this.client = manager.jetstream();
     this.maxPayloadBytes = connection.info!.max_payload;
+    this.version = connection.info!.version;
     this.isClustered = connection.info!.cluster !== undefined;
   }
 
   static async open(settings: ServerSettings, events: ServerEvents): Promise<Server> {
     const connection = await dial(settings);
-    const manager = await jetstreamManager(connection, { checkAPI: false, timeout: REQUEST_TIMEOUT_MS });
+    const manager = await jetstreamManager(connection, {
+      checkAPI: false,
+      timeout: REQUEST_TIMEOUT_MS,
+      apiPrefix: apiPrefixOf(settings),
+    });
     const server = new Server(settings, events, connection, manager);
     try {
-      await server.#checkJetStream();
+      await Promise.all([server.#checkJetStream(), server.#learnIfClustered()]);
     } catch (error) {
       await server.close();
       throw error;
     }
     void server.#watch();
     return server;
+  }
+
+  get apiPrefix(): string {
+    return apiPrefixOf(this.settings);
+  }
+
+  isAtLeast(version: string): boolean {
+    return this.version.localeCompare(version, 'en', { numeric: true }) >= 0;
+  }
+
+  warn(message: string): void {
+    this.#events.warn(message);
   }
 
   /** Repeats the request while the cluster cannot answer, so it must be safe to repeat. */
@@ -87,7 +114,7 @@ export class Server {
         if (refusal) throw refusal;
         problem = messageOf(error);
       }
-      if (steadyMs() > deadlineMs) throw this.unreachable(problem, false);
+      if (steadyMs() > deadlineMs) throw this.unreachable(problem);
       await sleep(waitMs);
     }
   }
@@ -96,9 +123,9 @@ export class Server {
     return refusalIn(error, this.maxPayloadBytes);
   }
 
-  unreachable(problem: string, mayBeStored: boolean): RingstationError {
-    const message = `JetStream at ${this.#settings.servers.join(', ')} does not answer (${problem}). Check that most of its servers are running.`;
-    return new RingstationError('CONNECTION_FAILED', message, { mayBeStored });
+  unreachable(problem: string): RingstationError {
+    const message = `JetStream at ${this.settings.servers.join(', ')} does not answer (${problem}). Check that most of its servers are running.`;
+    return new RingstationError('CONNECTION_FAILED', message);
   }
 
   /** For what needs no answer. While the connection is down, it is lost. */
@@ -152,27 +179,44 @@ export class Server {
   }
 
   async #checkJetStream(): Promise<void> {
-    const { version, jetstream } = this.connection.info!;
+    const { domain } = this.settings;
     const lacks = (what: string): RingstationError =>
       new RingstationError(
         'JETSTREAM_UNAVAILABLE',
         `The NATS server at ${this.connection.getServer()} ${what}.`,
       );
-    if (version.localeCompare('2.9', 'en', { numeric: true }) < 0)
-      throw lacks(`is version ${version}, and Ringstation needs 2.9 or later`);
+    if (!this.isAtLeast('2.9')) throw lacks(`is version ${this.version}, and Ringstation needs 2.9 or later`);
     try {
       await this.manager.getAccountInfo();
     } catch (error) {
       const refusal = this.refusalIn(error);
       if (refusal?.code === 'AUTH_FAILED') throw refusal;
+      const { cause = error } = error as Error;
+      const isUnserved = cause instanceof RequestError && cause.isNoResponders();
+      if (domain && isUnserved) throw lacks(`knows no JetStream in the domain "${domain}". Check that name`);
       // A cluster that is electing its leader answers soon.
       const isOff =
-        !jetstream ||
-        [API.notEnabled, API.notForAccount].includes(apiCodeOf((error as Error).cause ?? error)!);
+        (isUnserved && !this.connection.info!.jetstream) ||
+        [API.notEnabled, API.notForAccount].includes(apiCodeOf(cause)!);
       if (isOff)
         throw lacks(
-          'has no JetStream for this account. Start it with --jetstream, or enable it for the account',
+          'has no JetStream for this account. Start it with --jetstream, enable it for the account, or name its domain',
         );
+    }
+  }
+
+  /**
+   * A lone leaf node greets as a cluster does, and a domain's JetStream is on other servers than the one that greets.
+   * So JetStream is asked for something that only a cluster does, to a stream that does not exist.
+   */
+  async #learnIfClustered(): Promise<void> {
+    const subject = `${this.apiPrefix}.STREAM.LEADER.STEPDOWN.${CATALOG}_absent`;
+    try {
+      const reply = await this.connection.request(subject, '', { timeout: REQUEST_TIMEOUT_MS });
+      this.isClustered = reply.json<{ error?: ApiError }>().error?.err_code !== API.notClustered;
+    } catch {
+      // A cluster without a leader is silent, and a user may lack the permission. The greeting then decides.
+      this.isClustered ||= this.settings.domain !== undefined;
     }
   }
 
@@ -189,6 +233,6 @@ export class Server {
     }
     const error = await this.connection.closed();
     this.isUp = false;
-    this.giveUp(connectionError(this.#settings, error ?? 'the connection was closed'));
+    this.giveUp(connectionError(this.settings, error ?? 'the connection was closed'));
   }
 }

@@ -1,5 +1,5 @@
 // Reading and deleting single messages of a stream, without a consumer.
-import type { StreamState } from '@nats-io/jetstream';
+import type { StreamInfo, StreamState } from '@nats-io/jetstream';
 import { type PlainMessage, plainOf } from './plain-message.js';
 import { API } from './refusals.js';
 import type { Server } from './server.js';
@@ -11,11 +11,21 @@ export interface Stored {
   message: PlainMessage;
 }
 
+const MAX_DELETIONS = 4096;
 const MAX_READ_AHEAD = 256;
 const READ_AHEAD_BYTES = 4 * 1024 * 1024;
 
+/** Undefined if there is no such stream. */
+export function findStream(server: Server, stream: string): Promise<StreamInfo | undefined> {
+  return server.askUnless([API.noStream], (manager) => manager.streams.info(stream));
+}
+
+export function infoOf(server: Server, stream: string): Promise<StreamInfo> {
+  return server.ask((manager) => manager.streams.info(stream));
+}
+
 export async function stateOf(server: Server, stream: string): Promise<StreamState> {
-  return (await server.ask((manager) => manager.streams.info(stream))).state;
+  return (await infoOf(server, stream)).state;
 }
 
 /** The first message at or after `sequence`, or with a subject alone, its last message. */
@@ -65,6 +75,25 @@ export async function deleteOne(server: Server, stream: string, sequence: number
     (await server.askUnless(absent, (manager) => manager.streams.deleteMessage(stream, sequence, false))) ??
     false
   );
+}
+
+/** Deletes the stream's messages before `end`. Resolves to whether that is all done: an old server takes several calls. */
+export async function deleteBefore(
+  server: Server,
+  { config, state }: StreamInfo,
+  end: number,
+): Promise<boolean> {
+  if (end <= state.first_seq) return true;
+  // A purge makes JetStream 2.9 forget every unacked delivery. Later versions show a compression in every config.
+  if (config.compression !== undefined) {
+    await server.ask((manager) => manager.streams.purge(config.name, { seq: end }));
+    return true;
+  }
+  const length = Math.min(end - state.first_seq, MAX_DELETIONS);
+  await Promise.all(
+    Array.from({ length }, (_, index) => deleteOne(server, config.name, state.first_seq + index)),
+  );
+  return state.first_seq + length === end;
 }
 
 /** A sequence with no passing message before it, and none that fails from it on. Later messages must pass too. */

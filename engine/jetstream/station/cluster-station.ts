@@ -7,34 +7,41 @@ import { Hop } from '../../serving/hops/hop.js';
 import { Intake, type Sender } from '../../serving/intake.js';
 import { Alarm } from '../../support/alarm.js';
 import { groupDeleted } from '../../support/common-errors.js';
-import { ignore } from '../../support/deferred.js';
-import { type RingstationError, systemCodeOf } from '../../support/errors.js';
+import { messageOf, type RingstationError, systemCodeOf } from '../../support/errors.js';
 import { ClusterGroup } from '../receiving/cluster-group.js';
 import type { Relay } from '../relay.js';
 import { Outlets } from '../sending/outlets.js';
 import type { Server } from '../server/server.js';
+import { Faults } from './faults.js';
 import { ensureGroup, hopWorkIn, namedGroup } from './group-admin.js';
 import { unsupported } from './limits.js';
 import { type ClusterRecord, groupIn, type GroupRecord } from './record.js';
 import { Releaser } from './releaser.js';
+import { Retention } from './retention.js';
 import { StationAdmin } from './station-admin.js';
 import { tidyFunctions } from './step-admin.js';
 
 const SETTLING_MS = 500;
 const TIDY_MS = 1000;
+/** A change that has not ended by then was left half done, or came from an older version. */
+const REVIVE_MS = 5000;
 
 /** A station of the cluster as it runs in this process. It follows its record, whichever process changes that. */
 export class ClusterStation implements ServedStation {
   readonly #reaction = this.#react.bind(this);
   readonly #works = new Map<string, string>();
   readonly #tidyAlarm = new Alarm(() => void this.#tidy());
+  readonly #reviveAlarm = new Alarm(() => void this.revive());
+  readonly #retention = new Retention(this);
   #releaser: Releaser | undefined;
+  #reviving: Promise<void> | undefined;
   readonly handle: number;
   readonly id: string;
   readonly name: string;
   readonly relay: Relay;
   readonly admin: StationAdmin;
   readonly shelf = NO_SHELF;
+  readonly faults = new Faults((message) => this.warn('fault', message));
   readonly schemaId = new Int32Array(new SharedArrayBuffer(4));
   readonly intake: Intake = new Intake(this);
   readonly outlets: Outlets = new Outlets(this);
@@ -84,6 +91,8 @@ export class ClusterStation implements ServedStation {
       }
     }
     if (this.relay.runsPipelines && record.migration?.isDone !== false) this.#followPipeline();
+    if (!this.relay.isReadOnly) this.#retention.follow();
+    if (record.state === 'changing') this.#reviveAlarm.ringWithin(REVIVE_MS);
     this.changed();
   }
 
@@ -110,11 +119,27 @@ export class ClusterStation implements ServedStation {
       return await request();
     } catch (error) {
       if (systemCodeOf(error) !== 'NOT_FOUND') throw error;
-      await this.relay.revive([this]);
+      await this.revive();
       await this.admin.current();
       if (this.record.state === 'changing') await sleep(SETTLING_MS);
       return request();
     }
+  }
+
+  /** Makes its streams match its record. If that fails, it says so, and tries again later. */
+  revive(): Promise<void> {
+    if (this.relay.isReadOnly) return Promise.resolve();
+    return (this.#reviving ??= this.admin
+      .revive()
+      .then(
+        () => this.faults.clear(this.admin),
+        (error: unknown) => {
+          if (this.endedBy) return;
+          this.faults.report(this.admin, `Its streams cannot be brought up to date. ${messageOf(error)}`);
+          this.#reviveAlarm.ringWithin(REVIVE_MS);
+        },
+      )
+      .finally(() => (this.#reviving = undefined)));
   }
 
   changed(): void {
@@ -130,6 +155,8 @@ export class ClusterStation implements ServedStation {
     for (const group of this.groups.values()) group.end(reason);
     this.endedBy = reason;
     this.#tidyAlarm.cancel();
+    this.#reviveAlarm.cancel();
+    this.#retention.follow();
     this.#releaser?.end();
     this.outlets.end(reason);
     this.intake.drainAll();
@@ -167,7 +194,10 @@ export class ClusterStation implements ServedStation {
   }
 
   async #tidy(): Promise<void> {
-    await tidyFunctions(this.admin).catch(ignore);
+    await tidyFunctions(this.admin).catch((error: unknown) => {
+      if (!this.endedBy)
+        this.warn('functions', `Detached functions cannot be removed yet. ${messageOf(error)}`);
+    });
     if (this.#isUntidy && !this.endedBy) this.#tidyAlarm.ringWithin(TIDY_MS);
   }
 

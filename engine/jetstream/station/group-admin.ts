@@ -4,8 +4,10 @@ import type { Position } from '../../backend/settings.js';
 import { FUNCTIONS_GROUP, HOP_PREFIX } from '../../serving/hops/pipeline-record.js';
 import { RESENT } from '../../serving/protocol.js';
 import { notInStation } from '../../support/common-errors.js';
+import { ignore } from '../../support/deferred.js';
+import { asRingstationError } from '../../support/errors.js';
 import { forgetFailures } from '../receiving/failures.js';
-import { addConsumer, removeConsumer, startAt } from '../server/consumers.js';
+import { addConsumer, limitConsumer, removeConsumer, startAt } from '../server/consumers.js';
 import {
   newConsumerName,
   partitionsOf,
@@ -16,6 +18,7 @@ import {
   tokenOf,
 } from '../server/names.js';
 import { copyAs, headersOf } from '../server/plain-message.js';
+import { ID_IN_PROCESS } from '../server/refusals.js';
 import { deleteOne, readFrom } from '../server/stored.js';
 import { type ClusterRecord, groupIn, type GroupRecord } from './record.js';
 import type { StationAdmin } from './station-admin.js';
@@ -38,19 +41,22 @@ export async function ensureGroup(
   if (existing)
     return existing.maxPending === maxPending ? undefined : setMaxPending(admin, existing, maxPending);
   const made = { name, maxPending, consumers: [''] };
-  try {
-    for (const partition of partitionsOf(record.settings))
-      made.consumers.push(await consumerAt(admin, made, partition, start));
-    const added = await admin.edit((current) => {
-      const changed = { ...current, ...alongside?.(current) };
-      const isWanted = !name.startsWith(HOP_PREFIX) || hopWorkIn(changed, name) !== undefined;
-      if (groupIn(current, name) || !isWanted) return changed;
-      return { ...changed, groups: [...current.groups, made] };
-    });
-    if (added.settings.retentionType === 'ack_based') await admin.reshape(() => ({}));
-  } finally {
-    await retire(admin, made);
-  }
+  // Every process gives the functions' consumers the same names, so another may be about to record them.
+  await retiringAfter(
+    admin,
+    () => (name === FUNCTIONS_GROUP ? [] : [made]),
+    async () => {
+      for (const partition of partitionsOf(record.settings))
+        made.consumers.push(await consumerAt(admin, made, partition, start));
+      const added = await admin.edit((current) => {
+        const changed = { ...current, ...alongside?.(current) };
+        const isWanted = !name.startsWith(HOP_PREFIX) || hopWorkIn(changed, name) !== undefined;
+        if (groupIn(current, name) || !isWanted) return changed;
+        return { ...changed, groups: [...current.groups, made] };
+      });
+      if (added.settings.retentionType === 'ack_based') await admin.reshape(() => ({}));
+    },
+  );
 }
 
 export async function seekGroup(
@@ -62,17 +68,19 @@ export async function seekGroup(
   const record = await admin.current();
   let before = namedGroup(record, name);
   const moved = { ...before, consumers: [] as string[] };
-  try {
-    for (const partition of only ? [only] : partitionsOf(record.settings))
-      moved.consumers[partition] = await consumerAt(admin, before, partition, position);
-    await editGroup(admin, name, (group) => ({
-      consumers: (before = group).consumers.map(
-        (consumer, partition) => moved.consumers[partition] ?? consumer,
-      ),
-    }));
-  } finally {
-    for (const group of [before, moved]) await retire(admin, group);
-  }
+  await retiringAfter(
+    admin,
+    () => [before, moved],
+    async () => {
+      for (const partition of only ? [only] : partitionsOf(record.settings))
+        moved.consumers[partition] = await consumerAt(admin, before, partition, position);
+      await editGroup(admin, name, (group) => ({
+        consumers: (before = group).consumers.map(
+          (consumer, partition) => moved.consumers[partition] ?? consumer,
+        ),
+      }));
+    },
+  );
 }
 
 /** Letters that were resent to it, and are not settled, become dead letters again. */
@@ -97,9 +105,12 @@ export async function deleteGroup(
       resentSubject(record.name, name),
     )) {
       const headers = headersOf(copyAs(message, `${stream}/${sequence}`, message.note));
-      await server.ask(() =>
-        server.client.publish(sideSubject(record.name, 'dead'), message.data, { headers }),
-      );
+      await server.ask(async () => {
+        const { seq } = await server.client.publish(sideSubject(record.name, 'dead'), message.data, {
+          headers,
+        });
+        if (seq === 0) throw new Error(ID_IN_PROCESS);
+      });
       await deleteOne(server, stream, sequence);
     }
   }
@@ -156,9 +167,7 @@ async function setMaxPending(
 ): Promise<void> {
   for (const partition of partitionsOf(admin.record.settings)) {
     const stream = sourceStreamOf(admin.record, name, partition);
-    await admin.server.ask((manager) =>
-      manager.consumers.update(stream, consumers[partition]!, { max_ack_pending: maxPending }),
-    );
+    await limitConsumer(admin.server, stream, consumers[partition]!, maxPending);
   }
   await editGroup(admin, name, () => ({ maxPending }));
 }
@@ -172,6 +181,22 @@ function editGroup(
     const group = namedGroup(record, name);
     return { groups: record.groups.with(record.groups.indexOf(group), { ...group, ...change(group) }) };
   });
+}
+
+/** Retires the groups after the change, unless a write that may yet take effect names their consumers. */
+async function retiringAfter(
+  admin: StationAdmin,
+  groups: () => GroupRecord[],
+  change: () => Promise<void>,
+): Promise<void> {
+  const retireAll = async (): Promise<void> => {
+    for (const group of groups()) await retire(admin, group);
+  };
+  await change().catch(async (error: unknown) => {
+    if (!asRingstationError(error).mayBeStored) await retireAll().catch(ignore);
+    throw error;
+  });
+  await retireAll();
 }
 
 /** Removes those of the consumers that the record does not name. */

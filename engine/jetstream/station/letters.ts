@@ -5,7 +5,7 @@ import { FUNCTIONS_GROUP, groupForResend } from '../../serving/hops/pipeline-rec
 import { letterWithoutStep } from '../../support/common-errors.js';
 import { RangeSet } from '../../support/range-set.js';
 import type { Delivery } from '../receiving/puller.js';
-import { sequencesOf } from '../sending/outcome.js';
+import { allConfirmed } from '../sending/outcome.js';
 import { streamOf } from '../server/names.js';
 import { copyAs, type PlainMessage } from '../server/plain-message.js';
 import { deleteOne, readFrom, stateOf, type Stored } from '../server/stored.js';
@@ -21,7 +21,7 @@ export function noteOn({ message, sequence, timeMs }: Delivery, note: BurialNote
   const { partition, ...origin } = message.note
     ? (JSON.parse(message.note) as LetterNote)
     : { partition: note.partition, sequence, sentAtMs: timeMs };
-  const whole: LetterNote = { ...origin, ...note, partition, resentFrom: 0 };
+  const whole: LetterNote = { ...origin, error: undefined, ...note, partition, resentFrom: 0 };
   return JSON.stringify(whole);
 }
 
@@ -44,7 +44,7 @@ export async function resendTo(
 ): Promise<void> {
   if (group === FUNCTIONS_GROUP) await ensureInputs(station.admin);
   const subject = await ensureResent(station.admin, group);
-  sequencesOf(await station.outlets.sendTo('resent', subject, letters));
+  allConfirmed(await station.outlets.sendTo('resent', subject, letters));
 }
 
 /** A letter is deleted once its copy is stored, and a repeat after a crash makes no second copy. */

@@ -1,4 +1,5 @@
 import { LETTER_ROOM_BYTES } from '../../backend/nats-headers.js';
+import { CLUSTER_DEFAULTS } from '../../backend/server-settings.js';
 import {
   DEFAULT_IDEMPOTENCY_WINDOW_MS,
   DEFAULT_MAX_IDEMPOTENCY_KEYS,
@@ -19,6 +20,15 @@ interface Limit {
 
 export const maxMessageBytesOn = ({ maxPayloadBytes }: Server): number => maxPayloadBytes - HEADER_ROOM_BYTES;
 
+/** Lowers the default size of a message to what the server's max_payload allows. */
+export function fittedTo(server: Server, settings: StationSettings): StationSettings {
+  const allowedBytes = maxMessageBytesOn(server);
+  const isDefault = settings.maxMessageBytes === CLUSTER_DEFAULTS.maxMessageBytes;
+  return isDefault && allowedBytes > 0 && allowedBytes < settings.maxMessageBytes
+    ? { ...settings, maxMessageBytes: allowedBytes }
+    : settings;
+}
+
 /** The options among `settings` that JetStream cannot give. */
 export function unsupportedIn(settings: StationSettings, server: Server): Limit[] {
   const { retentionType, retentionValue, idempotencyWindowMs: windowMs, whenFull, storageType } = settings;
@@ -28,10 +38,14 @@ export function unsupportedIn(settings: StationSettings, server: Server): Limit[
   const rows: [keyof StationSettings, boolean, string][] = [
     [
       'durability',
-      settings.durability === 'fsync',
-      'it confirms a message before it syncs it. Leave the option out, and use replicas: 3',
+      settings.durability === 'fsync' && !(server.settings.syncsAlways && server.isAtLeast('2.10')),
+      'it confirms a message before it syncs it. Use replicas: 3 instead, or give the servers (2.10 or later) sync_interval: always and connect with serverSyncsAlways: true',
     ],
-    ['compression', settings.compression, 'version 2.9 does not compress streams. Leave the option out'],
+    [
+      'compression',
+      settings.compression && !server.isAtLeast('2.10'),
+      `that takes version 2.10, and this server is ${server.version}. Leave the option out`,
+    ],
     [
       'tieredStorageEnabled',
       settings.tieredStorageEnabled,

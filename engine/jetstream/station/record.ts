@@ -1,5 +1,5 @@
 import { FUNCTIONS_GROUP } from '../../serving/hops/pipeline-record.js';
-import type { StationRecord } from '../../serving/station-record.js';
+import { type StationRecord, withCurrentDefaults } from '../../serving/station-record.js';
 import { tokenOf } from '../server/names.js';
 
 export interface GroupRecord {
@@ -24,6 +24,10 @@ export interface ClusterRecord extends StationRecord {
   purgeCount: number;
   /** Set from when its streams are found to have gone until they, and the groups' consumers, are made again. */
   isLost?: boolean;
+  /** Set until it is first ready. No broker stores anything in it before that. */
+  isNew?: boolean;
+  /** The most that each of its streams may hold. Absent for no limit. */
+  maxStreamBytes?: number;
   /** The id of the embedded station that it is a copy of, and whether the copy is whole. */
   migration?: { from: string; isDone: boolean };
 }
@@ -32,6 +36,13 @@ export const STATION_KEY_PREFIX = 'station.';
 export const SCHEMAS_KEY = 'schemas';
 
 export const stationKey = (name: string): string => STATION_KEY_PREFIX + tokenOf(name);
+
+/** A stored record as it is meant now. If that changes its retention, its streams have yet to follow. */
+export function upToDate(stored: ClusterRecord): ClusterRecord {
+  const record = withCurrentDefaults(stored);
+  const isChanged = record.settings.retentionType !== stored.settings.retentionType;
+  return isChanged && record.state === 'ready' ? { ...record, state: 'changing' } : record;
+}
 
 export const groupIn = ({ groups }: ClusterRecord, name: string | undefined): GroupRecord | undefined =>
   groups.find((group) => group.name === name);

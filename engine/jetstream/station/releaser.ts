@@ -14,8 +14,12 @@ export class Releaser {
 
   constructor(station: ClusterStation) {
     this.#station = station;
-    this.#puller = new Puller(station.server, streamOf(station, 'delayed'), DELAYED_CONSUMER, (delivery) =>
-      this.#release(delivery),
+    this.#puller = new Puller(
+      station.server,
+      streamOf(station, 'delayed'),
+      DELAYED_CONSUMER,
+      (delivery) => this.#release(delivery),
+      station.faults,
     );
   }
 

@@ -1,17 +1,23 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import type { StationSettings } from '../../backend/settings.js';
 import { FUNCTIONS_GROUP, NO_PIPELINE, startedAfresh } from '../../serving/hops/pipeline-record.js';
-import { newStationId } from '../../serving/station-record.js';
+import { CURRENT_DEFAULTS, newStationId } from '../../serving/station-record.js';
 import { stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { systemCodeOf } from '../../support/errors.js';
 import { forgetFailures } from '../receiving/failures.js';
 import type { ClusterCatalog } from '../server/catalog.js';
 import { newConsumerName, type StationIdentity, streamOf } from '../server/names.js';
-import { API } from '../server/refusals.js';
 import type { Server } from '../server/server.js';
+import { findStream } from '../server/stored.js';
 import { unsupported } from './limits.js';
-import { type ClusterRecord, type GroupRecord, readersIn, stationKey } from './record.js';
-import { configOf, provision, streamNamesOf } from './streams.js';
+import { type ClusterRecord, type GroupRecord, readersIn, stationKey, upToDate } from './record.js';
+import { areUnused, provision, removeStreams, streamNamesOf } from './streams.js';
+
+/** Another process that is making or removing the same streams can cause a refusal, which then does not last. */
+const PROVISION_TRIES = 4;
+const PROVISION_RETRY_MS = 100;
 
 /** Changes one station for the whole cluster: its record in the catalog, and then its streams. */
 export class StationAdmin {
@@ -34,8 +40,9 @@ export class StationAdmin {
     name: string,
     create: () => Pick<ClusterRecord, 'settings' | 'migration'>,
   ): Promise<StationAdmin> {
-    const id = newStationId();
+    const { maxStreamBytes } = server.settings;
     for (;;) {
+      const id = newStationId();
       const record = (await catalog.change<ClusterRecord>(
         stationKey(name),
         (current) =>
@@ -49,6 +56,9 @@ export class StationAdmin {
             has: [],
             isGated: false,
             purgeCount: 0,
+            defaults: CURRENT_DEFAULTS,
+            isNew: true,
+            maxStreamBytes,
           },
       ))!;
       const admin = new StationAdmin(server, catalog, record);
@@ -57,14 +67,16 @@ export class StationAdmin {
         continue;
       }
       try {
+        if (maxStreamBytes && maxStreamBytes > (record.maxStreamBytes ?? Infinity))
+          await admin.#raiseStreamLimit(maxStreamBytes);
         await admin.#settle();
+        return admin;
       } catch (error) {
-        // Another process may have finished making it, and be using it.
+        if (systemCodeOf(error) === 'STATION_DESTROYED') continue;
         if (record.id === id && systemCodeOf(error) !== 'CONNECTION_FAILED')
-          await admin.destroy().catch(ignore);
+          await admin.#abandon().catch(ignore);
         throw error;
       }
-      return admin;
     }
   }
 
@@ -105,7 +117,7 @@ export class StationAdmin {
 
   async update(changes: Partial<StationSettings>, check: (settings: StationSettings) => void): Promise<void> {
     let before!: StationSettings;
-    await this.edit(({ settings }) => {
+    const changed = await this.edit(({ settings }) => {
       const after = { ...(before = settings), ...changes };
       if ((before.retentionType === 'ack_based') !== (after.retentionType === 'ack_based'))
         throw unsupported(
@@ -115,10 +127,9 @@ export class StationAdmin {
       check(after);
       return { settings: after, state: 'changing' };
     });
-    await this.#settle().catch(async (error: unknown) => {
-      await this.reshape(() => ({ settings: before })).catch(ignore);
-      throw error;
-    });
+    await this.#settleOrUndo(({ settings }) =>
+      isDeepStrictEqual(settings, changed.settings) ? { settings: before } : {},
+    );
   }
 
   async purge(): Promise<void> {
@@ -130,12 +141,21 @@ export class StationAdmin {
     await this.edit(({ purgeCount }) => ({ purgeCount: purgeCount + 1 }));
   }
 
-  /** A lone server forgets its memory streams when it restarts. The station then starts again, empty. */
+  /** Finishes a change that is under way, and makes a memory station again if its server has lost it. */
   async revive(): Promise<void> {
-    if (this.server.isClustered || this.record.settings.storageType === 'disk') return;
+    if (!this.server.isClustered && this.record.settings.storageType === 'memory') await this.#noticeLoss();
+    await this.#settle();
+  }
+
+  destroy(): Promise<void> {
+    return this.#destroyIf(() => true);
+  }
+
+  /** A lone server forgets its memory streams when it restarts. The station then starts again, empty. */
+  async #noticeLoss(): Promise<void> {
     const seen = await this.current();
     const isMade = seen.state === 'ready' || seen.groups.length > 0;
-    if (isMade && !seen.isLost && !(await configOf(this.server, streamOf(seen, 'dead')))) {
+    if (isMade && !seen.isLost && !(await findStream(this.server, streamOf(seen, 'dead')))) {
       await forgetFailures(this.server, seen);
       // A changed count says that another process has got here first.
       await this.edit(({ purgeCount, pipeline, groups }) =>
@@ -150,37 +170,79 @@ export class StationAdmin {
           : {},
       );
     }
-    await this.#settle();
   }
 
-  async destroy(): Promise<void> {
+  /** Frees the name of a station that could not be made, unless another process has finished making it. */
+  async #abandon(): Promise<void> {
+    if (await areUnused(this.server, this.record)) await this.#destroyIf(({ isNew }) => isNew === true);
+  }
+
+  async #raiseStreamLimit(wanted: number): Promise<void> {
+    let before!: number;
+    await this.edit(({ maxStreamBytes }) => ({
+      maxStreamBytes: Math.max(wanted, (before = maxStreamBytes!)),
+      state: 'changing',
+    }));
+    await this.#settleOrUndo(({ maxStreamBytes }) =>
+      maxStreamBytes === wanted ? { maxStreamBytes: before } : {},
+    );
+  }
+
+  async #destroyIf(isWanted: (record: ClusterRecord) => boolean): Promise<void> {
     const key = stationKey(this.name);
     const record = await this.#catalog.change<ClusterRecord>(key, (current) =>
-      current?.id === this.#id ? { ...current, state: 'destroying' } : current,
+      current?.id === this.#id && isWanted(current) ? { ...current, state: 'destroying' } : current,
     );
-    if (record?.id !== this.#id) return;
-    for (const stream of streamNamesOf(record))
-      await this.server.askUnless([API.noStream], (manager) => manager.streams.delete(stream));
+    if (record?.id !== this.#id || record.state !== 'destroying') return;
+    await removeStreams(this.server, record);
     await forgetFailures(this.server, record);
     await this.#catalog.change<ClusterRecord>(key, (current) =>
       current?.id === this.#id ? undefined : current,
     );
   }
 
+  /** Takes back a change that the server refuses, unless another process has finished it. */
+  async #settleOrUndo(undo: (record: ClusterRecord) => Partial<ClusterRecord>): Promise<void> {
+    await this.#settle().catch(async (error: unknown) => {
+      await this.reshape((record) => (record.state === 'changing' ? undo(record) : {})).catch(ignore);
+      throw error;
+    });
+  }
+
   /** The streams may have been made from a record that has changed meanwhile, so only an unchanged one becomes ready. */
   async #settle(): Promise<void> {
-    for (let record = this.record; record.state === 'changing';) {
+    let { record } = this;
+    try {
+      while (record.state === 'changing') {
+        const provided = shapeOf(await this.#provide(record));
+        record = await this.edit((current) =>
+          shapeOf(current) === provided
+            ? { state: 'ready', isLost: undefined, isNew: undefined }
+            : { state: 'changing' },
+        );
+      }
+    } catch (error) {
+      // Streams that were made after the station's removal would keep its subjects from a namesake.
+      if (systemCodeOf(error) === 'STATION_DESTROYED') await removeStreams(this.server, record);
+      throw error;
+    }
+  }
+
+  /** Resolves to the record that the streams match. */
+  async #provide(record: ClusterRecord, triesLeft = PROVISION_TRIES): Promise<ClusterRecord> {
+    try {
       await provision(this.server, record);
-      const provided = shapeOf(record);
-      record = await this.edit((current) =>
-        shapeOf(current) === provided ? { state: 'ready', isLost: undefined } : { state: 'changing' },
-      );
+      return record;
+    } catch (error) {
+      if (triesLeft === 1 || ['CONNECTION_FAILED', 'CLOSED'].includes(systemCodeOf(error)!)) throw error;
+      await sleep(PROVISION_RETRY_MS);
+      return this.#provide(await this.current(), triesLeft - 1);
     }
   }
 
   #own(record: ClusterRecord | undefined): ClusterRecord {
     if (record?.id !== this.#id || record.state === 'destroying') throw stationDestroyed(this.name);
-    return record;
+    return upToDate(record);
   }
 }
 
@@ -192,6 +254,14 @@ function withNewConsumers(group: GroupRecord): GroupRecord {
 }
 
 function shapeOf(record: ClusterRecord): string {
-  const { settings, has, isGated, isLost, migration } = record;
-  return JSON.stringify([settings, has, isGated, isLost, migration, readersIn(record).length > 0]);
+  const { settings, has, isGated, isLost, migration, maxStreamBytes } = record;
+  return JSON.stringify([
+    settings,
+    has,
+    isGated,
+    isLost,
+    migration,
+    maxStreamBytes,
+    readersIn(record).length > 0,
+  ]);
 }

@@ -7,6 +7,7 @@ import { positionOf } from '../server/consumers.js';
 import { partitionsOf, type Side, sourceStreamOf, streamOf } from '../server/names.js';
 import { stateOf } from '../server/stored.js';
 import type { ClusterStation } from './cluster-station.js';
+import type { Faults } from './faults.js';
 import type { GroupRecord } from './record.js';
 import { streamNamesOf } from './streams.js';
 
@@ -44,6 +45,7 @@ export async function clusterStatsOf(station: ClusterStation): Promise<StationSt
       hop: station.groups.get(name)?.hop,
       lag: groups.find((group) => group.name === name)?.lag ?? 0,
     })),
+    ...errorIn([station, ...[...station.groups.values()].filter(({ hop }) => hop)]),
     groups: groups
       .filter(({ name }) => !name.startsWith(HOP_PREFIX))
       .toSorted((a, b) => (a.name < b.name ? -1 : 1)),
@@ -69,5 +71,10 @@ async function groupStatsOf(station: ClusterStation, { name, consumers }: GroupR
     stats.inFlight += unacked - retrying;
   };
   await Promise.all(consumers.map(async (consumer, partition) => consumer && add(consumer, partition)));
-  return stats;
+  return { ...stats, ...errorIn(own ? [own] : []) };
+}
+
+function errorIn(parts: { faults: Faults }[]): { error?: string } {
+  const error = parts.flatMap(({ faults }) => faults.summary ?? []).join(' ');
+  return error ? { error } : {};
 }

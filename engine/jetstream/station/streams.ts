@@ -1,5 +1,10 @@
-import { isDeepStrictEqual } from 'node:util';
-import { DiscardPolicy, RetentionPolicy, StorageType, type StreamConfig } from '@nats-io/jetstream';
+import {
+  DiscardPolicy,
+  RetentionPolicy,
+  StorageType,
+  StoreCompression,
+  type StreamConfig,
+} from '@nats-io/jetstream';
 import { LETTER_ROOM_BYTES } from '../../backend/nats-headers.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { addConsumer, removeConsumer } from '../server/consumers.js';
@@ -17,41 +22,44 @@ import {
 } from '../server/names.js';
 import { API } from '../server/refusals.js';
 import type { Server } from '../server/server.js';
+import { findStream } from '../server/stored.js';
 import { duplicateWindowMs } from './limits.js';
 import { type ClusterRecord, readersIn } from './record.js';
-
-type StreamPlan = Partial<StreamConfig> & { name: string; subjects: string[] };
+import { addStream, matchPlan, type StreamPlan } from './stream-plan.js';
 
 export const DELAYED_CONSUMER = '~delayed';
 
 /** Never reads. An interest stream without a consumer would drop every message. */
 const KEEPER = '~keeper';
 
-export const partitionCapBytes = ({
-  storageType,
-  maxMemoryBytes,
-  partitionsNumber,
-}: StationSettings): number =>
-  storageType === 'memory' ? Math.ceil(maxMemoryBytes / partitionsNumber) : Infinity;
+export const partitionCapBytes = ({ settings, maxStreamBytes = Infinity }: ClusterRecord): number =>
+  Math.min(
+    maxStreamBytes,
+    settings.storageType === 'memory'
+      ? Math.ceil(settings.maxMemoryBytes / settings.partitionsNumber)
+      : Infinity,
+  );
 
 export const dropsWhenFull = ({ whenFull, retentionType }: StationSettings): boolean =>
   whenFull === 'dropOldest' || retentionType === 'messages' || retentionType === 'bytes';
 
 /** Those that must give up a subject come first. */
 function plansOf(record: ClusterRecord, maxMessageBytes = Infinity): StreamPlan[] {
-  const { name, settings, has, isGated } = record;
+  const { name, settings, has, isGated, maxStreamBytes } = record;
   const { retentionType, retentionValue } = settings;
   const limitOf = (value: number): number => (value === Infinity ? -1 : value);
   const common = (maxAgeMs: number): Partial<StreamConfig> => ({
     storage: settings.storageType === 'memory' ? StorageType.Memory : StorageType.File,
     num_replicas: settings.replicas,
+    compression: settings.compression && settings.storageType === 'disk' ? StoreCompression.S2 : undefined,
+    ...(maxStreamBytes && { max_bytes: maxStreamBytes, discard: DiscardPolicy.New }),
     max_age: maxAgeMs === Infinity ? 0 : nanosOf(Math.max(maxAgeMs, MIN_SERVER_DURATION_MS)),
     duplicate_window: nanosOf(
       Math.max(Math.min(duplicateWindowMs(settings), maxAgeMs), MIN_SERVER_DURATION_MS),
     ),
   });
   const queue = { ...common(Infinity), retention: RetentionPolicy.Workqueue };
-  const capBytes = partitionCapBytes(settings);
+  const capBytes = partitionCapBytes(record);
   const partitions = partitionsOf(settings).flatMap((partition) => {
     const entry = entrySubject(name, partition);
     const messages: StreamPlan = {
@@ -98,12 +106,7 @@ export async function provision(server: Server, record: ClusterRecord): Promise<
   // Other clients, too, may store only what can become a dead letter.
   const plans = plansOf(record, server.maxPayloadBytes - LETTER_ROOM_BYTES);
   if (record.isLost) await restoreGroups(server, record, plans);
-  for (const plan of plans) {
-    const config = await configOf(server, plan.name);
-    if (!config) await server.ask((manager) => manager.streams.add(plan));
-    else if (!isDeepStrictEqual({ ...config, ...plan }, config))
-      await server.ask((manager) => manager.streams.update(plan.name, plan));
-  }
+  for (const plan of plans) await matchPlan(server, plan, record);
   if (record.has.includes('delayed'))
     await addConsumer(server, streamOf(record, 'delayed'), DELAYED_CONSUMER, { max_ack_pending: -1 });
   await provideKeepers(server, record);
@@ -119,10 +122,8 @@ async function provideKeepers(server: Server, record: ClusterRecord): Promise<vo
 /** Producers are already waiting, so a stream gets their subject only once it has its consumers. */
 async function restoreGroups(server: Server, record: ClusterRecord, plans: StreamPlan[]): Promise<void> {
   for (const plan of plans) {
-    if (await configOf(server, plan.name)) continue;
-    await server.askUnless([API.streamExists], (manager) =>
-      manager.streams.add({ ...plan, subjects: plan.subjects.slice(0, 1) }),
-    );
+    if (!(await findStream(server, plan.name)))
+      await addStream(server, { ...plan, subjects: plan.subjects.slice(0, 1) }, record);
   }
   for (const { name, consumers, maxPending } of record.groups) {
     for (const partition of partitionsOf(record.settings)) {
@@ -133,6 +134,13 @@ async function restoreGroups(server: Server, record: ClusterRecord, plans: Strea
   await provideKeepers(server, record);
 }
 
-export async function configOf(server: Server, stream: string): Promise<StreamConfig | undefined> {
-  return (await server.askUnless([API.noStream], (manager) => manager.streams.info(stream)))?.config;
+/** Whether no message has ever been stored in the station, by any client. */
+export async function areUnused(server: Server, record: ClusterRecord): Promise<boolean> {
+  const found = await Promise.all(streamNamesOf(record).map((stream) => findStream(server, stream)));
+  return found.every((info) => !info?.state.last_seq);
+}
+
+export async function removeStreams(server: Server, record: ClusterRecord): Promise<void> {
+  for (const stream of streamNamesOf(record))
+    await server.askUnless([API.noStream], (manager) => manager.streams.delete(stream));
 }

@@ -53,7 +53,7 @@ export const otherClients = {
     assert.match(stream, new RegExp(`^ringstation_${scene.name}=eu_4_\\w+$`));
     assert.deepEqual(message, {
       text: 'crème',
-      fields: { 'Nats-Msg-Id': 'id', 'Ringstation-Key': 'a', trace: 'é 1' },
+      fields: { 'Nats-Msg-Id': 'id', 'Ringstation-Id': '=', 'Ringstation-Key': 'a', trace: 'é 1' },
     });
   },
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
+import { isAtLeast } from '../../support/nats.js';
 
 const MAX_PAYLOAD_BYTES = 1024 * 1024;
 
@@ -8,7 +9,7 @@ const unsupported = (word) => ({ code: 'UNSUPPORTED', message: new RegExp(`canno
 /** The last option of each is the one to blame. */
 const REFUSED = [
   { durability: 'fsync' },
-  { compression: true },
+  ...(isAtLeast('2.10') ? [] : [{ compression: true }]),
   { tieredStorageEnabled: true },
   { maxBacklog: 10 },
   { maxIdempotencyKeys: 10 },
