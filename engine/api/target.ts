@@ -89,7 +89,7 @@ export class Target {
     const extras = (prepared.extras = draft.extras ? { ...draft.extras } : extrasOf('', ''));
     if (isValid) extras.schemaId = schemaId;
     else {
-      Object.assign(extras, { id: '', delayMs: 0, note: schemaNote(conformed, this.#partitionOf(draft)) });
+      Object.assign(extras, { delayMs: 0, note: schemaNote(conformed, this.#partitionOf(draft), extras.id) });
       prepared.violation = conformed;
     }
     return prepared;

@@ -53,6 +53,7 @@ export function testMessage<Value = Buffer>(options: TestMessageOptions<Value>):
     text: () => data.toString(),
     headers: () => JSON.parse(headers || '{}') as Record<string, string>,
     key: () => key,
+    msgId: () => undefined,
     partition: () => partition,
     sequence: () => sequence,
     timeMs: () => timeMs,

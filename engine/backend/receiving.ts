@@ -1,11 +1,23 @@
 import type { RingstationError } from '../support/errors.js';
+import { messageOf, recordOf, type ErrorRecord } from '../support/thrown.js';
 import type { Transfer } from './pipeline.js';
-import type { DeadLetter, RowReference } from './records.js';
+import { MAX_REASON_LENGTH, type DeadLetter, type RowReference } from './records.js';
+
+/** What a dead letter says of a failure. */
+export interface Blame {
+  reason: string;
+  error?: ErrorRecord;
+}
+
+export const blameOf = (thrown: unknown): Blame => ({
+  reason: messageOf(thrown).slice(0, MAX_REASON_LENGTH),
+  error: recordOf(thrown),
+});
 
 /** Why a delivery ended without an ack. */
 export type Setback =
   /** Charged; back after the retry policy's wait. */
-  | { kind: 'threw'; reason: string }
+  | ({ kind: 'threw' } & Blame)
   /** Charged; back after `afterMs`. */
   | { kind: 'again'; reason: string; afterMs: number }
   /** Charged; back at once. */
@@ -13,7 +25,7 @@ export type Setback =
   /** Not the message's fault, so not charged; back after the retry policy's wait. */
   | { kind: 'blocked' }
   /** A hop names the kind of letter, and the step that is to blame. */
-  | { kind: 'dead'; reason: string; letterKind?: DeadLetter['kind']; blamed?: string };
+  | ({ kind: 'dead'; letterKind?: DeadLetter['kind']; blamed?: string } & Blame);
 
 /**
  * A run of messages set aside for one subscription, to be started in order. The backend may take back

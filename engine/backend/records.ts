@@ -13,7 +13,7 @@ export interface GroupStats {
   name: string;
   /** Messages in the station that the group has not settled. */
   lag: number;
-  /** How many are receiving: started, and neither stopped nor ended. */
+  /** How many are attached, and have neither stopped nor ended. */
   consumers: number;
   inFlight: number;
   retrying: number;
@@ -113,6 +113,7 @@ export interface Rows {
   text(row: number): string;
   headers(row: number): Record<string, string>;
   key(row: number): string | undefined;
+  msgId(row: number): string | undefined;
   partition(row: number): number;
   sequence(row: number): number;
   timeMs(row: number): number;

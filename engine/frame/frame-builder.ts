@@ -79,10 +79,15 @@ export class FrameBuilder {
     return this;
   }
 
+  /** The same with its id. */
+  addMessageOf(frame: Frame, sourceRow: number): void {
+    this.addContentOf(frame, sourceRow);
+    this.#copyExtra(this.#ids, frame.allIds, sourceRow);
+  }
+
   /** Adds a message as its producer sent it. */
   addCopyOf(frame: Frame, sourceRow: number): void {
-    this.addContentOf(frame, sourceRow);
-    this.#copyExtra(this.#ids, frame.ids, sourceRow);
+    this.addMessageOf(frame, sourceRow);
     this.#copyExtra(this.#notes, frame.notes, sourceRow);
     if (frame.delaysMs) this.#delaysMs.push(frame.delaysMs[sourceRow]!);
   }
@@ -98,7 +103,7 @@ export class FrameBuilder {
     const columnBytes = sumOf(this.#columns, (column) => column.sizeBytes);
     const messageBytes = columnBytes - this.#notes.sizeBytes - this.#trails.sizeBytes;
     const flags =
-      (this.#ids.sizeBytes > 0 ? HAS_IDS : 0) |
+      (this.#ids.sizeBytes > 0 && stamps.length === 0 ? HAS_IDS : 0) |
       (this.#notes.sizeBytes > 0 ? HAS_LETTERS : 0) |
       (stamps.length > 0 ? HAS_STAMPS : 0) |
       (this.#delaysMs.length > 0 ? IS_DELAYED : 0);

@@ -28,6 +28,10 @@ export class FrameRows implements Rows {
     return this.frame.keyAt(row);
   }
 
+  msgId(row: number): string | undefined {
+    return this.frame.notes ? noteAt(this.frame, row).msgId : this.frame.msgIdAt(row);
+  }
+
   partition(row: number): number {
     return this.frame.notes ? noteAt(this.frame, row).partition : this.#partition;
   }

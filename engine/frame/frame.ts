@@ -2,7 +2,16 @@ import { ByteBuffer } from 'flatbuffers';
 import { Batch } from '../../schemas/generated/batch.js';
 import type { Column } from '../../schemas/generated/column.js';
 import { ColumnView } from './column-view.js';
-import { countOf, ENVELOPE_BYTES, messageBytesOf, sequenceOf, sizeOf, timeOf } from './envelope.js';
+import {
+  countOf,
+  ENVELOPE_BYTES,
+  flagsOf,
+  HAS_IDS,
+  messageBytesOf,
+  sequenceOf,
+  sizeOf,
+  timeOf,
+} from './envelope.js';
 
 /** How far a source has got in copying its messages into a log. */
 export interface Stamp {
@@ -38,7 +47,9 @@ export class Frame {
   readonly keys: ColumnView | undefined;
   readonly keyHashes: Int32Array | undefined;
   readonly headers: ColumnView | undefined;
+  /** The ids that count against duplicates. Those in a copy have been counted where they came in. */
   readonly ids: ColumnView | undefined;
+  readonly allIds: ColumnView | undefined;
   readonly delaysMs: Float64Array | undefined;
   readonly notes: ColumnView | undefined;
   readonly schemaIds: Int32Array | undefined;
@@ -62,7 +73,8 @@ export class Frame {
     this.keys = viewOf(batch.keys());
     this.keyHashes = batch.keyHashesArray() ?? undefined;
     this.headers = viewOf(batch.headers());
-    this.ids = viewOf(batch.ids());
+    this.allIds = viewOf(batch.ids());
+    this.ids = flagsOf(bytes, at) & HAS_IDS ? this.allIds : undefined;
     this.delaysMs = batch.delaysMsArray() ?? undefined;
     this.notes = viewOf(batch.notes());
     this.schemaIds = batch.schemaIdsArray() ?? undefined;
@@ -89,13 +101,17 @@ export class Frame {
     return this.keys?.textAt(row) || undefined;
   }
 
+  msgIdAt(row: number): string | undefined {
+    return this.allIds?.textAt(row) || undefined;
+  }
+
   headersAt(row: number): Record<string, string> {
     return this.headers?.isSet(row) ? (JSON.parse(this.headers.textAt(row)) as Record<string, string>) : {};
   }
 
   messageBytesBefore(row: number): number {
     const extraBytes = (this.keys?.startOf(row) ?? 0) + (this.headers?.startOf(row) ?? 0);
-    return this.payloads.startOf(row) + extraBytes + (this.ids?.startOf(row) ?? 0);
+    return this.payloads.startOf(row) + extraBytes + (this.allIds?.startOf(row) ?? 0);
   }
 
   frameBytesAt(row: number): number {

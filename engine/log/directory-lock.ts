@@ -1,33 +1,146 @@
-import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync, writeSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  openSync,
+  readFileSync,
+  statSync,
+  writeSync,
+} from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { RingstationError } from '../support/errors.js';
+import { steadyMs } from '../support/clock.js';
+import { isDiskFull, RingstationError } from '../support/errors.js';
 import { decodeHeader, encodeFile } from './file-header.js';
 
-/**
- * Takes the directory for this broker, and returns the way to give it back. The lock is the kernel's, so it
- * also ends when the process does. The locked file's header gives the format version of the whole directory.
- */
-export function lockDirectory(directory: string): () => void {
-  const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as {
-    tryLock: (fd: number) => boolean;
-  };
-  const path = join(directory, 'lock');
-  const fd = openSync(path, constants.O_RDWR | constants.O_CREAT);
-  try {
-    if (!tryLock(fd)) {
-      throw new RingstationError(
-        'DIRECTORY_LOCKED',
-        `${directory} is in use by another broker. Close that one, choose another dataDir, or reach it from a thread with broker.share().`,
-      );
+/** Less than another broker takes to start and write. */
+const CHECK_INTERVAL_MS = 10;
+
+/** A file with the kernel's lock on it, which also ends when the process does. */
+class LockedFile {
+  readonly fd: number;
+  readonly #path: string;
+
+  /** Undefined if another broker has it. */
+  static take(path: string): LockedFile | undefined {
+    const { tryLock } = createRequire(import.meta.url)('fs-native-extensions') as {
+      tryLock: (fd: number) => boolean;
+    };
+    const file = new LockedFile(path);
+    let isLocked = false;
+    try {
+      isLocked = tryLock(file.fd);
+    } finally {
+      if (!isLocked) file.release();
     }
-    if (fstatSync(fd).size === 0) writeSync(fd, encodeFile('directory', []));
-    else decodeHeader('directory', readFileSync(fd), path);
-  } catch (error) {
-    closeSync(fd);
-    throw error;
+    return isLocked ? file : undefined;
   }
-  return () => closeSync(fd);
+
+  private constructor(path: string) {
+    this.#path = path;
+    this.fd = openSync(path, constants.O_RDWR | constants.O_CREAT);
+  }
+
+  /** A lock is on a file, and not on its name. */
+  get state(): 'in place' | 'deleted' | 'replaced' {
+    const found = statSync(this.#path, { throwIfNoEntry: false, bigint: true });
+    if (!found) return 'deleted';
+    return found.ino === fstatSync(this.fd, { bigint: true }).ino ? 'in place' : 'replaced';
+  }
+
+  release(): void {
+    closeSync(this.fd);
+  }
+}
+
+/**
+ * Takes a directory for one broker. People delete lock files that look stale, so there are two: `owner` keeps
+ * others out once `lock` is gone. The header in `lock` gives the format version of the whole directory.
+ */
+export class DirectoryLock {
+  readonly #directory: string;
+  #owner: LockedFile;
+  #lock: LockedFile;
+  #checkedAtMs = steadyMs();
+  #isLost = false;
+
+  constructor(directory: string) {
+    this.#directory = directory;
+    // In this order, only a broker that gets the directory ever makes a new `lock`.
+    this.#owner = this.#takeOwner() ?? this.#refuse();
+    try {
+      this.#lock = this.#takeLock() ?? this.#refuse();
+    } catch (error) {
+      this.#owner.release();
+      throw error;
+    }
+  }
+
+  /** Call before each change to the directory. It puts deleted files back, and throws if it is too late for that. */
+  readonly check = (): void => {
+    if (!this.#isLost && steadyMs() - this.#checkedAtMs > CHECK_INTERVAL_MS) this.#restore();
+    if (!this.#isLost) return;
+    throw new RingstationError(
+      'STORAGE_FAILED',
+      `The lock files in ${this.#directory} were deleted, and another broker has opened it. This one writes no more: close it.`,
+    );
+  };
+
+  release(): void {
+    this.#lock.release();
+    this.#owner.release();
+  }
+
+  #restore(): void {
+    const { state } = this.#lock;
+    if (state !== 'in place') {
+      const lock = state === 'deleted' ? this.#takeLock() : undefined;
+      this.#isLost = !lock;
+      if (!lock) return;
+      this.#lock.release();
+      this.#lock = lock;
+    }
+    const owner = this.#owner.state === 'in place' ? undefined : this.#takeOwner();
+    if (owner) {
+      this.#owner.release();
+      this.#owner = owner;
+    }
+    this.#checkedAtMs = steadyMs();
+  }
+
+  #takeOwner(): LockedFile | undefined {
+    return LockedFile.take(join(this.#directory, 'owner'));
+  }
+
+  #takeLock(): LockedFile | undefined {
+    const path = join(this.#directory, 'lock');
+    const file = LockedFile.take(path);
+    if (!file) return undefined;
+    try {
+      if (fstatSync(file.fd).size === 0) writeSync(file.fd, encodeFile('directory', []));
+      else decodeHeader('directory', readFileSync(file.fd), path);
+    } catch (error) {
+      // A full disk must not keep out the broker that would empty it. A later opening writes the header.
+      if (isDiskFull(error)) return file;
+      file.release();
+      throw error;
+    }
+    return file;
+  }
+
+  #refuse(): never {
+    throw new RingstationError(
+      'DIRECTORY_LOCKED',
+      `${this.#directory} is in use by another broker. Close that one, choose another dataDir, or reach it from a thread with broker.share().`,
+    );
+  }
+}
+
+/** For work that holds the directory briefly. Returns the way to give it back. */
+export function lockDirectory(directory: string): () => void {
+  const lock = new DirectoryLock(directory);
+  return () => lock.release();
 }
 
 /** For whoever looks into a directory without making it. */

@@ -1,7 +1,7 @@
 import nodeFs from 'node:fs';
 import { dirname, sep } from 'node:path';
 import { Conditions } from '../support/conditions.js';
-import { Deferred } from '../support/deferred.js';
+import { Deferred, ignore } from '../support/deferred.js';
 import { systemCodeOf } from '../support/errors.js';
 import type { Volume } from './volume.js';
 
@@ -40,6 +40,8 @@ export class DiskVolume implements Volume {
   readonly isReadOnly: boolean = false;
   readonly needsChecksums = true;
   readonly #fs: FileSystem;
+  /** Runs before each change, and throws to forbid it. */
+  guard: () => void = ignore;
   /** Least recently opened first. */
   readonly #open = new Map<string, OpenFile>();
   /** The kernel reports a failed sync once. These came up while making room, and are kept for the file's owner. */
@@ -73,7 +75,9 @@ export class DiskVolume implements Volume {
 
   sync(path: string): void {
     if (this.#syncFailures.has(path)) throw this.#syncFailures.get(path);
-    const file = this.#file(path);
+    // A file that is not open was synced when it was closed, so a sync never needs a new descriptor.
+    const file = this.#open.get(path);
+    if (!file) return;
     this.#fs.fdatasyncSync(file.fd);
     file.syncedChanges = file.changes;
   }
@@ -169,12 +173,14 @@ export class DiskVolume implements Volume {
   }
 
   rename(from: string, to: string): void {
+    this.guard();
     this.#forget(from);
     this.#forget(to);
     this.#fs.renameSync(from, to);
   }
 
   remove(path: string): void {
+    this.guard();
     this.#forget(path);
     this.#fs.rmSync(path, { recursive: true, force: true });
   }
@@ -189,6 +195,7 @@ export class DiskVolume implements Volume {
   }
 
   #file(path: string, flags = 'r+'): OpenFile {
+    this.guard();
     let file = this.#open.get(path);
     if (!file) {
       if (this.#open.size >= MAX_OPEN_FILES) this.#closeOldest();

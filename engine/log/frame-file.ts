@@ -1,5 +1,11 @@
 import { checksumFrame, stampFrame } from '../frame/envelope.js';
-import { asRingstationError, messageOf, RingstationError } from '../support/errors.js';
+import {
+  asRingstationError,
+  isDiskFull,
+  isOutOfDescriptors,
+  messageOf,
+  RingstationError,
+} from '../support/errors.js';
 import type { Volume } from './volume.js';
 
 /** A sync into space that was written before changes no metadata, and takes about half the time. */
@@ -19,7 +25,7 @@ export function syncTail(volume: Volume, path: string, tail: Buffer, position: n
     volume.write(path, tail, position);
   } catch (error) {
     // A copy-on-write file system needs room even for this, and it is the consumers that make room.
-    if (asRingstationError(error).code !== 'DISK_FULL') throw error;
+    if (!isDiskFull(error)) throw error;
   }
   volume.sync(path);
 }
@@ -34,6 +40,8 @@ export class FrameFile {
   readonly #logId: number;
   #syncedBytes: number;
   #writtenBytes: number;
+  /** Set while part of a frame that could not be written is still in the file. */
+  #hasStrayBytes = false;
 
   /** The file must be synced, and end at `sizeBytes` or hold only zeros after it. */
   constructor(volume: Volume, path: string, logId: number, sizeBytes: number) {
@@ -48,9 +56,10 @@ export class FrameFile {
     return this.sizeBytes - this.#syncedBytes;
   }
 
-  /** Stamps the frame in place and writes it. If this throws, the file is as it was. */
+  /** Stamps the frame in place and writes it. If this throws, the file's frames are as they were. */
   append(frame: Buffer, sequence: number, timeMs: number): void {
     if (this.failure) throw this.failure;
+    if (this.#hasStrayBytes) this.cutAt(this.sizeBytes);
     stampFrame(frame, this.#logId, sequence, timeMs, this.#syncedBytes);
     if (this.#volume.needsChecksums) checksumFrame(frame);
     const end = this.sizeBytes + frame.length;
@@ -60,7 +69,7 @@ export class FrameFile {
     try {
       this.#volume.write(this.path, frame, this.sizeBytes);
     } catch (error) {
-      this.cutAt(this.sizeBytes);
+      if (!isOutOfDescriptors(error)) this.#takeBack(error);
       throw error;
     }
     this.sizeBytes = end;
@@ -81,11 +90,8 @@ export class FrameFile {
   }
 
   cutAt(sizeBytes: number): void {
-    try {
-      this.#volume.truncate(this.path, sizeBytes);
-    } catch (error) {
-      throw this.fail(error);
-    }
+    this.#volume.truncate(this.path, sizeBytes);
+    this.#hasStrayBytes = false;
     this.sizeBytes = this.#writtenBytes = sizeBytes;
   }
 
@@ -117,6 +123,16 @@ export class FrameFile {
     if (this.#volume.sizeOf(this.path) > this.sizeBytes) this.cutAt(this.sizeBytes);
     this.sync();
     this.#volume.close(this.path);
+  }
+
+  #takeBack(cause: unknown): void {
+    try {
+      this.cutAt(this.sizeBytes);
+    } catch {
+      this.#hasStrayBytes = true;
+      const { code, message } = asRingstationError(cause);
+      throw new RingstationError(code, message, { cause, mayBeStored: true });
+    }
   }
 
   /** A sync is never retried: after a failure the kernel may have dropped the pages, and would report success. */

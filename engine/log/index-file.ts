@@ -1,4 +1,4 @@
-import { systemCodeOf } from '../support/errors.js';
+import { isOutOfDescriptors, systemCodeOf } from '../support/errors.js';
 import { decodeHeader, encodeFile, HEADER_BYTES, readBody } from './file-header.js';
 import type { Extent, SegmentSummary } from './segment-index.js';
 import type { Volume } from './volume.js';
@@ -69,7 +69,8 @@ function recordOf<Field extends string>(
 function unlessUnreadable<Value>(read: () => Value): Value | undefined {
   try {
     return read();
-  } catch {
+  } catch (error) {
+    if (isOutOfDescriptors(error)) throw error;
     return undefined;
   }
 }

@@ -1,8 +1,9 @@
 import { Alarm } from '../support/alarm.js';
 import { coalesced } from '../support/coalesced.js';
 import { ignore } from '../support/deferred.js';
-import { messageOf } from '../support/errors.js';
+import { isDiskFull, messageOf } from '../support/errors.js';
 import { JournalFile } from './journal-file.js';
+import { NO_RESERVE } from './reserve.js';
 import type { Volume } from './volume.js';
 
 /** State that is written down only when a save is due, however often it has changed. */
@@ -44,6 +45,7 @@ const SLACK_BYTES = 1024 * 1024;
 export class Journal {
   readonly #file: JournalFile;
   readonly #warn: (message: string) => void;
+  readonly #reserve: typeof NO_RESERVE;
   /** The entries that still matter, by shelf and key. */
   readonly #live = new Map<string, Map<string, string[]>>();
   readonly #savers = new Set<Saver>();
@@ -51,9 +53,12 @@ export class Journal {
   #liveBytes = 0;
   #unsaved: string[] = [];
   #mustRewrite = false;
+  /** Why the last save failed. */
+  error: string | undefined;
   readonly save = coalesced(() => this.#saveNow());
 
-  constructor(volume: Volume, path: string, warn: (message: string) => void) {
+  constructor(volume: Volume, path: string, warn: (message: string) => void, reserve = NO_RESERVE) {
+    this.#reserve = reserve;
     this.#file = new JournalFile(volume, path);
     this.#warn = warn;
     if (!this.#file.recover((text) => this.#apply(JSON.parse(text) as Entry, text))) {
@@ -91,6 +96,7 @@ export class Journal {
   /** Saves, and creates the file if it is missing, so that it has its room before the disk can fill. */
   open(): Promise<void> {
     this.#mustRewrite ||= this.#file.sizeBytes === Infinity;
+    this.#reserve.growFor(this.#liveBytes);
     return this.save();
   }
 
@@ -105,18 +111,31 @@ export class Journal {
     if (entries.length === 0 && !this.#mustRewrite) return;
     this.#unsaved = [];
     try {
-      if (this.#mustRewrite || this.#file.sizeBytes > 2 * this.#liveBytes + SLACK_BYTES) {
-        this.#file.rewrite([...this.#live.values()].flatMap((keys) => [...keys.values()].flat()));
-      } else await this.#file.append(entries);
+      if (this.#mustRewrite || this.#file.sizeBytes > 2 * this.#liveBytes + SLACK_BYTES) this.#rewrite();
+      else {
+        await this.#file.append(entries).catch((error: unknown) => {
+          if (!isDiskFull(error)) throw error;
+          this.#rewrite();
+        });
+      }
       this.#mustRewrite = false;
+      this.error = undefined;
+      this.#reserve.growFor(this.#liveBytes);
     } catch (error) {
       this.#mustRewrite = true;
       this.#alarm.ringWithin(RETRY_DELAY_MS);
-      this.#warn(
-        `Could not save the groups' progress (${messageOf(error)}). A crash now would redeliver messages.`,
-      );
+      this.error = `Could not save the groups' progress (${messageOf(error)}). A crash now would redeliver messages.`;
+      this.#warn(this.error);
       throw error;
     }
+  }
+
+  #rewrite(): void {
+    // A rewrite is a save of its own, so it takes every change so far.
+    this.#runSavers();
+    this.#unsaved = [];
+    const entries = [...this.#live.values()].flatMap((keys) => [...keys.values()].flat());
+    this.#reserve.lendTo(() => this.#file.rewrite(entries));
   }
 
   #runSavers(): void {

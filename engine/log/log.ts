@@ -15,6 +15,7 @@ import { SegmentList } from './segment-list.js';
 import { noteStamps, RESERVED, segmentOpening } from './segment-opening.js';
 import { Segment, segmentNamesIn, segmentPath } from './segment.js';
 import { NOT_IN_RING, type Span } from './span.js';
+import type { Timeline } from './timeline.js';
 import { createEmptyFile, STARTED, writeTombstone } from './tombstones.js';
 import type { Volume } from './volume.js';
 
@@ -23,6 +24,8 @@ export interface LogOptions {
   directory: string;
   segmentBytes: number;
   warn(message: string): void;
+  /** Whether a source may copy again. The stamps of any other are left behind at the next segment. */
+  isLiveSource?(source: string): boolean;
 }
 
 interface Active {
@@ -45,13 +48,14 @@ export class Log {
   readonly stamps: Map<string, Stamp>;
   /** Readers may go up to here. Its owner moves it once the log is as durable as was promised. */
   confirmedEnd: number;
-  /** No later frame gets an earlier time. */
-  lastTimeMs: number;
+
   readonly #recent = new RecentFrames();
   #active: Active | undefined;
   #isMarkedSynced: boolean;
   /** After a gap, the next append starts a segment here. */
   #resumeAt = 1;
+  /** Set while the next segment may exist, half made. Appending to this one would give two messages one sequence. */
+  #mustStartSegment = false;
 
   /** Recovers whatever is in the directory. */
   constructor(options: LogOptions) {
@@ -65,11 +69,10 @@ export class Log {
     this.#isMarkedSynced = active?.isMarkedSynced ?? true;
     this.stamps = stamps;
     if (active) this.#activate(active.path, active.index);
-    const times = [
-      ...this.segments.all.map(({ summary }) => summary.lastTimeMs),
+    this.timeline.recover(
+      this.segments.all.map(({ summary }) => summary),
       stamps.get(RESERVED)?.timeMs ?? 0,
-    ];
-    this.lastTimeMs = times.reduce((latest, timeMs) => Math.max(latest, timeMs));
+    );
 
     // To a reader, a reservation is no gap: its owner may be running, and using it.
     const reservedEnd = options.volume.isReadOnly ? 0 : (stamps.get(RESERVED)?.sequence ?? 0);
@@ -88,6 +91,10 @@ export class Log {
 
   get file(): FrameFile | undefined {
     return this.#active?.file;
+  }
+
+  get timeline(): Timeline {
+    return this.segments.timeline;
   }
 
   get layoutVersion(): number {
@@ -112,19 +119,30 @@ export class Log {
 
   /** Stamps the frame in place, writes it and returns its first sequence. If this throws, nothing was appended. */
   append(frame: Buffer, ringPosition = NOT_IN_RING): number {
-    if (!this.#active || this.#resumeAt > this.#active.index.summary.end) this.#startSegment(this.end);
+    const { timeline } = this;
+    this.followClock();
+    if (!this.#active || this.#mustStartSegment || this.#resumeAt > this.#active.index.summary.end)
+      this.#startSegment(this.end);
     else if (this.#active.file.sizeBytes + frame.length > this.options.segmentBytes) this.seal();
     const { file, index, segment } = this.#active!;
     const sequence = this.end;
     const offset = file.sizeBytes;
-    this.lastTimeMs = Math.max(this.lastTimeMs, Date.now());
-    file.append(frame, sequence, this.lastTimeMs);
+    timeline.lastTimeMs = Math.max(timeline.lastTimeMs, timeline.nowMs());
+    file.append(frame, sequence, timeline.lastTimeMs);
     index.addFrame(frame, 0);
     noteStamps(this.stamps, frame);
     if (countOf(frame) > 0)
       this.#recent.add(segment.span(offset, frame.length, sequence, this.end, ringPosition));
     this.#isMarkedSynced = false;
     return sequence;
+  }
+
+  /** Starts a new segment if the clock has been set back. */
+  followClock(): void {
+    if (!this.#active || !this.timeline.isInFuture(this.timeline.lastTimeMs)) return;
+    this.timeline.stepBack(() => this.seal());
+    // The marker at closing keeps the new time.
+    this.#isMarkedSynced = false;
   }
 
   /** Call before confirming without a sync: a power cut then leaves a gap instead of reusing sequences. */
@@ -214,7 +232,8 @@ export class Log {
   }
 
   #appendReservation(sequence: number): void {
-    this.append(markerFrame([{ source: RESERVED, timeMs: this.lastTimeMs, sequence }]));
+    this.followClock();
+    this.append(markerFrame([{ source: RESERVED, timeMs: this.timeline.lastTimeMs, sequence }]));
   }
 
   #startSegment(base: number): void {
@@ -224,22 +243,24 @@ export class Log {
     else volume.makeDirectory(directory);
 
     const logId = previous?.index.summary.logId ?? randomInt(1, 2 ** 32);
-    const opening = segmentOpening(logId, base, this.lastTimeMs, this.stamps);
+    for (const source of this.stamps.keys())
+      if (this.options.isLiveSource?.(source) === false) this.stamps.delete(source);
+    const opening = segmentOpening(logId, base, this.timeline.lastTimeMs, this.stamps);
     const path = segmentPath(directory, { base, compressed: false });
     try {
       replaceFile(volume, path, opening, segmentBytes);
     } catch (error) {
-      // If the new segment may exist, appending to the old one would give two messages one sequence.
-      if (previous && segmentNamesIn(volume.list(directory)).some((name) => name.base === base))
-        throw previous.file.fail(error);
+      this.#mustStartSegment = true;
+      this.#mustStartSegment = segmentNamesIn(volume.list(directory)).some((name) => name.base === base);
       throw error;
     }
+    if (!previous) createEmptyFile(volume, join(directory, STARTED));
 
     const index = new SegmentIndex(logId, base);
     index.addFrame(opening, HEADER_BYTES);
     previous?.segment.saveIndex();
     this.#activate(path, index);
-    if (!previous) createEmptyFile(volume, join(directory, STARTED));
+    this.#mustStartSegment = false;
   }
 
   #activate(path: string, index: SegmentIndex): void {

@@ -15,7 +15,7 @@
 import { join } from 'node:path';
 import { countOf, syncedBytesOf } from '../frame/envelope.js';
 import { type Stamp, VOLATILE_PREFIX } from '../frame/frame.js';
-import { asRingstationError } from '../support/errors.js';
+import { isDiskFull } from '../support/errors.js';
 import { type Range, RangeSet } from '../support/range-set.js';
 import { damageError } from './damage.js';
 import { encodeFile, HEADER_BYTES, readWhole } from './file-header.js';
@@ -121,7 +121,7 @@ function recoverActive(
       );
     } catch (error) {
       // The station must open, because its consumers are what frees the disk.
-      if (asRingstationError(error).code !== 'DISK_FULL') throw error;
+      if (!isDiskFull(error)) throw error;
       fate = 'The disk had no room for a copy of those bytes.';
     }
     volume.truncate(path, goodBytes);

@@ -4,14 +4,18 @@ import { firstIndexWhere } from '../support/collections.js';
 import type { Mark } from './segment-index.js';
 import type { Segment } from './segment.js';
 import { type Span, verifySpan } from './span.js';
+import { Timeline } from './timeline.js';
 
 const MAX_LOADED_INDEXES = 8;
 
 /** A log's segments in order, and the searches over them. */
 export class SegmentList {
   readonly all: Segment[];
+  readonly timeline = new Timeline();
   /** Changes whenever a span handed out before may have become unreadable. */
   version = 0;
+  /** As of the search that is under way. */
+  #correctTime = this.timeline.correctionOf([]);
   /** What all the segments before each one add up to. */
   #totalsBefore: { messageBytes: number; frameBytes: number }[] = [];
   #loaded: Segment[] = [];
@@ -79,7 +83,15 @@ export class SegmentList {
       yield this.#framesOf(segment, index);
   }
 
+  /** How long ago a frame of the segment was stored. */
+  agesIn(segment: Segment): (timeMs: number) => number {
+    const [correct, index] = [this.timeline.correctionOf(this.all), this.#indexFrom(segment.summary.base)];
+    const nowMs = this.timeline.nowMs();
+    return (timeMs) => nowMs - correct(Math.min(index, this.all.length - 1), timeMs);
+  }
+
   markAt(sequence: number): Mark {
+    this.#correctTime = this.timeline.correctionOf(this.all);
     // The start of an extent is known without reading it, or the extent before it, which may be damaged.
     const segment = this.segmentFrom(sequence);
     const extent = segment && this.#use(segment).extents[segment.extentIndexOf(sequence)];
@@ -91,6 +103,7 @@ export class SegmentList {
   firstMarkWhere(passes: (mark: Mark) => boolean): Mark {
     const { endMark } = this;
     if (!passes(endMark)) return endMark;
+    this.#correctTime = this.timeline.correctionOf(this.all);
     const next = firstIndexWhere(this.all.length, (index) => passes(this.#startOf(index)));
     const found = next > 0 ? this.#search(next - 1, passes) : undefined;
     return found ?? (next < this.all.length ? this.#startOf(next) : endMark);
@@ -117,7 +130,7 @@ export class SegmentList {
       for (const frame of this.#framesOf(segment, next - 1)) {
         const rowMark = (row: number): Mark => ({
           sequence: frame.sequence + row,
-          timeMs: frame.timeMs,
+          timeMs: this.#correctTime(segmentIndex, frame.timeMs),
           messageBytes: messageBytes + frame.messageBytesBefore(row),
           frameBytes: frameBytes + frame.frameBytesBefore(row),
         });
@@ -133,7 +146,8 @@ export class SegmentList {
   #startOf(index: number): Mark {
     const { base, firstTimeMs } = this.all[index]!.summary;
     // An empty segment takes the time of the next message, which keeps times in order along the list.
-    const timeMs = Math.min(firstTimeMs, this.all[index + 1]?.summary.firstTimeMs ?? Infinity);
+    const timeMs =
+      firstTimeMs === Infinity ? (this.all[index + 1]?.summary.firstTimeMs ?? Infinity) : firstTimeMs;
     return this.#inLog(index, { sequence: base, timeMs, messageBytes: 0, frameBytes: 0 });
   }
 
@@ -151,7 +165,7 @@ export class SegmentList {
     const before = totals[segmentIndex]!;
     return {
       sequence,
-      timeMs,
+      timeMs: timeMs === Infinity ? timeMs : this.#correctTime(segmentIndex, timeMs),
       messageBytes: before.messageBytes + messageBytes,
       frameBytes: before.frameBytes + frameBytes,
     };

@@ -1,9 +1,10 @@
 import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, headersJsonOf, partitionOfHash } from '../backend/encoding.js';
 import type { AttachedFunction, Transfer } from '../backend/pipeline.js';
+import { blameOf } from '../backend/receiving.js';
 import type { Payload } from '../backend/records.js';
 import type { Message } from '../delivery/message.js';
-import { messageOf, RingstationError } from '../support/errors.js';
+import { RingstationError } from '../support/errors.js';
 import { loadStep } from './functions/load-step.js';
 import { copyOf, type Item, type Step } from './functions/step.js';
 import type { Codecs } from './schemas/codecs.js';
@@ -107,6 +108,7 @@ export class FunctionChain {
     const extras = extrasOf(rows.key(row) ?? '', '');
     extras.schemaId = schemaId;
     extras.trail = rows.trail(row);
+    extras.id = rows.msgId(row) ?? '';
     // A message that failed its schema may never have been given a partition.
     const destination = partition || partitionOfHash(extras.keyHash, settings.partitionsNumber);
     for (let index = 0; index < items.length; index++) {
@@ -121,7 +123,7 @@ export class FunctionChain {
     const { input, stepIndex } = passage;
     const transfer = input.transfer();
     if (transfer) tallyEarlierSteps(transfer, passage);
-    input.fail({ kind: 'dead', blamed: this.#functions[stepIndex]?.name ?? '', reason: messageOf(thrown) });
+    input.fail({ kind: 'dead', blamed: this.#functions[stepIndex]?.name ?? '', ...blameOf(thrown) });
   }
 }
 

@@ -64,6 +64,20 @@ export function systemCodeOf(thrown: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
+/** Whether it, or its cause, is a lack of file descriptors. The call that met it has changed nothing. */
+export function isOutOfDescriptors(thrown: unknown): boolean {
+  const { code, cause } = recordOf(thrown);
+  return [code, cause?.code].some((either) => either === 'EMFILE' || either === 'ENFILE');
+}
+
+export const isDiskFull = (thrown: unknown): boolean => asRingstationError(thrown).code === 'DISK_FULL';
+
+/** Whether a failure to read may pass. Damage, and a file that is missing, do not. */
+export function mayPass(thrown: unknown): boolean {
+  const { code, cause } = asRingstationError(thrown);
+  return code === 'STORAGE_FAILED' && systemCodeOf(cause) !== 'ENOENT';
+}
+
 /** Names an error of the operating system; anything else that was not foreseen is a bug. */
 export function asRingstationError(thrown: unknown): RingstationError {
   if (isRingstationError(thrown)) return thrown;

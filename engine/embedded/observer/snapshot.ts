@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { Journal, NO_SHELF } from '../../log/journal.js';
 import { rereading } from '../../log/rereading.js';
+import { NO_RESERVE } from '../../log/reserve.js';
 import { segmentNamesIn, segmentPath } from '../../log/segment.js';
 import type { Volume } from '../../log/volume.js';
 import { startedAfresh } from '../../serving/hops/pipeline-record.js';
@@ -48,6 +49,9 @@ export class Snapshots {
       seats: new Map(),
       agenda: { add: ignore },
       reporter: new Reporter(ignore),
+      reserve: NO_RESERVE,
+      journalError: undefined,
+      isLiveSource: () => true,
       syncer: new Syncer(),
       compressor: new Compressor(),
       conditions: new Conditions(),

@@ -3,7 +3,7 @@ import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { firstIndexWhere } from '../../support/collections.js';
 import { produceTimedOut } from '../../support/common-errors.js';
-import { asRingstationError, RingstationError } from '../../support/errors.js';
+import { asRingstationError, isOutOfDescriptors, RingstationError } from '../../support/errors.js';
 import type { Arrival } from './arrival.js';
 import type { StationStore } from './station-store.js';
 import { storeRows } from './store-rows.js';
@@ -11,6 +11,7 @@ import { storeRows } from './store-rows.js';
 /** Stations that wait for each other's room may each go this far above a cap, or as far again as the cap. */
 const CYCLE_ROOM_MESSAGES = 10_000;
 const CYCLE_ROOM_BYTES = 16 * 1024 * 1024;
+const DESCRIPTOR_RETRY_MS = 50;
 
 /** Lets frames into a station as its caps and `whenFull` allow, and keeps those that must wait. */
 export class Admission {
@@ -100,9 +101,11 @@ export class Admission {
     try {
       return this.admit(arrival);
     } catch (thrown) {
-      const error = asRingstationError(thrown);
-      if (error.code === 'DISK_FULL') this.#station.warn('storage', error.message);
-      arrival.refuseRest(error);
+      if (isOutOfDescriptors(thrown) && !arrival.sender.ignoresCaps) {
+        this.#alarm.ringWithin(DESCRIPTOR_RETRY_MS);
+        return false;
+      }
+      arrival.refuseRest(asRingstationError(thrown));
     }
     return true;
   }

@@ -29,11 +29,14 @@ export class Committer {
     try {
       const sequence = log.append(frame, ringPosition);
       this.#dirty.add(log);
+      this.#station.clearFault('storage');
       this.#schedule();
       return sequence;
     } catch (error) {
       if (log.file?.failure) this.#fail(log.file.failure);
-      throw asRingstationError(error);
+      const failure = asRingstationError(error);
+      if (!this.failure) this.#station.reportFault('storage', failure.message);
+      throw failure;
     }
   }
 
@@ -104,8 +107,8 @@ export class Committer {
     try {
       for (const log of logs) log.reserveSequences();
     } catch (error) {
-      // With no room for a reservation, a sync protects these sequences just as well.
-      if (asRingstationError(error).code !== 'DISK_FULL') throw error;
+      // Where a reservation cannot be written, a sync protects these sequences just as well.
+      if (logs.some(({ file }) => file!.failure)) throw error;
       for (const log of logs) log.file!.sync();
     }
     return undefined;

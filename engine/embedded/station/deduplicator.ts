@@ -30,35 +30,29 @@ export class Deduplicator {
     return this.#window.newestTimeMs + this.#station.settings.idempotencyWindowMs;
   }
 
-  /** The wall-clock time until which the segment must be kept for its ids, whatever the retention. */
-  neededUntilMs({ summary }: Segment): number {
+  /** How much longer the segment must be kept for its ids, whatever the retention. */
+  neededForMs(log: Log, segment: Segment): number {
     const { storageType, idempotencyWindowMs } = this.#station.settings;
-    return storageType === 'disk' && summary.lastIdTimeMs > 0
-      ? summary.lastIdTimeMs + idempotencyWindowMs
-      : 0;
+    const { lastIdTimeMs } = segment.summary;
+    if (storageType !== 'disk' || lastIdTimeMs === 0) return 0;
+    return idempotencyWindowMs - log.segments.agesIn(segment)(lastIdTimeMs);
   }
 
   restoreFrom(log: Log, partition: number): void {
-    const steadyOffsetMs = steadyMs() - Date.now();
-    const sinceMs = Date.now() - this.#station.settings.idempotencyWindowMs;
-    for (const segment of log.segments.all.filter(
-      (candidate) => this.neededUntilMs(candidate) > Date.now(),
-    )) {
-      for (const frames of log.segments.extentsOf(segment)) {
-        for (const { ids, count, timeMs, sequence, delaysMs } of frames) {
-          if (!ids || timeMs <= sinceMs) continue;
-          for (let row = 0; row < count; row++) {
-            if (!ids.isSet(row)) continue;
-            const hash = this.#window.hashOf(ids, row);
-            this.#window.add(
-              ids,
-              row,
-              hash,
-              timeMs + steadyOffsetMs,
-              partition,
-              delaysMs ? 0 : sequence + row,
-            );
-          }
+    const { segments, timeline } = log;
+    const windowMs = this.#station.settings.idempotencyWindowMs;
+    const latestMs = segments.all.reduce((latest, { summary }) => Math.max(latest, summary.lastTimeMs), 0);
+    // A clock that is behind makes every id look new, but those long before the last one are not.
+    const isLongPast = (timeMs: number): boolean =>
+      timeline.isInFuture(timeMs) && timeMs <= latestMs - windowMs;
+    for (const segment of segments.all) {
+      if (this.neededForMs(log, segment) <= 0 || isLongPast(segment.summary.lastIdTimeMs)) continue;
+      const ageOf = segments.agesIn(segment);
+      const nowMs = steadyMs();
+      for (const frames of segments.extentsOf(segment)) {
+        for (const frame of frames) {
+          const ageMs = Math.max(0, ageOf(frame.timeMs));
+          if (ageMs < windowMs && !isLongPast(frame.timeMs)) this.#restore(frame, nowMs - ageMs, partition);
         }
       }
     }
@@ -125,5 +119,20 @@ export class Deduplicator {
       sifting.duplicateIn.push(0);
     }
     return sifting;
+  }
+
+  #restore({ ids, count, sequence, delaysMs, notes }: Frame, timeMs: number, partition: number): void {
+    const window = this.#window;
+    for (let row = 0; ids && row < count; row++) {
+      if (ids.isSet(row))
+        window.add(
+          ids,
+          row,
+          window.hashOf(ids, row),
+          timeMs,
+          partition,
+          delaysMs || notes ? 0 : sequence + row,
+        );
+    }
   }
 }

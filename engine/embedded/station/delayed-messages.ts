@@ -2,9 +2,9 @@ import { FrameBuilder } from '../../frame/frame-builder.js';
 import { Frame } from '../../frame/frame.js';
 import type { Log } from '../../log/log.js';
 import { Alarm } from '../../support/alarm.js';
-import { steadyMs } from '../../support/clock.js';
-import { messageOf } from '../../support/errors.js';
+import { mayPass, messageOf } from '../../support/errors.js';
 import { nextTurn, turnIsOver } from '../../support/turn.js';
+import { DelayClock } from './delay-clock.js';
 import { type Due, DueOrder, isAfter } from './due-order.js';
 import type { Partition } from './partition.js';
 import { Removals } from './removals.js';
@@ -32,10 +32,12 @@ export class DelayedMessages {
   readonly #dueTimes = new Map<number, [number, number]>();
   #order = new DueOrder();
   #released: Due;
-  #clockOffsetMs: number;
+  readonly #clock: DelayClock;
   #largestBytes = 1;
   #isCounted: boolean;
   #isBroken = false;
+  /** The order lacks messages that a scan could not read. */
+  #isScanUnfinished = false;
   readonly log: Log;
   count = 0;
   sizeBytes = 0;
@@ -52,7 +54,10 @@ export class DelayedMessages {
     this.#released = [partition.log, partition.inputs.log]
       .map((log): Due => log.stamps.get(STAMP_SOURCE) ?? { timeMs: 0, sequence: 0 })
       .reduce((a, b) => (isAfter(a.timeMs, a.sequence, b) ? a : b));
-    this.#clockOffsetMs = Math.max(this.log.lastTimeMs, this.#released.timeMs) - steadyMs();
+    const { timeline } = this.log;
+    const lastMs = Math.max(timeline.lastTimeMs, this.#released.timeMs);
+    this.#clock = new DelayClock(station.shelf, `clock/${partition.number}`, lastMs);
+    timeline.nowMs = () => Math.ceil(this.#clock.nowMs());
     this.#isCounted = this.log.end === 1;
   }
 
@@ -64,7 +69,9 @@ export class DelayedMessages {
   /** Whether every message due by `timeMs` has been copied into the partition. */
   hasReleased(timeMs: number): boolean {
     return (
-      !this.isScanning && (this.count === 0 || (!this.#order.needsRefill && this.#order.nextTimeMs > timeMs))
+      !this.isScanning &&
+      (this.#isBroken || !this.#isScanUnfinished) &&
+      (this.count === 0 || (!this.#order.needsRefill && this.#order.nextTimeMs > timeMs))
     );
   }
 
@@ -73,7 +80,6 @@ export class DelayedMessages {
   }
 
   append(bytes: Buffer): void {
-    this.log.lastTimeMs = Math.max(this.log.lastTimeMs, Math.ceil(this.#nowMs()));
     this.#station.committer.append(this.log, bytes);
     this.#takeIn(new Frame(bytes), true);
     this.#schedule();
@@ -85,18 +91,12 @@ export class DelayedMessages {
     this.#dueTimes.clear();
     this.count = this.sizeBytes = 0;
     this.#isCounted = true;
-    this.isScanning = this.#isBroken = false;
+    this.isScanning = this.#isBroken = this.#isScanUnfinished = false;
+    this.#station.clearFault('delayed');
   }
 
   end(): void {
     this.#alarm.cancel();
-  }
-
-  /** The wall clock, except that it goes on from where it was if that is set back. */
-  #nowMs(): number {
-    const nowMs = steadyMs();
-    this.#clockOffsetMs = Math.max(this.#clockOffsetMs, Date.now() - nowMs);
-    return nowMs + this.#clockOffsetMs;
   }
 
   #takeIn(frame: Frame, isUncounted: boolean): void {
@@ -118,14 +118,15 @@ export class DelayedMessages {
   }
 
   #schedule(): void {
+    if (this.count > 0) this.#clock.saveLead();
     if (!this.#isCounted || this.#order.needsRefill) this.#alarm.ringWithin(0);
     else if (this.count > 0)
-      this.#alarm.ringWithin(Math.min(this.#order.nextTimeMs - this.#nowMs(), LONGEST_SLEEP_MS));
+      this.#alarm.ringWithin(Math.min(this.#order.nextTimeMs - this.#clock.nowMs(), LONGEST_SLEEP_MS));
   }
 
   #advance(): void {
     if (this.isScanning || this.#isBroken || this.#station.endedBy) return;
-    if (!this.#isCounted || this.#order.needsRefill) void this.#scan();
+    if (!this.#isCounted || this.#isScanUnfinished || this.#order.needsRefill) void this.#scan();
     else if (this.#station.attempt('delayed', () => this.#releaseDue()) === undefined)
       this.#alarm.ringWithin(RETRY_MS);
     else this.#schedule();
@@ -135,6 +136,8 @@ export class DelayedMessages {
   async #scan(): Promise<void> {
     const order = (this.#order = new DueOrder());
     const isUncounted = !this.#isCounted;
+    if (isUncounted) this.count = this.sizeBytes = 0;
+    this.#isScanUnfinished = true;
     this.isScanning = true;
     try {
       for (const frame of this.#framesThatMayBeNext(isUncounted)) {
@@ -143,12 +146,15 @@ export class DelayedMessages {
         if (this.#order !== order || this.#station.endedBy) return;
       }
       this.#isCounted = true;
+      this.#isScanUnfinished = false;
+      this.#station.clearFault('delayed');
       this.#retireSegments();
       this.#schedule();
     } catch (error) {
       // Releasing past messages that cannot be read would stamp them as released.
-      this.#isBroken = true;
-      this.#station.warn('delayed', `Delayed messages are held back: ${messageOf(error)}`);
+      if (mayPass(error)) this.#alarm.ringWithin(RETRY_MS);
+      else this.#isBroken = true;
+      this.#station.reportFault('delayed', `Delayed messages are held back: ${messageOf(error)}`);
     }
     this.isScanning = false;
     this.#station.changed();
@@ -169,7 +175,7 @@ export class DelayedMessages {
   }
 
   #releaseDue(): number {
-    const nowMs = this.#nowMs();
+    const nowMs = this.#clock.nowMs();
     const maxRows = Math.min(RELEASE_ROWS, Math.ceil(RELEASE_BYTES / this.#largestBytes));
     const batch: Due[] = [];
     while (batch.length < maxRows && this.#order.nextTimeMs <= nowMs) batch.push(this.#order.pop());
@@ -191,11 +197,11 @@ export class DelayedMessages {
     for (const sequence of Float64Array.from(batch, (due) => due.sequence).toSorted()) {
       const frame = this.log.segments.frameAt(sequence);
       rows.set(sequence, inLogOrder.count);
-      inLogOrder.addContentOf(frame, sequence - frame.sequence);
+      inLogOrder.addMessageOf(frame, sequence - frame.sequence);
       sizeBytes += frame.frameBytesAt(sequence - frame.sequence);
     }
     const copies = new Frame(inLogOrder.finish());
-    for (const { sequence } of batch) builder.addContentOf(copies, rows.get(sequence)!);
+    for (const { sequence } of batch) builder.addMessageOf(copies, rows.get(sequence)!);
 
     const last = batch.at(-1)!;
     this.#station.committer.append(

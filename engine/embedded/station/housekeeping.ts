@@ -4,11 +4,11 @@ import type { Segment } from '../../log/segment.js';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { ignore } from '../../support/deferred.js';
-import { messageOf } from '../../support/errors.js';
+import { isOutOfDescriptors, messageOf } from '../../support/errors.js';
 import type { StationStore } from './station-store.js';
 
 const ROUND_MS = 1000;
-const RETRY_MS = 10_000;
+
 /** A log that has had no write for this long is sealed, so that it can be compressed or deleted. */
 const QUIET_MS = 30_000;
 const MIN_QUIET_SEAL_BYTES = 64 * 1024;
@@ -35,6 +35,19 @@ export class Housekeeping {
     this.#alarm.cancel();
   }
 
+  followClock(): void {
+    const station = this.#station;
+    if (!station.committer.failure)
+      station.attempt('clock', () => station.logs.forEach((log) => log.followClock()));
+  }
+
+  /** A failure here must not keep the deletions from running. */
+  seal(log: Log): void {
+    const station = this.#station;
+    if (!station.committer.failure)
+      station.attempt('storage', () => station.services.reserve.lendTo(() => log.seal()));
+  }
+
   /** Memory cannot wait for the next round. */
   reclaimMemory(): void {
     for (const log of this.#station.logs) {
@@ -52,7 +65,7 @@ export class Housekeeping {
 
   async compact(): Promise<void> {
     const { logs, services } = this.#station;
-    for (const log of logs) log.seal();
+    for (const log of logs) services.reserve.lendTo(() => log.seal());
     await this.reclaim();
     await services.compressor.hurrying(async () => {
       for (const log of logs)
@@ -63,8 +76,10 @@ export class Housekeeping {
   #round(): void {
     const station = this.#station;
     if (station.endedBy) return;
+    this.followClock();
     const dueInMs = station.attempt('housekeeping', () => {
-      station.deduplicator.expire();
+      const deduplicators = [station.deduplicator, station.letterDeduplicator];
+      for (const deduplicator of deduplicators) deduplicator.expire();
       station.letters.copyToDlsStation();
       this.#expire();
       station.retention.warnOfHeldMessages();
@@ -72,18 +87,18 @@ export class Housekeeping {
       this.#reclaimInBackground();
       void this.#compressInBackground();
       station.admission.retry();
-      const idsNeededUntilMs = station.logs.flatMap((log) =>
-        log.spentSegments().map((segment) => station.deduplicator.neededUntilMs(segment)),
+      const idsNeededForMs = station.logs.flatMap((log) =>
+        log.spentSegments().map((segment) => station.deduplicator.neededForMs(log, segment)),
       );
-      const wallTimesMs = [station.retention.nextExpiryMs, station.letters.nextExpiryMs, ...idsNeededUntilMs];
       return Math.min(
-        wallTimesMs.reduce((a, b) => Math.min(a, b)) - Date.now(),
-        station.deduplicator.emptyAtMs - steadyMs(),
+        Math.min(station.retention.nextExpiryMs, station.letters.nextExpiryMs) - Date.now(),
+        idsNeededForMs.reduce((a, b) => Math.min(a, b), Infinity),
+        ...deduplicators.map(({ emptyAtMs }) => emptyAtMs - steadyMs()),
         station.letters.isCopied ? Infinity : 0,
         sealInMs,
       );
     });
-    this.#alarm.ringWithin(Math.max(dueInMs ?? RETRY_MS, ROUND_MS));
+    this.#alarm.ringWithin(Math.max(dueInMs ?? 0, ROUND_MS));
   }
 
   #expire(): void {
@@ -108,8 +123,8 @@ export class Housekeeping {
     const isDue = isSpent
       ? isQuiet || active.frameBytes >= MIN_SPENT_SEAL_BYTES
       : isQuiet && active.frameBytes >= MIN_QUIET_SEAL_BYTES;
-    // A failure here, on a full disk say, must not keep the deletions from running.
-    if (isDue && !this.#station.committer.failure) this.#station.attempt('housekeeping', () => log.seal());
+    if (isDue) this.seal(log);
+    if (isDue && log.segments.all.at(-1)!.summary === active && active.end > active.base) return 0;
     if (isQuiet) log.rest();
     return isQuiet ? Infinity : QUIET_MS - quietForMs;
   }
@@ -141,7 +156,7 @@ export class Housekeeping {
     const spent = station.logs.flatMap((log) =>
       log
         .spentSegments()
-        .filter((segment) => station.deduplicator.neededUntilMs(segment) <= Date.now())
+        .filter((segment) => station.deduplicator.neededForMs(log, segment) <= 0)
         .map(({ summary }) => ({ log, base: summary.base })),
     );
     if (spent.length === 0) return;
@@ -153,8 +168,9 @@ export class Housekeeping {
         station.endedBy ? [] : log.segments.all.filter(({ summary }) => summary.base === base);
       for (const segment of current())
         if (this.#isWorthArchiving(log, segment)) await this.#archiveOf(log)?.add(segment);
-      log.reclaim(current());
+      station.services.reserve.lendTo(() => log.reclaim(current()));
     }
+    station.services.reserve.fill();
     station.changed();
   }
 
@@ -185,7 +201,10 @@ export class Housekeeping {
         if (!this.#isWorthCompressing(log, segment)) continue;
         await this.#compress(log, segment).then(
           () => this.soon(),
-          (error: unknown) => this.#warn('Could not compress a segment', error),
+          (error: unknown) => {
+            this.#warn('Could not compress a segment', error);
+            if (isOutOfDescriptors(error)) this.soon();
+          },
         );
       }
     }

@@ -14,7 +14,6 @@ export class Retention {
   readonly #station: StationStore;
   /** The time of each log's first message, kept because finding it reads the log. */
   readonly #oldest = new Map<Log, Pick<Mark, 'sequence' | 'timeMs'>>();
-
   #quietUntilMs = 0;
 
   constructor(station: StationStore) {
@@ -130,8 +129,9 @@ export class Retention {
   #oldestTimeMs(log: Log): number {
     if (log.start >= log.confirmedEnd) return Infinity;
     const known = this.#oldest.get(log);
-    return known?.sequence === log.start
-      ? known.timeMs
-      : log.segments.segmentFrom(log.start)!.summary.firstTimeMs;
+    const nowMs = Date.now();
+    if (known?.sequence === log.start && known.timeMs <= nowMs) return known.timeMs;
+    const segment = log.segments.segmentFrom(log.start)!;
+    return nowMs - log.segments.agesIn(segment)(segment.summary.firstTimeMs);
   }
 }

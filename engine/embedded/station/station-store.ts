@@ -39,6 +39,8 @@ const SEGMENT_BYTES = { usual: 32 * KIB * KIB, small: 4 * KIB * KIB };
 export class StationStore implements StationIdentity, ServedStation {
   readonly #reaction = this.#react.bind(this);
   readonly #volume: Volume;
+  /** What has failed and not succeeded since, by the kind of work. */
+  readonly #faults = new Map<string, string>();
   readonly handle: number;
   readonly id: string;
   readonly name: string;
@@ -52,6 +54,8 @@ export class StationStore implements StationIdentity, ServedStation {
 
   readonly committer = new Committer(this);
   readonly deduplicator = new Deduplicator(this);
+  /** For the ids of messages that fail the schema, which must not keep out a corrected message. */
+  readonly letterDeduplicator = new Deduplicator(this);
   readonly retention = new Retention(this);
   readonly admission = new Admission(this);
   readonly intake: Intake = new Intake(this);
@@ -96,6 +100,13 @@ export class StationStore implements StationIdentity, ServedStation {
     for (const { log, inputs, delayed, number } of this.partitions) {
       for (const own of [log, inputs.log, delayed.log]) this.deduplicator.restoreFrom(own, number);
     }
+    this.letterDeduplicator.restoreFrom(this.letters.log, 1);
+  }
+
+  /** What keeps it from storing or moving messages at the moment. */
+  get error(): string | undefined {
+    const journalError = this.settings.storageType === 'disk' ? this.services.journalError : undefined;
+    return this.committer.failure?.message ?? this.#faults.values().next().value ?? journalError;
   }
 
   /** Everything sent to it has been stored or refused. */
@@ -109,6 +120,7 @@ export class StationStore implements StationIdentity, ServedStation {
   }
 
   start(): void {
+    this.housekeeping.followClock();
     for (const { delayed } of this.partitions) void delayed.start();
     this.letters.copyToDlsStation();
     if (this.logs.some((log) => log.end > 1)) this.housekeeping.soon();
@@ -134,7 +146,7 @@ export class StationStore implements StationIdentity, ServedStation {
     if (this.endedBy) throw this.endedBy;
     this.enforceLimits();
     for (const partition of this.partitions) partition.purge();
-    for (const log of this.logs) this.attempt('housekeeping', () => log.seal());
+    for (const log of this.logs) this.housekeeping.seal(log);
     await this.housekeeping.reclaim();
     await this.shelf.save();
   }
@@ -161,6 +173,7 @@ export class StationStore implements StationIdentity, ServedStation {
         ? SEGMENT_BYTES[size]
         : 2 ** Math.floor(Math.log2(Math.min(Math.max(memoryBytes, 128 * KIB), SEGMENT_BYTES.small))),
       warn: (message) => this.warn(`recovery ${name}`, message),
+      isLiveSource: (source) => this.services.isLiveSource(source),
     });
     this.logs.push(log);
     return log;
@@ -189,11 +202,23 @@ export class StationStore implements StationIdentity, ServedStation {
   /** Runs work that nobody is waiting for. A failure is reported, and gives undefined. */
   attempt<Result>(event: string, work: () => Result): Result | undefined {
     try {
-      return work();
+      const result = work();
+      this.clearFault(event);
+      return result;
     } catch (error) {
-      this.warn(event, messageOf(error));
+      this.reportFault(event, messageOf(error));
       return undefined;
     }
+  }
+
+  /** Logs it, and shows it in the stats until it is cleared. */
+  reportFault(event: string, message: string): void {
+    this.#faults.set(event, message);
+    this.warn(event, message);
+  }
+
+  clearFault(event: string): void {
+    if (this.#faults.size > 0) this.#faults.delete(event);
   }
 
   warn(event: string, message: string): void {

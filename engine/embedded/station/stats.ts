@@ -37,6 +37,7 @@ export function statsOf(station: StationStore): StationStats {
     deadLetters: station.letters.count,
     partitions,
     ...station.pipeline.stats(),
+    ...(station.error && { error: station.error }),
     groups: groups
       .filter(({ hop }) => !hop)
       .map((group) => group.stats())

@@ -18,13 +18,14 @@ export function storeRows(station: StationStore, arrival: Arrival, toRow: number
   const sequence = arrival.isDelayed || arrival.isLetter ? 0 : log.end;
   const append = (frame: Buffer, ringPosition?: number): unknown =>
     arrival.isDelayed ? partition.delayed.append(frame) : station.committer.append(log, frame, ringPosition);
+  const deduplicator = arrival.isLetter ? station.letterDeduplicator : station.deduplicator;
   const isWhole = fromRow === 0 && toRow === arrival.count;
   const sifting =
     isWhole && !arrival.hasIds
       ? undefined
-      : station.deduplicator.sift(arrival.frame, fromRow, toRow, partition.number, sequence);
+      : deduplicator.sift(arrival.frame, fromRow, toRow, partition.number, sequence);
   const endRow = sifting ? fromRow + sifting.sequences.length : toRow;
-  if (endRow === fromRow) return arrival.refuseUpTo(fromRow + 1, station.deduplicator.fullError);
+  if (endRow === fromRow) return arrival.refuseUpTo(fromRow + 1, deduplicator.fullError);
   const newCount = sifting?.newRows.length ?? arrival.count;
 
   try {
@@ -48,7 +49,7 @@ export function storeRows(station: StationStore, arrival: Arrival, toRow: number
   arrival.nextRow = endRow;
   const duplicates = newCount < endRow - fromRow ? sifting : undefined;
   station.committer.afterCommit((error) => {
-    if (!error && arrival.isLetter) station.letters.noteSchemaFailures(arrival.count);
+    if (!error && arrival.isLetter && newCount > 0) station.letters.noteSchemaFailures(newCount);
     if (error) sender.refused(ticket, fromRow, endRow, error);
     else if (duplicates) sender.sifted(ticket, fromRow, duplicates.sequences, duplicates.duplicateIn);
     else sender.stored(ticket, fromRow, endRow, sequence);

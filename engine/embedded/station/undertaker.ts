@@ -1,9 +1,12 @@
 import type { LetterNote } from '../../backend/records.js';
 import { FrameBuilder } from '../../frame/frame-builder.js';
+import type { Frame } from '../../frame/frame.js';
 import { noteAt } from '../../frame/letter-note.js';
 import type { Log } from '../../log/log.js';
 import type { BurialNote, Buried } from '../../serving/dispatch/dispatched-group.js';
 import { Alarm } from '../../support/alarm.js';
+import { mayPass } from '../../support/errors.js';
+import { messageOf } from '../../support/thrown.js';
 import type { StationStore } from './station-store.js';
 
 export interface Burial {
@@ -49,6 +52,17 @@ export class Undertaker {
     this.#alarm.cancel();
   }
 
+  /** A message that has been damaged since its delivery must not hold up the others. It stays unsettled. */
+  #read(log: Log, sequence: number): Frame | undefined {
+    try {
+      return log.segments.frameAt(sequence);
+    } catch (error) {
+      if (mayPass(error)) throw error;
+      this.#station.warn('deadLetters', messageOf(error));
+      return undefined;
+    }
+  }
+
   /** Returns how many burials, from `first` on, it has dealt with. */
   #storeFrame(waiting: Burial[], first: number): number {
     const { committer, letters, settings } = this.#station;
@@ -57,16 +71,19 @@ export class Undertaker {
     while (first + rows.length < waiting.length && !builder.isFull) {
       const { log, sequence, note } = waiting[first + rows.length]!;
       const isKept = (note.kind !== 'poison' || settings.sendPoisonMsgToDls) && log.stores(sequence);
-      // A message that has been damaged since its delivery must not hold up the others. It stays unsettled.
-      const frame = isKept
-        ? this.#station.attempt('deadLetters', () => log.segments.frameAt(sequence))
-        : undefined;
+      const frame = isKept ? this.#read(log, sequence) : undefined;
       rows.push(frame ? builder.count : isKept ? UNREADABLE : undefined);
       if (!frame) continue;
       const row = sequence - frame.sequence;
       const origin = frame.notes
         ? { ...noteAt(frame, row), resentFrom: sequence }
-        : { partition: note.partition, sequence, sentAtMs: frame.timeMs, resentFrom: 0 };
+        : {
+            partition: note.partition,
+            sequence,
+            sentAtMs: frame.timeMs,
+            resentFrom: 0,
+            msgId: frame.msgIdAt(row),
+          };
 
       const whole: LetterNote = { ...origin, ...note, partition: origin.partition };
       builder.addContentOf(frame, row).note(JSON.stringify(whole));

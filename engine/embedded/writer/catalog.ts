@@ -2,17 +2,19 @@ import { join } from 'node:path';
 import { refuseLetterLoop, refuseReplicas } from '../../backend/refusals.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { Journal, NO_SHELF } from '../../log/journal.js';
+import type { Log } from '../../log/log.js';
 import { NO_PIPELINE, type PipelineRecord, startedAfresh } from '../../serving/hops/pipeline-record.js';
 import type { WriterOptions } from '../../serving/protocol.js';
 import { SchemaRegistry } from '../../serving/schema-registry.js';
 import { newStationId, type StationRecord } from '../../serving/station-record.js';
 import { stationDestroyed, tooManyStations } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
-import { asRingstationError, RingstationError } from '../../support/errors.js';
+import { asRingstationError, isOutOfDescriptors, RingstationError } from '../../support/errors.js';
 import { nameFrom } from '../../support/names.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
 import { schemasIn } from './schema-file.js';
+import { rewindStamps, sourceLogOf, stationIdOf } from './stamp-sources.js';
 import { findStationRecord, writeStationFile } from './station-file.js';
 
 /** No station name starts with a dot. */
@@ -27,6 +29,7 @@ export class Catalog {
   readonly #directory: string;
   readonly #byName = new Map<string, StationStore>();
   readonly #byHandle = new Map<number, StationStore>();
+  readonly #byId = new Map<string, StationStore>();
   readonly #unopenable = new Map<string, RingstationError>();
   #lastHandle = 0;
 
@@ -38,7 +41,9 @@ export class Catalog {
     const warn = (message: string): void => services.reporter.warn({ event: 'journal' }, message);
     this.schemas = dataDir === undefined ? new SchemaRegistry() : schemasIn(services.disk, dataDir);
     this.journal =
-      dataDir === undefined ? undefined : new Journal(services.disk, join(dataDir, 'journal'), warn);
+      dataDir === undefined
+        ? undefined
+        : new Journal(services.disk, join(dataDir, 'journal'), warn, services.reserve);
   }
 
   get stations(): StationStore[] {
@@ -66,6 +71,8 @@ export class Catalog {
         if (record) this.#open(name, record);
         else disk.remove(directory);
       } catch (thrown) {
+        // That says nothing about the station, and the caller can connect again.
+        if (isOutOfDescriptors(thrown)) throw thrown;
         const error = asRingstationError(thrown);
         this.#unopenable.set(name, error);
         reporter.warn(
@@ -74,6 +81,7 @@ export class Catalog {
         );
       }
     }
+    for (const station of this.stations) rewindStamps(station, (source) => this.#sourceLog(source)?.end);
     this.#clearUnusedShelves();
     const saved = this.journal.open();
     await (this.stations.some((station) => station.mustSaveFirst) ? saved : saved.catch(ignore));
@@ -88,6 +96,13 @@ export class Catalog {
 
   withHandle(handle: number): StationStore | undefined {
     return this.#byHandle.get(handle);
+  }
+
+  /** A station that cannot be opened may be any source's. */
+  isLiveSource(source: string): boolean {
+    const id = stationIdOf(source);
+    if (id === undefined) return true;
+    return this.#byId.has(id) ? this.#sourceLog(source) !== undefined : this.#unopenable.size > 0;
   }
 
   findOrCreate(name: string, wanted: StationSettings): StationStore {
@@ -127,6 +142,7 @@ export class Catalog {
     this.#remove(station.name, () => {
       this.#byName.delete(station.name);
       this.#byHandle.delete(station.handle);
+      this.#byId.delete(station.id);
       station.end(stationDestroyed(station.name));
       for (const group of station.groups.all) group.discard();
     });
@@ -139,12 +155,17 @@ export class Catalog {
     return true;
   }
 
+  #sourceLog(source: string): Log | undefined {
+    const station = this.#byId.get(stationIdOf(source) ?? '');
+    return station && sourceLogOf(station, source);
+  }
+
   /** One rename takes the whole station away. If that fails, nothing is forgotten. */
   #remove(name: string, forget: () => void): void {
     if (!this.journal) return forget();
-    const { disk } = this.#services;
+    const { disk, reserve } = this.#services;
     const aside = join(this.#directory, DESTROYED_PREFIX + newStationId());
-    disk.rename(join(this.#directory, name), aside);
+    reserve.lendTo(() => disk.rename(join(this.#directory, name), aside));
     forget();
     disk.syncDirectory(this.#directory);
     disk.remove(aside);
@@ -156,8 +177,12 @@ export class Catalog {
     refuseLetterLoop(name, record.settings, (other) => this.#byName.get(other)?.settings);
     if (!this.journal) return;
     const directory = join(this.#directory, name);
-    this.#services.disk.makeDirectory(directory);
-    writeStationFile(this.#services.disk, directory, record);
+    const { disk, reserve } = this.#services;
+    const write = (): void => writeStationFile(disk, directory, record);
+    disk.makeDirectory(directory);
+    // A shorter retention, or a detached sink, may be what empties a full disk.
+    if (this.#byName.has(name)) reserve.lendTo(write);
+    else write();
   }
 
   #open(name: string, { id, settings, pipeline }: StationRecord): StationStore {
@@ -180,6 +205,7 @@ export class Catalog {
     this.publishSchema(station);
     this.#byName.set(name, station);
     this.#byHandle.set(station.handle, station);
+    this.#byId.set(station.id, station);
     return station;
   }
 

@@ -1,6 +1,8 @@
+import { join } from 'node:path';
 import type { StationSettings } from '../../backend/settings.js';
-import { lockDirectory } from '../../log/directory-lock.js';
+import { DirectoryLock } from '../../log/directory-lock.js';
 import { DiskVolume, type FileSystem } from '../../log/disk-volume.js';
+import { NO_RESERVE, Reserve } from '../../log/reserve.js';
 import { Authority } from '../../serving/authority.js';
 import type { Connection } from '../../serving/connection.js';
 import type { PipelineRecord } from '../../serving/hops/pipeline-record.js';
@@ -22,10 +24,11 @@ export class Writer extends Authority<StationStore> implements Services {
   readonly syncer = new Syncer();
   readonly compressor = new Compressor();
   readonly fullStations = new Set<StationStore>();
+  reserve = NO_RESERVE;
   catalog!: Catalog;
   protected readonly opened: Promise<void>;
   readonly #stationDefaults: StationSettings;
-  #unlock: (() => void) | undefined;
+  #lock: DirectoryLock | undefined;
   #hasStoppedStations = false;
 
   constructor({ port, ...options }: WriterData, fs?: FileSystem) {
@@ -48,6 +51,14 @@ export class Writer extends Authority<StationStore> implements Services {
 
   get schemas(): SchemaRegistry {
     return this.catalog.schemas;
+  }
+
+  get journalError(): string | undefined {
+    return this.catalog.journal?.error;
+  }
+
+  isLiveSource(source: string): boolean {
+    return this.catalog.isLiveSource(source);
   }
 
   stationWithHandle(handle: number): StationStore | undefined {
@@ -92,7 +103,8 @@ export class Writer extends Authority<StationStore> implements Services {
     const { stations, journal } = this.catalog;
     for (const station of stations) station.end(brokerClosed());
     for (const station of stations) {
-      for (const log of station.logs) station.attempt('storage', () => station.committer.close(log));
+      for (const log of station.logs)
+        station.attempt('storage', () => this.reserve.lendTo(() => station.committer.close(log)));
     }
     await journal?.close();
   }
@@ -100,13 +112,15 @@ export class Writer extends Authority<StationStore> implements Services {
   protected async release(): Promise<void> {
     await this.compressor.stop();
     await this.disk.closeAll();
-    this.#unlock?.();
+    this.#lock?.release();
   }
 
   async #open(options: WriterOptions): Promise<void> {
     if (options.dataDir !== undefined) {
       this.disk.makeDirectory(options.dataDir);
-      this.#unlock = lockDirectory(options.dataDir);
+      this.#lock = new DirectoryLock(options.dataDir);
+      this.disk.guard = this.#lock.check;
+      this.reserve = new Reserve(this.disk, join(options.dataDir, 'reserve'));
     }
     this.catalog = new Catalog(options, this);
     await this.catalog.recover();
