@@ -1,4 +1,5 @@
 import { Broker } from './api/broker.js';
+import type { Logger } from './api/logger.js';
 import { type ConnectOptions, connectSettings, type ConnectSettings } from './api/options/connect-options.js';
 import type { Tidy } from './api/publishers.js';
 import type { Backend } from './backend/backend.js';
@@ -6,6 +7,7 @@ import type { RelayOptions } from './jetstream/relay.js';
 import type { Warn } from './serving/client/link.js';
 import type { WriterOptions } from './serving/protocol.js';
 import { joinAuthority, startAuthority } from './serving/start.js';
+import { timers } from './support/timers.js';
 
 /** Opens a broker. It keeps the process alive only while it has work, or a running consumer. */
 export function connect(options?: ConnectOptions): Promise<Broker> {
@@ -20,12 +22,13 @@ export async function openBroker(options: unknown, tidy: Tidy | undefined): Prom
       logger.warn(fields, message);
     } catch (error) {
       // Thrown from here, it would cut short the delivery of other news from the writer.
-      process.nextTick(() => {
+      timers.nextTick(() => {
         throw error;
       });
     }
   };
-  return new Broker(await openBackend(settings, warn), settings, tidy);
+  const safeLogger: Logger = { warn: (fields, message) => warn(message, fields) };
+  return new Broker(await openBackend(settings, warn), { ...settings, logger: safeLogger }, tidy);
 }
 
 async function openBackend(

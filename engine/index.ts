@@ -5,7 +5,7 @@ export { testMessage } from './api/test-message.js';
 export { RingstationError } from './support/errors.js';
 
 export type { Broker, BrokerStats } from './api/broker.js';
-export type { Consumer } from './api/consumer.js';
+export type { Consumer, ConsumerError } from './api/consumer.js';
 export type { MessageOptions, ProduceOptions } from './api/draft.js';
 export type { BatchHandler, Handler, HandlerContext } from './api/handler.js';
 export type { MessageHeaders } from './api/headers.js';

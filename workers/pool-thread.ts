@@ -1,6 +1,5 @@
 import { workerData } from 'node:worker_threads';
 import { Publishers } from '../engine/api/publishers.js';
-import { Solitude } from '../engine/delivery/solitude.js';
 import { type HopJob, type HopServices, loadHopWork } from '../engine/pipeline/hop-work.js';
 import { Codecs } from '../engine/pipeline/schemas/codecs.js';
 import { drain } from '../engine/pool/drain.js';
@@ -15,6 +14,9 @@ const { preloads, outputCounts } = workerData as ThreadData;
 adoptPreloads(preloads);
 forwardOutput(outputCounts);
 
+/** What a job has set going outlives it, and also the task that it came with. */
+let userJobCount = 0;
+
 export default async function run(task: DrainTask): Promise<void> {
   const backend = await joinAuthority(task.backend, ignore);
   const codecs = new Codecs(backend);
@@ -28,15 +30,16 @@ export default async function run(task: DrainTask): Promise<void> {
   const services: HandlerServices & HopServices = {
     backend,
     codecs,
-    solitude: new Solitude(task.hasHandled),
+    hasHandled: task.hasHandled,
     decoder: (deserialize) => codecs.decoder(deserialize),
     producerFor: (origin) => publishers.forHandlersOf(origin),
     openStation: (name) => publishers.openStation(name),
   };
-  await drain(task, (job, events) =>
-    job.kind === 'hop'
+  await drain(task, (job, events) => {
+    if (job.runsUserCode && ++userJobCount > 1) backend.reportSharedThread();
+    return job.kind === 'hop'
       ? loadHopWork(job as HopJob, services, events)
-      : HandlerWork.load(job as HandlerJob, services, events),
-  );
+      : HandlerWork.load(job as HandlerJob, services, events);
+  });
   await backend.close(0);
 }

@@ -75,7 +75,7 @@ export class Broker {
       codecs,
       publishers: this.#publishers,
       tidy,
-      warn: (message) => logger.warn({ event: 'consumer' }, message),
+      reporter: this.#reporter,
     });
   }
 
@@ -124,10 +124,9 @@ export class Broker {
       serialize,
       onInvalid = 'reject',
     } = is.checkOptions('producer()', this.#tidied(options), PRODUCER_RULES);
-    const publisher = await this.#publishers.open(
-      is.required('producer()', 'stationName', stationName),
-      onInvalid,
-    );
+    const names = is.required('producer()', 'stationName', stationName);
+    const publisher = await this.#publishers.open(names, onInvalid);
+    await this.#hops.standByFor(names);
     return new Producer(publisher, serialize as Serialize<Value> | undefined, this.#tidy);
   }
 
@@ -183,7 +182,7 @@ export class Broker {
 
   /** Runs the module on every message produced from now on, after the functions attached before it. */
   attachFunction(options: FunctionOptions): Promise<void> {
-    return this.#setup.attachFunction(this.#tidied(options));
+    return this.#setup.attachFunction(this.#tidied(options)).then(() => this.#hops.standBy());
   }
 
   detachFunction(options: StepOptions): Promise<void> {
@@ -192,7 +191,7 @@ export class Broker {
 
   /** Copies each message to `toStation`, or to the stations that its header names. */
   attachSink(options: SinkOptions): Promise<void> {
-    return this.#setup.attachSink(this.#tidied(options));
+    return this.#setup.attachSink(this.#tidied(options)).then(() => this.#hops.standBy());
   }
 
   detachSink(options: StepOptions): Promise<void> {
@@ -219,7 +218,7 @@ export class Broker {
     return { ...this.#backend.share(), defaults: this.#settings.defaults };
   }
 
-  /** Stops deliveries, waits up to `timeoutMs` for running handlers, and stores every accepted message and ack. */
+  /** Stops deliveries, waits up to `timeoutMs` for running handlers, functions and sinks, and stores every accepted message and ack. */
   async close(options?: { timeoutMs?: number }): Promise<void> {
     const { timeoutMs = DEFAULT_CLOSE_TIMEOUT_MS } = is.checkOptions('close()', options, {
       timeoutMs: is.wait,
@@ -234,14 +233,17 @@ export class Broker {
 
   async #close(timeoutMs: number): Promise<void> {
     const deadlineMs = steadyMs() + timeoutMs;
+    const leftMs = (): number => Math.max(0, deadlineMs - steadyMs());
     try {
       this.#backend.prepareToClose();
-      await Promise.all([this.#consumers.close(timeoutMs), this.#hops.close(timeoutMs)]);
-      await this.#pool.vacate();
+      await this.#consumers.close(timeoutMs);
       await this.#publishers.opened();
-      await this.#backend.close(Math.max(0, deadlineMs - steadyMs()));
+      await this.#backend.finishWork(leftMs());
+      await this.#hops.close(leftMs());
+      await this.#pool.vacate(leftMs());
+      await this.#backend.close(leftMs());
     } finally {
-      await this.#pool.destroy();
+      await this.#pool.destroy(leftMs());
       this.#reporter.flush();
     }
     await this.#publishers.reportFailures();

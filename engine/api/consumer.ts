@@ -6,11 +6,14 @@ import type { FeedSource } from '../delivery/feed.js';
 import type { Message } from '../delivery/message.js';
 import { PullReceiver } from '../delivery/pull-receiver.js';
 import { type PushOptions, PushReceiver } from '../delivery/push-receiver.js';
-import type { Reception, ReceptionEvents } from '../delivery/reception.js';
+import type { MessageName, Reception, ReceptionEvents } from '../delivery/reception.js';
 import type { Pool } from '../pool/pool.js';
 import type { HandlerJob } from '../pool/protocol.js';
 import { ignore } from '../support/deferred.js';
 import { asRingstationError, handlerError, RingstationError } from '../support/errors.js';
+import type { Reporter } from '../support/reporter.js';
+import { traceOf } from '../support/thrown.js';
+import { timers } from '../support/timers.js';
 import type { BatchHandler, Handler } from './handler.js';
 import { batchSizeRule, type ConsumerSettings } from './options/consumer-options.js';
 import { MODULE_RULES, type ModuleOptions, moduleReference } from './options/module-options.js';
@@ -19,10 +22,13 @@ import * as is from './options/rules.js';
 import type { Tidy } from './publishers.js';
 import { Receiving, type Way } from './receiving.js';
 
+/** Where a handler has failed, it names the message. For several at once it names the first, and `batch` has all. */
+export type ConsumerError = RingstationError & Partial<MessageName> & { batch?: MessageName[] };
+
 export interface ConsumerEvents<Value> {
   // oxlint-disable-next-line typescript/no-explicit-any -- whatever was given to setContext
   message: [message: Message<Value>, context: any];
-  error: [error: RingstationError];
+  error: [error: ConsumerError];
   deadLetter: [letter: DeadLetter];
   newListener: [event: string | symbol];
   removeListener: [event: string | symbol];
@@ -41,7 +47,7 @@ export interface ConsumerScope {
   pool: Pool;
   produce: Produce;
   tidy: Tidy | undefined;
-  warn(message: string): void;
+  reporter: Reporter;
   /** The consumer has ended, and none of its handlers is running. */
   forget(): void;
 }
@@ -54,7 +60,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
   /** @internal */
   readonly receiving: Receiving;
   readonly #scope: ConsumerScope;
-  readonly #wantsErrors = new Int32Array(new SharedArrayBuffer(4));
+
   #context: unknown = {};
 
   /** @internal */
@@ -185,7 +191,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
 
   /** @internal Listeners run outside the broker's own calls, so that one which throws breaks nothing. */
   announce(letter: DeadLetter): void {
-    process.nextTick(() => this.emit('deadLetter', letter));
+    timers.nextTick(() => this.emit('deadLetter', letter));
   }
 
   async #consume(way: Way, handler: unknown, batchSize: number | undefined): Promise<void> {
@@ -209,13 +215,13 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
       const job: HandlerJob = {
         ...reference,
         kind: 'handler',
+        runsUserCode: true,
         label: reference.url,
         stationName: station.name,
         consumerId,
         batchSize,
         prefetches,
         needsDeserialize: this.#scope.hasDeserialize,
-        wantsErrors: this.#wantsErrors,
       };
       return pool.run(job, settings.parallelism, events, this.receiving.quiet);
     };
@@ -232,7 +238,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
       else void (isRunning || way === "on('message')" ? this.#fail(error) : this.receiving.stop(error));
     };
     const reception = this.receiving.begin(way, () =>
-      create({ failed: (thrown) => this.#emitError(thrown), ended: fail }),
+      create({ failed: (thrown, names) => this.#reportFailure(thrown, names), ended: fail }),
     );
     reception.ready.then(() => (isRunning = true), fail);
     return reception;
@@ -266,7 +272,6 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
         this.#begin("on('message')", (events) => this.#push(options, events));
     };
     emitter.on('newListener', (event) => {
-      if (event === 'error') Atomics.store(this.#wantsErrors, 0, 1);
       if (event === 'message') listen();
     });
     emitter.on('removeListener', () => {
@@ -275,15 +280,33 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
     });
   }
 
-  #emitError(thrown: unknown): void {
-    if (Atomics.load(this.#wantsErrors, 0) === 0) return;
-    process.nextTick(() => this.listenerCount('error') > 0 && this.emit('error', handlerError(thrown)));
+  #emitError(error: ConsumerError): void {
+    timers.nextTick(() => this.listenerCount('error') > 0 && this.emit('error', error));
+  }
+
+  #reportFailure(thrown: unknown, names: MessageName[] = []): void {
+    const [first] = names;
+    if (this.listenerCount('error') > 0)
+      return this.#emitError(
+        Object.assign(handlerError(thrown), first, names.length > 1 && { batch: names }),
+      );
+    const { reporter, source } = this.#scope;
+    const station = source.station.name;
+    const place = first ? ` on message ${first.sequence} of partition ${first.partition}` : '';
+    reporter.count(
+      { event: 'handlerFailed', station, group: this.group },
+      1,
+      (count) =>
+        `Station "${station}", consumer "${this.name}" failed${count > 1 ? ` ${count} times, last` : ''}${place}: ${traceOf(thrown)}`,
+    );
   }
 
   #fail(reason: RingstationError): Promise<void> {
     if (this.receiving.way && this.receiving.way !== 'fetch()') {
-      this.#scope.warn(
-        `The consumer "${this.name}" of station "${this.#scope.source.station.name}" has stopped: ${reason.message}`,
+      const station = this.#scope.source.station.name;
+      this.#scope.reporter.warn(
+        { event: 'consumer', station, consumer: this.name },
+        `The consumer "${this.name}" of station "${station}" has stopped: ${reason.message}`,
       );
       this.#emitError(reason);
     }

@@ -7,6 +7,8 @@ import type { Codecs } from '../pipeline/schemas/codecs.js';
 import type { Pool } from '../pool/pool.js';
 import { within } from '../support/alarm.js';
 import { brokerClosed } from '../support/common-errors.js';
+import type { RingstationError } from '../support/errors.js';
+import type { Reporter } from '../support/reporter.js';
 import { Consumer } from './consumer.js';
 import { checkKey } from './draft.js';
 import type { Defaults } from './options/connect-options.js';
@@ -23,7 +25,7 @@ export interface ConsumingScope {
   codecs: Codecs;
   publishers: Publishers;
   tidy: Tidy | undefined;
-  warn(message: string): void;
+  reporter: Reporter;
 }
 
 type CheckedOptions = is.Checked<typeof CONSUMER_RULES>;
@@ -81,16 +83,21 @@ export class Consumers {
       pullIntervalMs,
     };
     let consumer: Consumer<unknown> | undefined;
+    let endedBy: RingstationError | undefined;
     const group = await station.join(
       policy,
       settings.start ?? (policy.atMostOnce ? { last: 0 } : { sequence: 1 }),
       {
         deadLetter: (letter) => consumer?.announce(letter),
-        ended: (reason) => consumer?.end(reason),
+        ended: (reason) => (consumer ? consumer.end(reason) : void (endedBy = reason)),
       },
     );
     if (this.#isClosing || backend.endedBy) throw backend.endedBy ?? brokerClosed();
 
+    if (endedBy) {
+      group.leave();
+      throw endedBy;
+    }
     consumer = new Consumer({
       name,
       groupName: policy.group,
@@ -105,9 +112,9 @@ export class Consumers {
       hasDeserialize: deserialize !== undefined,
       group,
       pool,
-      produce: publishers.forHandlersOf(station.name),
+      produce: publishers.forHandlersOf(station),
       tidy,
-      warn: (message) => this.#scope.warn(message),
+      reporter: this.#scope.reporter,
       forget: () => {
         // During a close, the consumer is still needed for taking back the messages that it has given out.
         if (!this.#isClosing) this.#live.delete(consumer!);

@@ -19,7 +19,7 @@ export interface FailureBoard {
 }
 
 export interface PublisherOptions {
-  origin: string | undefined;
+  origin: number;
   onInvalid: OnInvalid;
   codecs: Codecs;
   board: FailureBoard;

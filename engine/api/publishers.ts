@@ -37,7 +37,7 @@ export class Publishers implements FailureBoard {
   readonly #scope: PublishingScope;
   readonly #shortcuts = this.#newShortcuts();
   /** By the station whose messages they handle. */
-  readonly #shortcutsOfHandlers = new Map<string, Shortcuts>();
+  readonly #shortcutsOfHandlers = new Map<number, { origin: StationBackend; shortcuts: Shortcuts }>();
   readonly #failed = new Set<Publisher>();
 
   constructor(scope: PublishingScope) {
@@ -49,7 +49,7 @@ export class Publishers implements FailureBoard {
     return this.#scope.backend.openStation(name, settingsFor(name, this.#scope.stationDefaults, settings));
   }
 
-  async open(names: string[], onInvalid: OnInvalid, origin?: string): Promise<Publisher> {
+  async open(names: string[], onInvalid: OnInvalid, origin = 0): Promise<Publisher> {
     const stations = await Promise.all(names.map((name) => this.openStation(name)));
     return new Publisher(stations, { origin, onInvalid, codecs: this.#scope.codecs, board: this });
   }
@@ -64,9 +64,11 @@ export class Publishers implements FailureBoard {
     }
   }
 
-  forHandlersOf(origin: string): Produce {
-    const shortcuts = this.#shortcutsOfHandlers.get(origin) ?? this.#newShortcuts(origin);
-    this.#shortcutsOfHandlers.set(origin, shortcuts);
+  forHandlersOf(origin: StationBackend): Produce {
+    const known = this.#shortcutsOfHandlers;
+    for (const [id, entry] of known) if (entry.origin.endedBy) known.delete(id);
+    const shortcuts = known.get(origin.id)?.shortcuts ?? this.#newShortcuts(origin.id);
+    known.set(origin.id, { origin, shortcuts });
     return (given, outputs) => {
       try {
         const options = this.#checked(given as ShortcutProduceOptions);
@@ -87,7 +89,8 @@ export class Publishers implements FailureBoard {
 
   /** Resolves when every shortcut call so far has handed its message to the backend, or failed. */
   async opened(): Promise<void> {
-    await Promise.all([this.#shortcuts, ...this.#shortcutsOfHandlers.values()].map((own) => own.opened()));
+    const ofHandlers = Array.from(this.#shortcutsOfHandlers.values(), ({ shortcuts }) => shortcuts);
+    await Promise.all([this.#shortcuts, ...ofHandlers].map((own) => own.opened()));
   }
 
   /** Rejects with a failure that no `produce` or `flush` has reported. */
@@ -112,7 +115,7 @@ export class Publishers implements FailureBoard {
     return options;
   }
 
-  #newShortcuts(origin?: string): Shortcuts {
+  #newShortcuts(origin?: number): Shortcuts {
     return new Shortcuts((names) => this.open(names, 'reject', origin));
   }
 }

@@ -46,7 +46,7 @@ export class Receiving {
     this.way = way;
     this.current = reception;
     reception.setPaused?.(this.#isPaused);
-    this.#group.setRunning(way !== 'fetch()');
+    this.#group.setActivity(way === 'fetch()' ? 'attached' : 'running');
     return reception;
   }
 
@@ -67,6 +67,7 @@ export class Receiving {
     const done = this.#done;
     this.#isDone = true;
     this.#retire();
+    this.#group.setActivity('stopped');
     if (cause !== undefined) done.reject(asRingstationError(cause));
     await this.#stopping;
     done.resolve();
@@ -82,7 +83,7 @@ export class Receiving {
     const reception = this.current;
     if (!reception) return;
     this.way = this.current = undefined;
-    this.#group.setRunning(false);
+
     for (const former of this.#former) if (!former.deref()) this.#former.delete(former);
     this.#former.add(new WeakRef(reception));
     // The callback keeps the reception from being collected while its handlers run.

@@ -22,7 +22,8 @@ export interface BackendHandle {
 export interface PoolThreadWatch {
   /** Called when the thread must be replaced. */
   onStuck: () => void;
-  ended: Promise<void>;
+  /** Called once it has stopped, with the consumers that have suspects: messages that may have ended it. */
+  onEnded: (consumerIds: string[]) => void;
 }
 
 export interface Backend {
@@ -45,11 +46,15 @@ export interface Backend {
   schema(id: number): SchemaVersion;
   /** Only the thread that opened the backend is asked to run hops. */
   watchHops(listener: HopListener): void;
-  /** Says why the pool cannot run a hop, or that it can again. */
-  reportHop(consumerId: string, error: string | undefined): void;
+  /** Says why the pool cannot run a consumer or a hop, or that it can again. */
+  reportFault(consumerId: string, error: string | undefined): void;
+  /** Says that this thread has the code of more than one consumer or function chain. */
+  reportSharedThread(): void;
   idle(): Promise<void>;
   /** From now on messages are stored whatever the caps, so that closing cannot hang on them. */
   prepareToClose(): void;
+  /** Takes no more messages, and lets functions and sinks finish those that were accepted, unless they are blocked. */
+  finishWork(timeoutMs: number): Promise<void>;
   close(timeoutMs: number): Promise<void>;
 }
 
@@ -110,11 +115,13 @@ export interface GroupEvents {
   ended(reason: RingstationError): void;
 }
 
+/** `Backend.idle` waits for the consumers that are running. One that is attached may be fetching. */
+export type Activity = 'attached' | 'running' | 'stopped';
+
 /** One consumer's hold on its group, across all of the consumer's subscriptions. */
 export interface GroupBackend {
   setPaused(paused: boolean): Promise<void>;
-  /** `Backend.idle` waits for the consumers that are running. */
-  setRunning(running: boolean): void;
+  setActivity(activity: Activity): void;
 
   idle(): Promise<void>;
   /** Stops the events. */

@@ -57,7 +57,7 @@ export interface SinkDefinition {
 
 export type HopWork = { functions: AttachedFunction[] } | { sink: SinkDefinition };
 
-/** A hop that has work. Its threads subscribe as `consumerId`, which changes whenever the work does. */
+/** A hop for the pool to run. Its threads subscribe as `consumerId`, which changes whenever the work does. */
 export interface HopOrder {
   consumerId: string;
   stationName: string;
@@ -65,9 +65,9 @@ export interface HopOrder {
 }
 
 export interface HopListener {
-  wanted(order: HopOrder): void;
-  /** The hop has nothing that it can do now. */
-  resting(consumerId: string): void;
+  /** A hop is new, has got work, or has nothing that it can do now. */
+  changed(order: HopOrder, hasWork: boolean): void;
+  ended(consumerId: string): void;
 }
 
 /** What a hop makes of one lease. It takes effect when the lease closes, for the messages that were acked. */

@@ -26,8 +26,8 @@ export function watch<Value>(promise: Promise<Value>, watcher: Watcher | undefin
 }
 
 export interface OutletOptions {
-  /** The station whose handlers produce these messages: a full destination then holds that station up. */
-  origin: string | undefined;
+  /** The id of the station whose handlers produce these messages, or 0. A full destination holds that station up. */
+  origin: number;
   /** Hears the failure of messages that were added without a confirmation. */
   onFailure(error: RingstationError): void;
 }

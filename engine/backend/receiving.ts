@@ -16,14 +16,16 @@ export const blameOf = (thrown: unknown): Blame => ({
 
 /** Why a delivery ended without an ack. */
 export type Setback =
-  /** Charged; back after the retry policy's wait. */
-  | ({ kind: 'threw' } & Blame)
+  /** Charged; back after the retry policy's wait. With `hasCompany`, another message of the batch may be the cause. */
+  | ({ kind: 'threw'; hasCompany?: boolean } & Blame)
   /** Charged; back after `afterMs`. */
   | { kind: 'again'; reason: string; afterMs: number }
   /** Charged; back at once. */
   | { kind: 'overdue' }
   /** Not the message's fault, so not charged; back after the retry policy's wait. */
   | { kind: 'blocked' }
+  /** Not charged; back at once. */
+  | { kind: 'returned' }
   /** A hop names the kind of letter, and the step that is to blame. */
   | ({ kind: 'dead'; letterKind?: DeadLetter['kind']; blamed?: string } & Blame);
 
@@ -34,8 +36,10 @@ export type Setback =
 export interface Lease extends RowReference {
   /** Each message must be settled before the next one starts. If it is to come again, `stop` must be called. */
   readonly serial: boolean;
-  /** Its one message may have killed a thread, so nothing else may run beside it. */
-  readonly alone: boolean;
+  /** Nothing may overtake an overdue message, so it stays in the lease until its call has ended. */
+  readonly keepsOverdue: boolean;
+  /** Whether the next message must have a call to itself, because a failure would make it a dead letter. */
+  readonly isAtLastDelivery: boolean;
   readonly unstarted: number;
   /** Starts the next message and its deadline. Returns its index in the lease, or -1 if none is left. */
   start(): number;
@@ -44,6 +48,8 @@ export interface Lease extends RowReference {
   /** From 1. */
   deliveryCount(index: number): number;
   ack(index: number): void;
+  /** For a message that has been failed as overdue. The lease may be closed. */
+  ackLate(index: number): void;
   fail(index: number, setback: Setback): void;
   /** For a hop: where the outputs of the message that was started last go. */
   transfer(): Transfer;
@@ -67,13 +73,19 @@ export interface Claim {
   maxBytes: number;
 }
 
-export interface SubscriptionOptions {
+export interface SubscriptionTerms {
   /** A consumer that has joined a group, on this thread or another. */
   consumerId: string;
   /** Messages come in multiples of this, unless `batchMaxTimeToWaitMs` passes first. */
   unit: number;
+  acksOnReturn: boolean;
+  /** It gets only the consumer's suspects, one at a time, and is ended after the last. */
+  isQuarantine: boolean;
+}
+
+export interface SubscriptionOptions extends SubscriptionTerms {
   granted(leases: Lease[], answersLastClaim: boolean): void;
-  /** The subscriber must now fail these messages as overdue, unless it has settled them. */
+  /** These messages have missed their deadline, unless the subscriber has settled them. */
   overdue(lease: Lease, indexes: number[]): void;
   ended(reason: RingstationError): void;
 }

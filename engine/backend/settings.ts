@@ -48,7 +48,8 @@ export interface ConsumerPolicy {
   partition: number | undefined;
   ordered: Ordering;
   atMostOnce: boolean;
-  maxAckTimeMs: number;
+  /** Undefined leaves it to the way of receiving. */
+  maxAckTimeMs: number | undefined;
   maxMsgDeliveries: number;
   retry: RetryPolicy;
   maxPending: number;
@@ -56,6 +57,9 @@ export interface ConsumerPolicy {
   batchMaxTimeToWaitMs: number;
   pullIntervalMs: number;
 }
+
+/** Where a return acks, a call that is still running has not been forgotten, so its deadline can be generous. */
+export const defaultAckTimeMs = (acksOnReturn: boolean): number => (acksOnReturn ? 30 * 60_000 : 30_000);
 
 export const DEFAULT_RETENTION_SECONDS = 604_800;
 export const DEFAULT_IDEMPOTENCY_WINDOW_MS = 120_000;

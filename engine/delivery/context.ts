@@ -1,5 +1,5 @@
 import type { Watcher } from '../backend/producing.js';
-import type { Setback } from '../backend/receiving.js';
+import { blameOf, type Setback } from '../backend/receiving.js';
 import type { ProduceResult } from '../backend/records.js';
 import { asRingstationError, type ErrorCode, type RingstationError } from '../support/errors.js';
 import { type AckHolder, type Delivered, messagesOf } from './message.js';
@@ -18,7 +18,7 @@ export interface ContextScope {
   readonly produce: Produce;
   /** Counts outputs in, and with negative numbers out. */
   producing(count: number, sizeBytes: number): void;
-  failed(error: RingstationError): void;
+  failed(error: RingstationError, delivered: Delivered): void;
 }
 
 /** Failures that say nothing about the message whose handler met them. */
@@ -29,7 +29,19 @@ const NOT_THE_MESSAGES_FAULT: ErrorCode[] = [
   'STORAGE_FAILED',
   'CLOSED',
   'TOO_MANY_IDS',
+  'STATION_DESTROYED',
+  'CONNECTION_FAILED',
+  'JETSTREAM_UNAVAILABLE',
 ];
+
+export const threw = (thrown: unknown, delivered: Delivered): Setback => ({
+  kind: 'threw',
+  hasCompany: messagesOf(delivered).length > 1,
+  ...blameOf(thrown),
+});
+
+const setbackFor = (error: RingstationError, delivered: Delivered): Setback =>
+  NOT_THE_MESSAGES_FAULT.includes(error.code) ? { kind: 'blocked' } : threw(error, delivered);
 
 /** The second argument of a handler. It holds the delivery's acks until what the handler produced is confirmed. */
 export class DeliveryContext {
@@ -81,11 +93,9 @@ class Outputs implements AckHolder, OutputWatcher {
     if (!this.#hasFailed) {
       this.#hasFailed = true;
       const error = asRingstationError(thrown);
-      const setback: Setback = NOT_THE_MESSAGES_FAULT.includes(error.code)
-        ? { kind: 'blocked' }
-        : { kind: 'threw', reason: error.message };
+      const setback = setbackFor(error, this.#delivered);
       for (const message of messagesOf(this.#delivered)) message.conclude(setback);
-      this.#scope.failed(error);
+      this.#scope.failed(error, this.#delivered);
     }
     this.#finishOne();
   }

@@ -1,5 +1,5 @@
 import type { StationBackend } from '../backend/backend.js';
-import type { Lease, Subscription } from '../backend/receiving.js';
+import type { Lease, Subscription, SubscriptionTerms } from '../backend/receiving.js';
 import { sumOf } from '../support/collections.js';
 import type { RingstationError } from '../support/errors.js';
 import type { Decode } from './message.js';
@@ -11,6 +11,7 @@ export interface FeedSource {
   decode: Decode;
   /** Off with `pullIntervalMs`, whose spacing a stock of messages would undo. */
   prefetches: boolean;
+  isQuarantine?: boolean;
 }
 
 export interface FeedListener {
@@ -41,7 +42,11 @@ export class Feed implements TenureOwner {
   /** A claim made only ahead of time is renewed once there is a real need, which the backend treats as urgent. */
   #claimedNeed = 0;
 
-  constructor({ station, consumerId, decode, prefetches }: FeedSource, unit: number, listener: FeedListener) {
+  constructor(
+    { station, consumerId, decode, prefetches, isQuarantine = false }: FeedSource,
+    { unit, acksOnReturn }: Pick<SubscriptionTerms, 'unit' | 'acksOnReturn'>,
+    listener: FeedListener,
+  ) {
     this.decode = decode;
     this.#listener = listener;
     this.#unit = unit;
@@ -49,6 +54,8 @@ export class Feed implements TenureOwner {
     this.subscription = station.subscribe({
       consumerId,
       unit,
+      acksOnReturn,
+      isQuarantine,
       granted: (leases, answersLastClaim) => {
         if (answersLastClaim) this.isClaiming = false;
         for (const lease of leases) {

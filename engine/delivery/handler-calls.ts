@@ -1,7 +1,9 @@
 import { isThenable } from '../support/deferred.js';
-import { messageOf, RingstationError } from '../support/errors.js';
-import { type ContextScope, DeliveryContext, type Produce } from './context.js';
+import { isRingstationError } from '../support/errors.js';
+import { inOwnContext } from './async-context.js';
+import { DeliveryContext, threw, type ContextScope, type Produce } from './context.js';
 import { type Delivered, type Message, messagesOf } from './message.js';
+import type { MessageName } from './reception.js';
 
 export interface HandlerOptions {
   handler: (delivered: never, context: never) => unknown;
@@ -17,7 +19,7 @@ export interface CallListener {
   eased(): void;
   /** A call has resolved, and no user code is on the stack. */
   resolved(): void;
-  failed(thrown: unknown): void;
+  failed(thrown: unknown, names: MessageName[]): void;
 }
 
 /** Handlers that do not await what they produce are held back at this much unconfirmed output. */
@@ -52,27 +54,25 @@ export class HandlerCalls implements ContextScope {
   }
 
   callWithOne(message: Message<unknown>): void {
-    let result: unknown;
+    let call: RunningCall | undefined;
     try {
-      result = this.#handler(message, new DeliveryContext(this, message));
+      call = this.#follow(message, inOwnContext(this.#handler, message, new DeliveryContext(this, message)));
     } catch (thrown) {
       return this.#threw(message, thrown);
     }
-    this.wasSynchronous = !isThenable(result);
-    if (this.wasSynchronous) this.#returned(message);
-    else message.keepFor(this.#await(message, result as PromiseLike<unknown>));
+    if (call) message.keepFor(call);
+    else this.#returned(message);
   }
 
   callWithAll(messages: Message<unknown>[]): void {
-    let result: unknown;
+    let call: RunningCall | undefined;
     try {
       // The handler gets an array of its own, which it may empty or reorder.
-      result = this.#handler([...messages], new DeliveryContext(this, messages));
+      const result = inOwnContext(this.#handler, [...messages], new DeliveryContext(this, messages));
+      call = this.#follow(messages, result);
     } catch (thrown) {
       return this.#threw(messages, thrown);
     }
-    this.wasSynchronous = !isThenable(result);
-    const call = this.wasSynchronous ? undefined : this.#await(messages, result as PromiseLike<unknown>);
     for (const message of messages) {
       if (call) message.keepFor(call);
       else this.#returned(message);
@@ -91,11 +91,15 @@ export class HandlerCalls implements ContextScope {
     if (count < 0) this.#listener.eased();
   }
 
-  failed(thrown: unknown): void {
+  failed(thrown: unknown, delivered: Delivered): void {
     // A handler that awaits a failing `context.produce` throws the error that has just been reported.
-    const isRepeat = thrown === this.#lastFailure && thrown instanceof RingstationError;
+    const isRepeat = thrown === this.#lastFailure && isRingstationError(thrown);
     this.#lastFailure = thrown;
-    if (!isRepeat) this.#listener.failed(thrown);
+    if (!isRepeat)
+      this.#listener.failed(
+        thrown,
+        messagesOf(delivered).map((message) => message.name),
+      );
   }
 
   #returned(message: Message<unknown>): void {
@@ -104,18 +108,21 @@ export class HandlerCalls implements ContextScope {
   }
 
   #threw(delivered: Delivered, thrown: unknown): void {
-    const setback = { kind: 'threw', reason: messageOf(thrown) } as const;
+    const setback = threw(thrown, delivered);
     for (const message of messagesOf(delivered)) {
       message.fail(setback);
       message.keep();
     }
-    this.failed(thrown);
+    this.failed(thrown, delivered);
   }
 
-  #await(delivered: Delivered, result: PromiseLike<unknown>): RunningCall {
+  /** Undefined if the call is over. Looking at its result runs user code too, and so may throw. */
+  #follow(delivered: Delivered, result: unknown): RunningCall | undefined {
+    this.wasSynchronous = !isThenable(result);
+    if (this.wasSynchronous) return undefined;
     const call = new RunningCall(this, delivered);
-    this.runningCount++;
     Promise.resolve(result).then(this.#resolved.bind(this, call), this.#rejected.bind(this, call));
+    this.runningCount++;
     return call;
   }
 
@@ -125,7 +132,7 @@ export class HandlerCalls implements ContextScope {
     if (this.#acksOnReturn) {
       if (Array.isArray(delivered)) for (const message of delivered) message.ack();
       else delivered.ack();
-    }
+    } else for (const message of messagesOf(delivered)) message.callEnded();
     call.leaveSlot();
     this.isResolving = false;
     this.#listener.resolved();

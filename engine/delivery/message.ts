@@ -1,9 +1,10 @@
 import { inspect } from 'node:util';
 import type { Transfer } from '../backend/pipeline.js';
-import type { Lease, Setback } from '../backend/receiving.js';
+import { blameOf, type Lease, type Setback } from '../backend/receiving.js';
 import type { Rows } from '../backend/records.js';
 import { ignore } from '../support/deferred.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
+import type { MessageName } from './reception.js';
 
 export type Deserialize<Value> = (data: Buffer) => Value;
 
@@ -21,6 +22,7 @@ export interface Settler {
   readonly lease?: Pick<Lease, 'transfer'>;
   deliveryCount(index: number): number;
   ack(index: number): void;
+  ackLate(index: number): void;
   /** An ack begins, or ends, its wait for what the handler produced. */
   ackDeferred(change: 1 | -1): void;
   fail(index: number, setback: Setback): void;
@@ -45,6 +47,7 @@ export const NO_SETTLER: Settler = {
   decode: (rows, row) => rows.data(row),
   deliveryCount: () => 0,
   ack: ignore,
+  ackLate: ignore,
   ackDeferred: ignore,
   fail: ignore,
   extend: ignore,
@@ -54,8 +57,11 @@ export const NO_SETTLER: Settler = {
 const OPEN = 0;
 const ACK_DEFERRED = 1;
 const SETTLED = 2;
+/** It has been failed as overdue, and an ack still counts. */
+const LATE = 3;
+const LATE_ACK_DEFERRED = 4;
 
-/** A delivered message. Settling it twice, or too late, does nothing. Its payload stays valid while it is referenced. */
+/** A delivered message. Settling it twice does nothing. Its payload stays valid while it is referenced. */
 export class Message<Value = Buffer> {
   readonly #rows: Rows;
   readonly #row: number;
@@ -135,7 +141,7 @@ export class Message<Value = Buffer> {
   }
 
   ack(): void {
-    if (this.#state !== OPEN) return;
+    if (this.#state !== OPEN) return this.#ackLate();
     if (this.#ackHolder !== undefined && this.#ackHolder.pendingCount > 0) {
       this.#state = ACK_DEFERRED;
       this.#settler.ackDeferred(1);
@@ -163,12 +169,28 @@ export class Message<Value = Buffer> {
 
   /** Makes it a dead letter, whatever deliveries it has left. */
   deadLetter(reason: string | Error = 'The consumer called deadLetter().'): void {
-    this.fail({ kind: 'dead', reason: messageOf(reason) });
+    const blame = blameOf(reason);
+    this.fail({ kind: 'dead', ...blame, error: typeof reason === 'string' ? undefined : blame.error });
   }
 
   /** Restarts its deadline. */
   extend(): void {
     if (this.#state === OPEN) this.#settler.extend(this.#index);
+  }
+
+  /** @internal */
+  get name(): MessageName {
+    return {
+      partition: this.getPartition(),
+      sequence: this.getSequenceNumber(),
+      msgId: this.#rows.msgId(this.#row),
+      deliveryCount: this.getDeliveryCount(),
+    };
+  }
+
+  /** @internal Whether it is unsettled, and within its deadline. */
+  get isOpen(): boolean {
+    return this.#state === OPEN;
   }
 
   /** @internal */
@@ -178,7 +200,7 @@ export class Message<Value = Buffer> {
 
   /** @internal */
   releaseAck(): void {
-    if (this.#state === ACK_DEFERRED) this.conclude(undefined);
+    if (this.#state === ACK_DEFERRED || this.#state === LATE_ACK_DEFERRED) this.conclude(undefined);
   }
 
   /** @internal The same as `keep`, for a call that must hear if the broker takes the message back. */
@@ -209,23 +231,50 @@ export class Message<Value = Buffer> {
 
   /** @internal */
   fail(setback: Setback): void {
-    if (this.#state === OPEN) this.conclude(setback);
+    if (this.#state === OPEN || this.#state === LATE) this.conclude(setback);
   }
 
   /** @internal Settles it even if an ack is deferred: with the ack, or with a setback that overrules it. */
   conclude(setback: Setback | undefined): void {
     if (this.#state === SETTLED) return;
+    const isLate = this.#state >= LATE;
     if (this.#state === ACK_DEFERRED) this.#settler.ackDeferred(-1);
     this.#state = SETTLED;
-    if (setback) this.#settler.fail(this.#index, setback);
-    else this.#settler.ack(this.#index);
+    if (!setback) this.#settler[isLate ? 'ackLate' : 'ack'](this.#index);
+    else if (!isLate) this.#settler.fail(this.#index, setback);
   }
 
-  /** @internal Takes it away from user code. Without a setback, its lease is being closed. */
-  abort(reason: RingstationError, setback?: Setback): void {
+  /** @internal It has missed its deadline. With `isKept`, it is not delivered again while its call runs. */
+  expire(reason: RingstationError, isKept: boolean): void {
+    const state = this.#state;
+    if (state !== OPEN && state !== ACK_DEFERRED) return;
+    if (!isKept || (!this.#call && state === OPEN)) {
+      this.conclude({ kind: 'overdue' });
+      this.#state = state === OPEN ? LATE : LATE_ACK_DEFERRED;
+    }
+    this.#signal(reason);
+  }
+
+  /** @internal For a call whose return is no ack. */
+  callEnded(): void {
+    this.#call = undefined;
+    if (this.#abort?.signal.aborted) this.expire(this.#abort.signal.reason as RingstationError, false);
+  }
+
+  /** @internal Takes it away from user code, because its lease is being closed. */
+  abort(reason: RingstationError): void {
     if (this.#state === SETTLED) return;
-    if (setback) this.conclude(setback);
     this.#state = SETTLED;
+    this.#signal(reason);
+  }
+
+  #ackLate(): void {
+    if (this.#state !== LATE) return;
+    if (this.#ackHolder?.pendingCount) this.#state = LATE_ACK_DEFERRED;
+    else this.conclude(undefined);
+  }
+
+  #signal(reason: RingstationError): void {
     this.#call?.leaveSlot();
     (this.#abort ??= new AbortController()).abort(reason);
   }

@@ -25,14 +25,18 @@ export class PullReceiver implements Reception {
 
   constructor(source: FeedSource, maxUnsettled: number, events: Pick<ReceptionEvents, 'ended'>) {
     this.#maxUnsettled = maxUnsettled;
-    this.#feed = new Feed(source, 1, {
-      granted: () => {
-        this.#staleAlarm.ringWithin(STOCK_LIFE_MS);
-        this.#signal();
+    this.#feed = new Feed(
+      source,
+      { unit: 1, acksOnReturn: false },
+      {
+        granted: () => {
+          this.#staleAlarm.ringWithin(STOCK_LIFE_MS);
+          this.#signal();
+        },
+        settled: () => this.#signal(),
+        ended: (reason) => events.ended(reason),
       },
-      settled: () => this.#signal(),
-      ended: (reason) => events.ended(reason),
-    });
+    );
     this.ready = this.#feed.subscription.ready;
   }
 

@@ -1,12 +1,13 @@
 import { Conditions } from '../support/conditions.js';
 import { ignore } from '../support/deferred.js';
 import type { RingstationError } from '../support/errors.js';
+import { timers } from '../support/timers.js';
 import { turnIsOver } from '../support/turn.js';
+import { inRootContext } from './async-context.js';
 import { Feed, type FeedSource } from './feed.js';
 import { HandlerCalls, type HandlerOptions } from './handler-calls.js';
 import type { Message } from './message.js';
 import type { Reception, ReceptionEvents } from './reception.js';
-import type { Neighbour, Solitude } from './solitude.js';
 import type { Tenure } from './tenure.js';
 
 export interface PushOptions extends HandlerOptions {
@@ -14,7 +15,8 @@ export interface PushOptions extends HandlerOptions {
   batchSize: number | undefined;
   /** With `acksOnReturn`, the most calls at once. Without, the most unsettled messages. */
   slots: number;
-  solitude?: Solitude;
+  /** Shared with a pool's owner, to whom a thread's death before any message means that a module is at fault. */
+  hasHandled?: Int32Array;
   /** No handler runs until this has resolved. */
   after?: Promise<unknown>;
 }
@@ -24,7 +26,7 @@ const LONG_RUN = 16;
 const SOON = Promise.resolve();
 
 /** Starts a feed's messages, as fast as there are slots for them. */
-export class PushReceiver implements Reception, Neighbour {
+export class PushReceiver implements Reception {
   readonly #options: PushOptions;
   readonly #calls: HandlerCalls;
   readonly #feed: Feed;
@@ -33,8 +35,8 @@ export class PushReceiver implements Reception, Neighbour {
   #interrupted: Tenure | undefined;
   #callsUntilClock = 0;
   #isPumpQueued = false;
-  #isWakeScheduled = false;
-  #isStarted = false;
+  /** Also until the first wake, which comes once it may start. */
+  #isWakeScheduled = true;
   #isPaused = false;
   #stopped: Promise<void> | undefined;
   #isAbandoned = false;
@@ -45,37 +47,33 @@ export class PushReceiver implements Reception, Neighbour {
     this.#calls = new HandlerCalls(options, {
       eased: () => this.#pumpSoon(),
       resolved: () => (this.#refill() ? undefined : this.#pump()),
-      failed: (thrown) => (this.#isAbandoned ? undefined : events.failed(thrown)),
+      failed: (thrown, names) => (this.#isAbandoned ? undefined : events.failed(thrown, names)),
     });
-    this.#feed = new Feed(source, options.batchSize ?? 1, {
-      granted: () => this.#pump(),
-      // A settlement comes from anywhere in user code, where no other handler should start.
-      settled: () => this.#pumpSoon(),
-      ended: (reason) => events.ended(reason),
-    });
+    this.#feed = new Feed(
+      source,
+      { unit: options.batchSize ?? 1, acksOnReturn: options.acksOnReturn },
+      {
+        granted: () => this.#pump(),
+        // A settlement comes from anywhere in user code, where no other handler should start.
+        settled: () => this.#pumpSoon(),
+        ended: (reason) => events.ended(reason),
+      },
+    );
     this.#feed.subscription.keepAlive(true);
-    options.solitude?.neighbours.add(this);
+
     this.ready = this.#feed.subscription.ready;
     // From a later turn, so that no handler runs before its caller has seen `ready`.
     Promise.all([this.ready, options.after]).then(() => {
-      this.#isStarted = true;
-      this.wake();
+      this.#isWakeScheduled = false;
+      this.#wake();
     }, ignore);
-  }
-
-  get unsettledCount(): number {
-    return this.#feed.keptCount;
-  }
-
-  get isProducing(): boolean {
-    return this.#calls.outputCount > 0;
   }
 
   /** Takes effect before the next message. The backend's own pause follows. */
   setPaused(paused: boolean): void {
     this.#isPaused = paused;
     if (paused) this.#feed.handBack();
-    else this.wake();
+    else this.#wake();
   }
 
   stop(): Promise<void> {
@@ -89,10 +87,10 @@ export class PushReceiver implements Reception, Neighbour {
     this.#conditions.check();
   }
 
-  wake(): void {
+  #wake(): void {
     if (this.#isWakeScheduled) return;
     this.#isWakeScheduled = true;
-    setImmediate(() => {
+    timers.setImmediate(() => {
       this.#isWakeScheduled = false;
       this.#pump();
     });
@@ -108,8 +106,6 @@ export class PushReceiver implements Reception, Neighbour {
     // A second trip, so that the last settlements have arrived too.
     await subscription.cancel();
     subscription.keepAlive(false);
-    this.#options.solitude?.neighbours.delete(this);
-    this.#options.solitude?.changed();
   }
 
   // Not a getter: V8 calls its runtime for each read of a private one.
@@ -139,7 +135,7 @@ export class PushReceiver implements Reception, Neighbour {
   #refill(): boolean {
     const tenure = this.#interrupted;
     if (tenure === undefined || tenure.isHeldUp || this.#callsUntilClock <= 1) return false;
-    if (this.#freeSlots() !== 1 || this.#options.solitude?.hasSuspect) return false;
+    if (this.#freeSlots() !== 1) return false;
     const message = tenure.start();
     if (message === undefined) return false;
     this.#callsUntilClock--;
@@ -150,17 +146,21 @@ export class PushReceiver implements Reception, Neighbour {
   }
 
   #pump(): void {
+    inRootContext(this.#startCalls);
+  }
+
+  readonly #startCalls = (): void => {
     this.#interrupted = undefined;
-    if (this.#isWakeScheduled || !this.#isStarted) return;
+    if (this.#isWakeScheduled) return;
     const feed = this.#feed;
-    const { solitude } = this.#options;
-    for (let tenure; this.#freeSlots() > 0 && (tenure = feed.head()) && solitude?.admits(tenure) !== false;) {
+    for (let tenure; this.#freeSlots() > 0 && (tenure = feed.head());) {
       if (this.#callsUntilClock <= 0 && this.#turnIsOver()) {
-        this.wake();
+        this.#wake();
         break;
       }
       if (tenure.startedCount === 0 && tenure.lease.unstarted >= LONG_RUN) this.#replenish();
       if (tenure.startedCount === 0) feed.subscription.flush();
+      if (this.#options.hasHandled) this.#options.hasHandled[0] = 1;
       tenure.lease.setOnCpu(true);
       if (this.#options.batchSize === undefined) this.#callWithEach(tenure);
       else this.#callWithBatch(tenure, this.#options.batchSize);
@@ -168,9 +168,9 @@ export class PushReceiver implements Reception, Neighbour {
     }
     if (this.#isPaused) feed.handBack();
     else if (!this.#stopped && (this.#callsUntilClock <= 0 || this.#freeSlots() > 0)) this.#replenish();
-    solitude?.changed();
+
     this.#conditions.check();
-  }
+  };
 
   /** The clock is read once for a share of a run. */
   #turnIsOver(): boolean {
@@ -203,13 +203,15 @@ export class PushReceiver implements Reception, Neighbour {
     this.#callsUntilClock -= batchSize;
     const messages: Message<unknown>[] = [];
     for (let tenure: Tenure | undefined = first; tenure && messages.length < batchSize;) {
+      const isAlone = tenure.lease.isAtLastDelivery;
+      if (isAlone && messages.length > 0) break;
       const message = tenure.start();
       if (message) messages.push(message);
       else {
         this.#feed.retire(tenure);
         tenure = this.#feed.head();
-        if (first.lease.alone || tenure?.lease.alone) break;
       }
+      if (isAlone && message) break;
     }
     if (messages.length > 0) this.#calls.callWithAll(messages);
   }

@@ -10,9 +10,16 @@ export interface Reception {
   abandon(reason: RingstationError): void;
 }
 
+export interface MessageName {
+  partition: number;
+  sequence: number;
+  msgId: string | undefined;
+  deliveryCount: number;
+}
+
 export interface ReceptionEvents {
-  /** A handler threw, or what it produced was refused. */
-  failed(thrown: unknown): void;
+  /** A handler threw, or what it produced was refused. Without `names`, it was `setup` or `teardown`. */
+  failed(thrown: unknown, names?: MessageName[]): void;
   /** It cannot go on. */
   ended(reason: RingstationError): void;
 }

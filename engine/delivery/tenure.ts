@@ -1,4 +1,5 @@
 import type { Lease, Setback } from '../backend/receiving.js';
+import { steadyMs } from '../support/clock.js';
 import { RingstationError } from '../support/errors.js';
 import { type Decode, Message, type Settler } from './message.js';
 
@@ -39,20 +40,16 @@ export class Tenure implements Settler {
     return this.#owner.decode;
   }
 
-  get isOver(): boolean {
-    return this.unsettledCount === 0 && (this.#isRetired || this.lease.unstarted === 0);
-  }
-
   /** How long its handlers took, without the wait for what they produced. */
   get handlingMs(): number {
-    return (this.#allHandledAtMs ?? performance.now()) - this.#firstStartMs;
+    return (this.#allHandledAtMs ?? steadyMs()) - this.#firstStartMs;
   }
 
   start(): Message<unknown> | undefined {
     const { lease } = this;
     const index = lease.start();
     if (index < 0) return undefined;
-    if (this.startedCount++ === 0) this.#firstStartMs = performance.now();
+    if (this.startedCount++ === 0) this.#firstStartMs = steadyMs();
     this.#allHandledAtMs = undefined;
     this.unsettledCount++;
     return new Message(lease.rows, lease.row, this, index);
@@ -80,7 +77,7 @@ export class Tenure implements Settler {
       'DEADLINE_EXCEEDED',
       'The message was not settled within maxAckTimeMs.',
     );
-    for (const index of indexes) this.#keptAt(index)?.abort(reason, { kind: 'overdue' });
+    for (const index of indexes) this.#keptAt(index)?.expire(reason, this.lease.keepsOverdue);
   }
 
   /** Gives back what user code still holds, uncharged. */
@@ -106,9 +103,13 @@ export class Tenure implements Settler {
     this.#settled(index);
   }
 
+  ackLate(index: number): void {
+    this.lease.ackLate(index);
+  }
+
   ackDeferred(change: 1 | -1): void {
     if ((this.#deferredCount += change) === this.unsettledCount && change > 0 && this.lease.unstarted === 0)
-      this.#allHandledAtMs = performance.now();
+      this.#allHandledAtMs = steadyMs();
   }
 
   fail(index: number, setback: Setback): void {

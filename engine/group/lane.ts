@@ -2,12 +2,21 @@ import type { Ordering } from '../backend/settings.js';
 import type { Frame } from '../frame/frame.js';
 import { steadyMs } from '../support/clock.js';
 import { PairHeap } from '../support/pair-heap.js';
+import { RangeSet } from '../support/range-set.js';
+import { afterCrash } from './crashes.js';
 import { KeyedQueue } from './keyed-queue.js';
-import { type Progress, SEQUENCE_LIMIT } from './progress.js';
+import { SEQUENCE_LIMIT, type Failure, type Progress } from './progress.js';
 import { OpenQueue, type Queue, type TakeLimits } from './queue.js';
 import { type Run, runOfSequences } from './run.js';
 
 const NOTHING = runOfSequences([]);
+
+export const failureOf = (deliveries: number, delayMs: number, crashes = 0): Failure => ({
+  deliveries,
+  dueAtMs: Math.ceil(Date.now() + delayMs),
+  delayMs: Math.ceil(delayMs),
+  crashes,
+});
 
 /**
  * One group's work on one log. An unsettled message is in exactly one place: in the queue, leased (from
@@ -17,6 +26,10 @@ export class Lane {
   readonly progress: Progress;
   readonly ordering: Ordering;
   leasedCount = 0;
+  /** Messages that were in a lease when the last process crashed, and have not been leased since. */
+  toTrace = new RangeSet();
+  /** Messages whose overdue delivery has succeeded while a later one is out. */
+  readonly #succeeded = new Set<number>();
   readonly #queue: Queue;
   /** When each resting message is due, on the steady clock. The heap may also hold entries that have left. */
   readonly #resting = new Map<number, number>();
@@ -55,6 +68,7 @@ export class Lane {
   settle(from: number, to: number): void {
     this.leasedCount -= to - from;
     this.#queue.done(from, to);
+    this.#takeSucceeded(from, to);
     this.progress.settle(from, to);
   }
 
@@ -65,13 +79,13 @@ export class Lane {
     this.progress.refund(from, to);
     let missed = 0;
     for (const range of this.progress.settled.within(from, to)) missed += this.#queue.forget(...range);
-    return missed;
+    return missed - this.#takeSucceeded(from, to);
   }
 
   /** Gives back one message, to be delivered after `delayMs`. Returns the same as `giveBack`. */
-  postpone(sequence: number, deliveries: number, delayMs: number, suspect: boolean): number {
+  postpone(sequence: number, deliveries: number, delayMs: number, crashes = 0): number {
     if (this.progress.settled.has(sequence)) return this.giveBack(sequence, sequence + 1);
-    this.progress.setFailure(sequence, { deliveries, dueAtMs: Math.ceil(Date.now() + delayMs), suspect });
+    this.progress.setFailure(sequence, failureOf(deliveries, delayMs, crashes));
     if (delayMs === 0) return this.giveBack(sequence, sequence + 1);
     this.leasedCount--;
     this.progress.refund(sequence, sequence + 1);
@@ -82,7 +96,28 @@ export class Lane {
   /** Holds back a message that has a Failure from before, and has not been taken, until its retry is due. */
   awaitRetry(sequence: number): void {
     this.#queue.hold(sequence);
-    this.#rest(sequence, this.progress.failureOf(sequence)!.dueAtMs - Date.now());
+    const { deliveries, dueAtMs, delayMs = Infinity, crashes } = this.progress.failureOf(sequence)!;
+    const leftMs = dueAtMs - Date.now();
+    if (leftMs > delayMs + 1) this.progress.setFailure(sequence, failureOf(deliveries, delayMs, crashes));
+    this.#rest(sequence, Math.min(leftMs, delayMs));
+  }
+
+  /** For a message that was running when the last process crashed, and has not been taken since. */
+  countCrash(sequence: number, circumstances: Parameters<typeof afterCrash>[1]): void {
+    if (this.progress.settled.has(sequence)) return;
+    const { deliveries, crashes } = afterCrash(this.progress.failureOf(sequence), circumstances);
+    this.progress.setFailure(sequence, failureOf(deliveries, 0, crashes));
+    this.awaitRetry(sequence);
+  }
+
+  /** An overdue delivery has succeeded after all. */
+  settleLate(sequence: number): void {
+    if (!this.progress.settled.has(sequence) && this.forget(sequence, sequence + 1) === 0)
+      this.#succeeded.add(sequence);
+  }
+
+  hasSucceeded(sequence: number): boolean {
+    return this.#succeeded.has(sequence);
   }
 
   /** Queues the retries that are due. */
@@ -110,6 +145,12 @@ export class Lane {
   /** Delivers a settled message again, as a new one. */
   reopen(sequence: number): void {
     if (this.progress.unsettle(sequence, sequence + 1)) this.#queue.admit(sequence, sequence + 1);
+  }
+
+  #takeSucceeded(from: number, to: number): number {
+    const { size } = this.#succeeded;
+    if (size > 0) for (let sequence = from; sequence < to; sequence++) this.#succeeded.delete(sequence);
+    return size - this.#succeeded.size;
   }
 
   #isHeldUp(): boolean {

@@ -5,19 +5,30 @@ import { type Range, RangeSet } from '../support/range-set.js';
 /** Above every real sequence, and small enough for exact arithmetic. */
 export const SEQUENCE_LIMIT = Number.MAX_SAFE_INTEGER;
 
+/** A message that has been running at this many crashes in a row runs alone. */
+export const CRASHES_BEFORE_ISOLATION = 2;
+
 export interface Failure {
   /** Deliveries charged so far. */
   readonly deliveries: number;
   /** Wall-clock time of the next delivery. */
   readonly dueAtMs: number;
-  /** It was running, among others, on a thread that died. */
-  readonly suspect: boolean;
+  /** The whole wait for it, which bounds the harm of a clock that is set back. */
+  readonly delayMs?: number;
+  /** At how many crashes in a row it was running. */
+  readonly crashes?: number;
 }
 
 /** Applied in order, starting from "nothing is settled". */
 interface ProgressRecord {
   settled: Range[];
-  failures: [sequence: number, deliveries: number, dueAtMs: number, suspect: boolean][];
+  failures: [
+    sequence: number,
+    deliveries: number,
+    dueAtMs: number,
+    crashes: number | boolean,
+    delayMs?: number,
+  ][];
   missed: number;
 }
 
@@ -45,8 +56,10 @@ export class Progress implements Saver {
     const records = settled ? [{ settled: [...settled], failures: [], missed: 0 }] : shelf.records(key);
     for (const record of records as ProgressRecord[]) {
       for (const [from, to] of record.settled) this.#settle(from, to);
-      for (const [sequence, deliveries, dueAtMs, suspect] of record.failures) {
-        this.#setFailure(sequence, { deliveries, dueAtMs, suspect });
+      for (const [sequence, deliveries, dueAtMs, crashes, delayMs] of record.failures) {
+        // Up to version 0.3, `true` in this place said that the message must run alone.
+        const count = crashes === true ? CRASHES_BEFORE_ISOLATION : Number(crashes);
+        this.#setFailure(sequence, { deliveries, dueAtMs, delayMs: delayMs ?? undefined, crashes: count });
       }
       this.missed = record.missed;
     }
@@ -123,7 +136,7 @@ export class Progress implements Saver {
     for (const sequence of failedSequences) {
       const failure = this.#failures.get(sequence);
       if (failure && !this.#spent.has(sequence))
-        failures.push([sequence, failure.deliveries, failure.dueAtMs, failure.suspect]);
+        failures.push([sequence, failure.deliveries, failure.dueAtMs, failure.crashes ?? 0, failure.delayMs]);
     }
     return { settled, failures, missed: this.missed };
   }

@@ -4,7 +4,7 @@ import { Consumers, type Seat } from './consumers.js';
 import { tooBusy } from './failures.js';
 import type { GatewaySettings } from './options.js';
 import { REPLY_BYTES, replyBytesOf, wireMessage } from './outgoing-messages.js';
-import { Receipts } from './receipts.js';
+import { handBack, Receipts } from './receipts.js';
 import type { WireDelivery } from './wire.js';
 
 interface Poll {
@@ -58,7 +58,7 @@ export class Deliveries {
       batchMaxTimeToWaitMs: waitMs,
       maxBytes: REPLY_BYTES,
     });
-    if (departure.aborted) for (const message of messages.splice(0)) message.nack();
+    if (departure.aborted) for (const message of messages.splice(0)) handBack(message);
     if (messages.length === 0) return [];
 
     const items = messages.map((message) => wireMessage(message));

@@ -25,7 +25,7 @@ export interface Gateway {
   fetch: (request: Request) => Promise<Response>;
   listener: RequestListener;
   token: string;
-  /** Ends the requests in progress, and nacks what is unsettled. The broker stays open. */
+  /** Ends the requests in progress, and hands back what is unsettled. The broker stays open. */
   close: () => Promise<void>;
 }
 

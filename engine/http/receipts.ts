@@ -24,6 +24,10 @@ interface OpenHandout extends Omit<Handout, 'messages'> {
 
 /** A reply's messages keep the whole frames that they came in. */
 const FRAME_BYTES = 128 * 1024;
+const RECHECK_MS = 20;
+
+/** Has it delivered again, at no charge. */
+export const handBack = (message: Message): void => message.fail({ kind: 'returned' });
 
 /** The messages that clients have been given and have not settled. A receipt is "<reply>.<index>". */
 export class Receipts {
@@ -72,12 +76,12 @@ export class Receipts {
     });
   }
 
-  /** Nacks the messages of one consumer, or of all. */
+  /** Hands back the messages of one consumer, or of all, at no charge. */
   revoke(consumer?: Consumer): void {
     for (const handout of this.#handouts.values()) {
       if (consumer && handout.consumer !== consumer) continue;
       for (const [index, { message }] of handout.unsettled) {
-        message.nack();
+        handBack(message);
         this.#forget(handout, index);
       }
     }
@@ -88,24 +92,23 @@ export class Receipts {
     receipts: string[],
     act: (handout: OpenHandout, index: string, message: Message) => void,
   ): ReceiptsReply {
-    const nowMs = steadyMs();
     const unknown: string[] = [];
     for (const receipt of receipts) {
       const dot = receipt.indexOf('.');
       const handout = this.#handouts.get(receipt.slice(0, dot));
       const index = receipt.slice(dot + 1);
       const held = handout?.stationName === stationName ? handout.unsettled.get(index) : undefined;
-      if (held && held.dueAtMs > nowMs) act(handout!, index, held.message);
+      if (held?.message.isOpen) act(handout!, index, held.message);
       else unknown.push(receipt);
     }
     return { count: receipts.length - unknown.length, unknown };
   }
 
-  /** The broker delivers them again by itself. */
+  /** The broker delivers them again by itself. Its deadlines leave out time in which this process stood still. */
   #forgetOverdue(handout: OpenHandout): void {
     const nowMs = steadyMs();
-    for (const [index, { dueAtMs }] of handout.unsettled) {
-      if (dueAtMs > nowMs) return void handout.alarm.ringBy(dueAtMs);
+    for (const [index, { message, dueAtMs }] of handout.unsettled) {
+      if (message.isOpen) return void handout.alarm.ringBy(Math.max(dueAtMs, nowMs + RECHECK_MS));
       this.#forget(handout, index);
     }
   }

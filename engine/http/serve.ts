@@ -17,7 +17,7 @@ export interface HttpServer extends AsyncDisposable {
   token: string;
   /** Holds the token, in the part that a browser sends to no server. */
   dashboardUrl: string;
-  /** Stops listening, ends the requests in progress, and nacks what is unsettled. The broker stays open. */
+  /** Stops listening, ends the requests in progress, and hands back what is unsettled. The broker stays open. */
   close: () => Promise<void>;
 }
 

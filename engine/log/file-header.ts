@@ -27,6 +27,7 @@ const MAGICS = {
   index: 'RINGSIDX',
   journal: 'RINGSJNL',
   torn: 'RINGSTRN',
+  running: 'RINGSRUN',
 };
 
 export type FileKind = keyof typeof MAGICS;

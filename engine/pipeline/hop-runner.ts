@@ -1,23 +1,37 @@
 import type { Backend } from '../backend/backend.js';
 import type { FunctionDefinition, HopListener, HopOrder } from '../backend/pipeline.js';
 import type { Reception } from '../delivery/reception.js';
-import type { Pool } from '../pool/pool.js';
+import type { Pool, PoolJob } from '../pool/pool.js';
 import { Alarm, within } from '../support/alarm.js';
+import { backoffMs } from '../support/backoff.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { ignore } from '../support/deferred.js';
-import { messageOf } from '../support/errors.js';
+import { messageOf } from '../support/thrown.js';
 import type { HopJob } from './hop-work.js';
 
-const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 30_000;
+/** How long a caller waits for the hops to be on the pool. One whose module is slow to load joins later. */
+const STAND_BY_MS = 2000;
 
-/** Keeps each hop on the pool for as long as it has work, which is also how long it keeps the process alive. */
+interface Placement {
+  readonly order: HopOrder;
+  hasWork: boolean;
+  failures: number;
+  /** Set while it is on the pool. */
+  job: PoolJob | undefined;
+  readonly retry: Alarm;
+}
+
+/**
+ * Puts the hops on the pool when the first is needed, and leaves them there, so that they run while this thread is
+ * blocked. Only one that has work keeps the process alive.
+ */
 export class HopRunner implements HopListener {
   readonly #backend: Backend;
   readonly #pool: Pool;
   readonly #threads: number;
-  readonly #wanted = new Map<string, Reception | Alarm>();
+  readonly #hops = new Map<string, Placement>();
   readonly #stopping = new Set<Reception>();
+  #isStandingBy = false;
   #isClosed = false;
 
   constructor(backend: Backend, pool: Pool, threads: number) {
@@ -26,55 +40,88 @@ export class HopRunner implements HopListener {
     this.#threads = threads;
   }
 
-  wanted(order: HopOrder, retryMs = FIRST_RETRY_MS): void {
-    if (this.#isClosed) return;
-    const { consumerId, work } = order;
-    const fail = (error: unknown): void => {
-      if (this.#wanted.get(consumerId) !== reception) return;
-      this.resting(consumerId);
-      this.#backend.reportHop(consumerId, messageOf(error));
-      const retry = (): void => this.wanted(order, Math.min(1.5 * retryMs, LONGEST_RETRY_MS));
-      this.#wanted.set(consumerId, new Alarm(retry, { keepsAlive: false }).ringWithin(retryMs));
+  changed(order: HopOrder, hasWork: boolean): void {
+    const known = this.#hops.get(order.consumerId);
+    const hop: Placement = known ?? {
+      order,
+      hasWork,
+      failures: 0,
+      job: undefined,
+      retry: new Alarm(() => this.#place(hop), { keepsAlive: false }),
     };
-    // A function that limits its parallelism limits the chain's, because a message takes the whole chain in one go.
-    const limits = 'functions' in work ? work.functions.flatMap(({ parallelism }) => parallelism ?? []) : [];
-    const reception = this.#pool.run(jobOf(order), limits.length > 0 ? Math.min(...limits) : this.#threads, {
-      failed: (error) => this.#backend.reportHop(consumerId, messageOf(error)),
-      ended: fail,
-    });
-    this.#wanted.set(consumerId, reception);
-    reception.ready.then(
-      () => this.#wanted.get(consumerId) === reception && this.#backend.reportHop(consumerId, undefined),
-      fail,
-    );
+    this.#hops.set(order.consumerId, hop);
+    hop.hasWork = hasWork;
+    hop.job?.keepAlive(hasWork);
+    if (!hasWork) hop.retry.cancel();
+    if (hasWork) void this.standBy();
+    if (hasWork || (!known && this.#isStandingBy)) this.#place(hop);
   }
 
-  resting(consumerId: string): void {
-    const running = this.#wanted.get(consumerId);
-    this.#wanted.delete(consumerId);
-    if (running instanceof Alarm) running.cancel();
-    else if (running) {
-      this.#stopping.add(running);
-      void running.stop().then(() => this.#stopping.delete(running));
-    }
+  ended(consumerId: string): void {
+    const hop = this.#hops.get(consumerId);
+    this.#hops.delete(consumerId);
+    if (hop) this.#remove(hop);
+  }
+
+  /** Resolves when every hop is on the pool, or has failed to load. */
+  async standBy(): Promise<void> {
+    if (!this.#isStandingBy) for (const hop of this.#hops.values()) this.#place(hop);
+    this.#isStandingBy = true;
+    const loading = Array.from(this.#hops.values()).flatMap(({ job }) =>
+      job && !job.isReady ? job.ready : [],
+    );
+    if (loading.length > 0) await within(STAND_BY_MS, Promise.allSettled(loading));
+  }
+
+  /** The same, if one of the stations has a hop. */
+  async standByFor(stationNames: string[]): Promise<void> {
+    if ([...this.#hops.values()].some(({ order }) => stationNames.includes(order.stationName)))
+      await this.standBy();
   }
 
   /** Rejects if the function's module cannot be loaded on the pool. */
   async prove(stationName: string, definition: FunctionDefinition): Promise<void> {
     const work = { functions: [{ ...definition, from: [], until: undefined }] };
-    const reception = this.#pool.run(jobOf({ consumerId: '', stationName, work }), 1, {
+    const job = this.#pool.run(jobOf({ consumerId: '', stationName, work }), 1, {
       failed: ignore,
       ended: ignore,
     });
-    await reception.ready.finally(() => reception.stop());
+    await job.ready.finally(() => job.stop());
   }
 
   /** What is unfinished stays in its station, and is taken up again at the next opening. */
   async close(timeoutMs: number): Promise<void> {
     this.#isClosed = true;
-    for (const consumerId of this.#wanted.keys()) this.resting(consumerId);
-    await within(timeoutMs, Promise.all(Array.from(this.#stopping, (reception) => reception.stop())));
-    for (const reception of this.#stopping) reception.abandon(brokerClosed());
+    for (const consumerId of this.#hops.keys()) this.ended(consumerId);
+    await within(timeoutMs, Promise.all(Array.from(this.#stopping, (job) => job.stop())));
+    for (const job of this.#stopping) job.abandon(brokerClosed());
+  }
+
+  #place(hop: Placement): void {
+    if (this.#isClosed || hop.job) return;
+    const { consumerId, work } = hop.order;
+    const report = (error: unknown): void => this.#backend.reportFault(consumerId, messageOf(error));
+    const fail = (error: unknown): void => {
+      if (hop.job !== job) return;
+      this.#remove(hop);
+      report(error);
+      if (hop.hasWork) hop.retry.ringWithin(backoffMs(++hop.failures));
+    };
+    // A function that limits its parallelism limits the chain's, because a message takes the whole chain in one go.
+    const limits = 'functions' in work ? work.functions.flatMap(({ parallelism }) => parallelism ?? []) : [];
+    const parallelism = limits.length > 0 ? Math.min(...limits) : this.#threads;
+    const job = (hop.job = this.#pool.run(jobOf(hop.order), parallelism, { failed: report, ended: fail }));
+    job.keepAlive(hop.hasWork);
+    job.ready.then(() => hop.job === job && this.#backend.reportFault(consumerId, undefined), fail);
+  }
+
+  #remove(hop: Placement): void {
+    const { job } = hop;
+    hop.job = undefined;
+    hop.retry.cancel();
+    if (!job) return;
+    this.#stopping.add(job);
+    void job.stop().then(() => this.#stopping.delete(job));
   }
 }
 
@@ -83,7 +130,7 @@ function jobOf(order: HopOrder): HopJob {
   return {
     ...order,
     kind: 'hop',
-    wantsErrors: undefined,
+    runsUserCode: 'functions' in work,
     label:
       'sink' in work ? `The sink "${work.sink.name}"` : work.functions.map(({ url }) => url).join(' or '),
   };

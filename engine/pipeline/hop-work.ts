@@ -3,7 +3,6 @@ import type { HopOrder } from '../backend/pipeline.js';
 import type { Message } from '../delivery/message.js';
 import { PushReceiver } from '../delivery/push-receiver.js';
 import type { ReceptionEvents } from '../delivery/reception.js';
-import type { Solitude } from '../delivery/solitude.js';
 import type { Job, Work } from '../pool/protocol.js';
 import { stationDestroyed } from '../support/common-errors.js';
 import { FunctionChain } from './function-chain.js';
@@ -15,7 +14,7 @@ export interface HopJob extends Job, HopOrder {}
 
 export interface HopServices {
   backend: Backend;
-  solitude: Solitude;
+  hasHandled: Int32Array;
   codecs: Codecs;
   openStation: (name: string) => Promise<StationBackend>;
 }
@@ -26,8 +25,8 @@ export async function loadHopWork(
   services: HopServices,
   events: ReceptionEvents,
 ): Promise<Work> {
-  const { stationName, consumerId, work } = job;
-  const { backend, codecs, solitude, openStation } = services;
+  const { stationName, consumerId, work, isQuarantine } = job;
+  const { backend, codecs, hasHandled, openStation } = services;
   const station = await backend.findStation(stationName);
   if (!station && consumerId) throw stationDestroyed(stationName);
   const hop: { handle(input: Message): unknown } =
@@ -39,11 +38,17 @@ export async function loadHopWork(
   return {
     async start(slots) {
       if (!consumerId) return;
-      const source = { station: station!, consumerId, decode: codecs.decoder(), prefetches: true };
+      const source = {
+        station: station!,
+        consumerId,
+        decode: codecs.decoder(),
+        prefetches: true,
+        isQuarantine,
+      };
       const handler = (message: Message): unknown => hop.handle(message);
       receiver = new PushReceiver(
         source,
-        { handler, batchSize: undefined, slots, acksOnReturn: true, solitude },
+        { handler, batchSize: undefined, slots, acksOnReturn: true, hasHandled },
         events,
       );
       await receiver.ready;

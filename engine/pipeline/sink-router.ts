@@ -1,7 +1,7 @@
 import type { StationBackend } from '../backend/backend.js';
 import { checkSize, extrasOf, partitionOfHash, sureBytesOf } from '../backend/encoding.js';
 import type { SinkDefinition } from '../backend/pipeline.js';
-import type { Payload } from '../backend/records.js';
+import { MAX_REASON_LENGTH, type Payload } from '../backend/records.js';
 import type { Message } from '../delivery/message.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 import { NAME_RULE, nameFrom } from '../support/names.js';
@@ -137,7 +137,11 @@ export class SinkRouter {
     const isOwnFault =
       !(thrown instanceof RingstationError) ||
       ['TOO_MANY_STATIONS', 'MESSAGE_TOO_LARGE'].includes(thrown.code);
-    input.fail(isOwnFault ? { kind: 'dead', reason: messageOf(thrown) } : { kind: 'blocked' });
+    input.fail(
+      isOwnFault
+        ? { kind: 'dead', reason: messageOf(thrown).slice(0, MAX_REASON_LENGTH) }
+        : { kind: 'blocked' },
+    );
     if (!isOwnFault) this.#onBlocked(thrown);
   }
 }

@@ -25,11 +25,12 @@ export async function drain(
       adoptEnvironment(env);
       loading.add(jobId);
       const work = await loadWork(job, {
-        failed(thrown) {
-          if (unheardErrors >= MAX_UNHEARD_ERRORS || (job.wantsErrors && !Atomics.load(job.wantsErrors, 0)))
-            return;
+        failed(thrown, names) {
+          if (unheardErrors >= MAX_UNHEARD_ERRORS) return;
           unheardErrors++;
-          channel.ask('failed', jobId, toWire(handlerError(thrown))).then(() => unheardErrors--, ignore);
+          channel
+            .ask('failed', jobId, toWire(handlerError(thrown)), names)
+            .then(() => unheardErrors--, ignore);
         },
         ended: (reason) => channel.tell('ended', jobId, toWire(reason)),
       });
@@ -50,6 +51,7 @@ export async function drain(
     return brokerClosed();
   });
   channel.hold();
+  channel.tell('begun');
   await finished.promise;
   channel.close(brokerClosed());
 }

@@ -3,7 +3,6 @@ import type { Produce } from '../delivery/context.js';
 import type { Decode, Deserialize } from '../delivery/message.js';
 import { PushReceiver } from '../delivery/push-receiver.js';
 import type { ReceptionEvents } from '../delivery/reception.js';
-import type { Solitude } from '../delivery/solitude.js';
 import { loadError, stationDestroyed } from '../support/common-errors.js';
 import { messageOf, type RingstationError } from '../support/errors.js';
 import type { HandlerJob, Work } from './protocol.js';
@@ -12,10 +11,10 @@ import { type UserFunction, UserModule } from './user-module.js';
 /** What the jobs on one pool thread share. */
 export interface HandlerServices {
   backend: Backend;
-  solitude: Solitude;
+  hasHandled: Int32Array;
   decoder(deserialize: Deserialize<unknown> | undefined): Decode;
   /** Makes the `context.produce` of the handlers of one station. */
-  producerFor(origin: string): Produce;
+  producerFor(origin: StationBackend): Produce;
 }
 
 /** One consumer's handler on one pool thread, from `setup` to `teardown`. */
@@ -69,13 +68,14 @@ export class HandlerWork implements Work {
   }
 
   start(slots: number): Promise<void> {
-    const { consumerId, prefetches, batchSize, inputs, stationName } = this.#job;
+    const { consumerId, prefetches, batchSize, inputs, isQuarantine } = this.#job;
     const services = this.#services;
     this.#receiver = new PushReceiver(
       {
         station: this.#station,
         consumerId,
         prefetches,
+        isQuarantine,
         decode: services.decoder(this.#module.optional('deserialize')),
       },
       {
@@ -85,8 +85,8 @@ export class HandlerWork implements Work {
         acksOnReturn: true,
         inputs,
         state: this.#state,
-        produce: services.producerFor(stationName),
-        solitude: services.solitude,
+        produce: services.producerFor(this.#station),
+        hasHandled: services.hasHandled,
       },
       this.#events,
     );

@@ -15,12 +15,28 @@ export class PoolThread {
   readonly channel: Channel<ThreadCalls>;
   /** Resolves when the task has ended: to how its thread died, or to undefined if it was asked to finish. */
   readonly ended: Promise<string | undefined>;
+  /** Resolves once the backend has seen the thread end, to the consumers that have suspects from it. */
+  readonly suspects: Promise<string[]>;
+
   readonly #hasHandled = new Int32Array(new SharedArrayBuffer(4));
 
-  constructor(piscina: Piscina, backend: Backend, stationDefaults: StationSettings, calls: HostCalls) {
+  constructor(
+    piscina: Piscina,
+    backend: Backend,
+    stationDefaults: StationSettings,
+    calls: Omit<HostCalls, 'begun'>,
+  ) {
     const abort = new AbortController();
-    const ended = new Deferred();
-    const handle = backend.share({ onStuck: () => abort.abort(), ended: ended.promise });
+    const suspects = new Deferred<string[]>();
+    const handle = backend.share({
+      onStuck: () => abort.abort('it was stuck in a handler'),
+      onEnded: suspects.resolve,
+    });
+    // Piscina does not replace a thread that fails to start, and would leave the task waiting for one.
+    const giveUp = (error: unknown): void => abort.abort(`it could not start: ${messageOf(error)}`);
+    const begun = (): void => void piscina.off('error', giveUp);
+    piscina.on('error', giveUp);
+    this.suspects = suspects.promise;
     const { port1, port2 } = new MessageChannel();
     const task: DrainTask = {
       backend: handle,
@@ -28,17 +44,19 @@ export class PoolThread {
       stationDefaults,
       hasHandled: this.#hasHandled,
     };
-    this.channel = new Channel(port1, calls, () => THREAD_GONE);
+    this.channel = new Channel(port1, { ...calls, begun }, () => THREAD_GONE);
     // A task with a signal has its thread to itself, and aborting it terminates that thread.
     this.ended = piscina
       .run(task, { signal: abort.signal, transferList: [handle.port, port2] as never })
       .then(
         () => undefined,
-        (error: unknown) => (abort.signal.aborted ? 'it was stuck in a handler' : messageOf(error)),
+        (error: unknown) => messageOf(abort.signal.aborted ? abort.signal.reason : error),
       )
       .finally(() => {
         this.channel.close(THREAD_GONE);
-        ended.resolve();
+        begun();
+        // A task that never reached a thread still has its port.
+        handle.port.close();
       });
   }
 

@@ -2,17 +2,14 @@ import type { Piscina } from 'piscina';
 import type { Backend } from '../backend/backend.js';
 import type { StationSettings } from '../backend/settings.js';
 import type { Reception, ReceptionEvents } from '../delivery/reception.js';
-import { within } from '../support/alarm.js';
+import { Alarm, within } from '../support/alarm.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
-import { messageOf } from '../support/errors.js';
-import { threadEntry, YOUNG_HEAP } from '../support/threads.js';
-import { moduleOptionsOf } from './node-options.js';
-import { newOutputCounts, printOutput } from './output.js';
 import { PoolThread } from './pool-thread.js';
-import { programPreloads } from './preloads.js';
-import type { Job, ThreadData } from './protocol.js';
-import { type Share, Slot, type SlotOwner } from './slot.js';
+import type { Job } from './protocol.js';
+import { newShare, type Share } from './share.js';
+import { Slot } from './slot.js';
+import { startThreads } from './threads.js';
 
 export interface PoolOptions {
   backend: Backend;
@@ -27,8 +24,15 @@ export interface PoolStats {
   threads: { id: number; activeMs: number; idleMs: number }[];
 }
 
+/** A job on the pool. It keeps the process alive until it has stopped, unless it is told otherwise. */
+export interface PoolJob extends Reception {
+  readonly isReady: boolean;
+  keepAlive(alive: boolean): void;
+}
+
 /** How long a thread that has no more jobs gets to leave the backend in good order. */
 const LEAVE_MS = 500;
+const FOR_EVER_MS = Number.MAX_SAFE_INTEGER;
 /** What a thread gets even when the time to close is up. */
 const MIN_GRACE_MS = 50;
 
@@ -38,6 +42,7 @@ const graceMs = (timeoutMs: number): number => Math.min(Math.max(timeoutMs, MIN_
 export class Pool {
   readonly #options: PoolOptions;
   #started: Promise<{ piscina: Piscina; slots: Slot[] }> | undefined;
+  readonly #quarantines = new Set<Piscina>();
   #lastJobId = 0;
   #isClosed = false;
 
@@ -46,7 +51,7 @@ export class Pool {
   }
 
   /** Spreads `parallelism` over the threads that have the fewest jobs. No handler runs before `after`. */
-  run(job: Job, parallelism: number, events: ReceptionEvents, after?: Promise<unknown>): Reception {
+  run(job: Job, parallelism: number, events: ReceptionEvents, after?: Promise<unknown>): PoolJob {
     const jobId = ++this.#lastJobId;
     const env = { ...process.env };
     const placed = (this.#started ??= this.#start()).then(({ slots }) => {
@@ -55,18 +60,15 @@ export class Pool {
       const mayStart = Promise.all([after, ...loads.map(({ promise }) => promise)]);
       mayStart.catch(ignore);
       return chosen.map((slot, index) => {
-        const slotCount = Math.ceil((parallelism - index) / chosen.length);
-        const share: Share = {
+        const share = newShare({
           jobId,
           job,
           env,
-          slots: slotCount,
+          slots: Math.ceil((parallelism - index) / chosen.length),
           events,
           loaded: loads[index]!,
           mayStart,
-          started: new Deferred(),
-          isStopping: false,
-        };
+        });
         slot.add(share);
         return { slot, share };
       });
@@ -74,16 +76,28 @@ export class Pool {
     const ready = placed
       .then((shares) => Promise.all(shares.map(({ share }) => share.started.promise)))
       .then(ignore);
+    const lifeline = new Alarm(ignore).ringWithin(FOR_EVER_MS);
+    let isReady = false;
     let stopped: Promise<void> | undefined;
     const stop = (): Promise<void> =>
       (stopped ??= placed
         .then((shares) => Promise.all(shares.map(({ slot, share }) => slot.stop(share))))
-        .then(ignore, ignore));
+        .then(ignore, ignore)
+        .then(() => lifeline.cancel()));
+    ready.then(() => (isReady = true), ignore);
     return {
       ready,
+      get isReady() {
+        return isReady;
+      },
+      keepAlive(alive) {
+        if (!alive) lifeline.cancel();
+        else if (!stopped) lifeline.ringWithin(FOR_EVER_MS);
+      },
       stop,
       abandon(reason) {
         void stop();
+        lifeline.cancel();
         placed.then((shares) => shares.forEach(({ slot, share }) => slot.abandon(share, reason)), ignore);
       },
     };
@@ -107,32 +121,57 @@ export class Pool {
   /** A thread inside a native call ends only when that call returns, and is not waited for. */
   async destroy(timeoutMs = LEAVE_MS): Promise<void> {
     const started = await this.#started?.catch(ignore);
-    if (started) await within(graceMs(timeoutMs), started.piscina.destroy());
+    if (!started) return;
+    const destroyed = [started.piscina, ...this.#quarantines].map((piscina) => piscina.destroy());
+    await within(graceMs(timeoutMs), Promise.all(destroyed));
   }
 
   async #start(): Promise<{ piscina: Piscina; slots: Slot[] }> {
-    const { backend, threads, stationDefaults } = this.#options;
-    const warn = (message: string): void => (this.#isClosed ? undefined : this.#options.warn(message));
-    const filename = threadEntry('pool-thread');
-    const { Piscina } = await import('piscina');
-    const workerData: ThreadData = { preloads: programPreloads(), outputCounts: newOutputCounts() };
-    // Piscina's default way of waiting would freeze a thread's timers and ports between tasks.
-    const piscina = new Piscina({
-      filename,
-      minThreads: threads,
-      maxThreads: threads,
-      atomics: 'disabled',
-      execArgv: moduleOptionsOf(process.execArgv).execArgv,
-      workerData,
-      resourceLimits: YOUNG_HEAP,
-      recordTiming: false,
+    const { threads } = this.#options;
+    const piscina = await startThreads(threads, this.#warn);
+    return { piscina, slots: Array.from({ length: threads }, () => this.#slotOn(piscina)) };
+  }
+
+  readonly #warn = (message: string): void => (this.#isClosed ? undefined : this.#options.warn(message));
+
+  #slotOn(piscina: Piscina): Slot {
+    const { backend, stationDefaults } = this.#options;
+    return new Slot({
+      startThread: (calls) => {
+        if (this.#isClosed) throw brokerClosed();
+        return new PoolThread(piscina, backend, stationDefaults, calls);
+      },
+      quarantine: (share) => this.#quarantine(share),
+      reportFault: (consumerId, error) => backend.reportFault(consumerId, error),
+      warn: this.#warn,
     });
-    piscina.on('message', (message: unknown) => printOutput(message, workerData.outputCounts));
-    piscina.on('error', (error: unknown) => warn(`An idle pool thread failed: ${messageOf(error)}`));
-    const startThread: SlotOwner['startThread'] = (calls) => {
-      if (this.#isClosed) throw brokerClosed();
-      return new PoolThread(piscina, backend, stationDefaults, calls);
-    };
-    return { piscina, slots: Array.from({ length: threads }, () => new Slot({ startThread, warn })) };
+  }
+
+  /** Runs the suspects of a share's consumer on a thread that has run nothing else, and will not. */
+  async #quarantine(original: Share): Promise<void> {
+    if (this.#isClosed || original.isStopping) return;
+    const piscina = await startThreads(1, this.#warn);
+    this.#quarantines.add(piscina);
+    const slot = this.#slotOn(piscina);
+    const ended = new Deferred();
+    const share = newShare({
+      ...original,
+      job: { ...original.job, isQuarantine: true },
+      slots: 1,
+      events: { failed: (...failure) => original.events.failed(...failure), ended: () => ended.resolve() },
+      loaded: new Deferred(),
+      mayStart: Promise.resolve(),
+    });
+    for (const { promise } of [share.loaded, share.started]) promise.catch(ignore);
+    share.hasRun = share.isProven = true;
+    original.quarantine = { stop: () => ended.resolve(), abandon: (reason) => slot.abandon(share, reason) };
+    if (!original.isStopping) {
+      slot.add(share);
+      await ended.promise;
+    }
+    await slot.stop(share);
+    await slot.vacated;
+    this.#quarantines.delete(piscina);
+    await piscina.destroy();
   }
 }

@@ -2,6 +2,7 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { BackendHandle } from '../backend/backend.js';
 import type { StationSettings } from '../backend/settings.js';
+import type { MessageName } from '../delivery/reception.js';
 import type { RingstationError } from '../support/errors.js';
 import type { WireError } from '../support/wire-error.js';
 import type { Environment } from './environment.js';
@@ -19,14 +20,15 @@ export interface Job {
   kind: 'handler' | 'hop';
   /** Names it in errors. */
   label: string;
-  /** Shared: nonzero while someone listens for errors, which are costly to send. Undefined sends them all. */
-  wantsErrors: Int32Array | undefined;
+  consumerId: string;
+  runsUserCode: boolean;
+  /** Set where it runs only its suspects, on a thread of its own. */
+  isQuarantine?: boolean;
 }
 
 /** A consumer's handler. */
 export interface HandlerJob extends Job, ModuleReference {
   stationName: string;
-  consumerId: string;
   batchSize: number | undefined;
   prefetches: boolean;
   needsDeserialize: boolean;
@@ -65,6 +67,8 @@ export interface ThreadCalls {
 }
 
 export interface HostCalls {
-  failed(jobId: number, error: WireError): void;
+  /** The thread has taken up its task. */
+  begun(): void;
+  failed(jobId: number, error: WireError, names: MessageName[] | undefined): void;
   ended(jobId: number, reason: WireError): void;
 }

@@ -1,30 +1,19 @@
-import type { ReceptionEvents } from '../delivery/reception.js';
-import { within } from '../support/alarm.js';
+import { Alarm, within } from '../support/alarm.js';
+import { backoffMs } from '../support/backoff.js';
+import { steadyMs } from '../support/clock.js';
 import { loadError } from '../support/common-errors.js';
-import { type Deferred, ignore } from '../support/deferred.js';
+import { Deferred, ignore } from '../support/deferred.js';
 import { asRingstationError, type RingstationError } from '../support/errors.js';
 import { fromWire, toWire } from '../support/wire-error.js';
-import type { Environment } from './environment.js';
 import { type PoolThread, THREAD_GONE } from './pool-thread.js';
-import type { HostCalls, Job } from './protocol.js';
-
-/** One job's share of one slot. */
-export interface Share {
-  readonly jobId: number;
-  readonly job: Job;
-  /** The app's `process.env` when the job was placed. */
-  readonly env: Environment;
-  readonly slots: number;
-  readonly events: ReceptionEvents;
-  readonly loaded: Deferred;
-  /** Resolves when all the job's shares have loaded. */
-  readonly mayStart: Promise<unknown>;
-  readonly started: Deferred;
-  isStopping: boolean;
-}
+import type { HostCalls } from './protocol.js';
+import type { Share } from './share.js';
 
 export interface SlotOwner {
-  startThread(calls: HostCalls): PoolThread;
+  startThread(calls: Omit<HostCalls, 'begun'>): PoolThread;
+  /** Resolves once the suspects of the share's consumer have run. */
+  quarantine(share: Share): Promise<void>;
+  reportFault(consumerId: string, error: string | undefined): void;
   warn(message: string): void;
 }
 
@@ -32,6 +21,9 @@ export interface SlotOwner {
 const MAX_IDLE_DEATHS = 3;
 /** A `setup` that takes longer no longer holds up the thread's other modules. */
 const LOAD_PATIENCE_MS = 1000;
+/** A thread that is stuck in a native call ends only when that returns, and its successor does not wait for that. */
+const DEATH_PATIENCE_MS = 250;
+const PROVEN_AFTER_MS = 1000;
 
 /** A place in the pool. It has a thread while it has shares, and gives them a new one if that dies. */
 export class Slot {
@@ -59,12 +51,13 @@ export class Slot {
 
   add(share: Share): void {
     this.#shares.set(share.jobId, share);
-    if (this.#thread) this.#run(this.#thread, [share]);
-    else this.#startThread();
+    this.#admit(share);
   }
 
   async stop(share: Share): Promise<void> {
     share.isStopping = true;
+    share.quarantine?.stop();
+    if (share.quarantine) await share.absence;
     const thread = this.#thread;
     if (this.#loading === share) await this.#loads;
     share.loaded.resolve();
@@ -74,7 +67,36 @@ export class Slot {
   }
 
   abandon(share: Share, reason: RingstationError): void {
+    share.quarantine?.abandon(reason);
     this.#thread?.channel.tell('abandon', share.jobId, toWire(reason));
+  }
+
+  #isWanted(share: Share): boolean {
+    return this.#shares.has(share.jobId) && !share.isStopping;
+  }
+
+  #admit(share: Share): void {
+    if (this.#thread) this.#run(this.#thread, [share]);
+    else this.#startThread();
+  }
+
+  /** Keeps the share off the thread until `absence` is over. */
+  #suspend(share: Share, absence: Promise<unknown>): void {
+    const over: Promise<unknown> = Promise.allSettled([share.absence, absence]).then(() => {
+      if (share.absence !== over) return;
+      share.absence = share.quarantine = undefined;
+      if (this.#isWanted(share)) this.#admit(share);
+    });
+    share.absence = over;
+  }
+
+  #tryLater(share: Share, error: RingstationError): void {
+    if (this.#loading === share) this.#loading = undefined;
+    this.#owner.reportFault(share.job.consumerId, error.message);
+    share.events.failed(error);
+    const due = new Deferred();
+    new Alarm(due.resolve, { keepsAlive: false }).ringWithin(backoffMs(++share.failures));
+    this.#suspend(share, due.promise);
   }
 
   #remove(share: Share): void {
@@ -91,7 +113,7 @@ export class Slot {
     let thread: PoolThread;
     try {
       thread = this.#owner.startThread({
-        failed: (jobId, error) => this.#shares.get(jobId)?.events.failed(fromWire(error)),
+        failed: (jobId, error, names) => this.#shares.get(jobId)?.events.failed(fromWire(error), names),
         ended: (jobId, reason) => this.#shares.get(jobId)?.events.ended(fromWire(reason)),
       });
     } catch (error) {
@@ -102,16 +124,22 @@ export class Slot {
     this.#lastEnded = thread.ended.then(
       (death) => this.#thread === thread && this.#replace(thread, death ?? 'it ended'),
     );
-    this.#run(thread, [...this.#shares.values()]);
+    this.#run(
+      thread,
+      [...this.#shares.values()].filter(({ absence }) => !absence),
+    );
   }
 
   /** Modules load one at a time, so that a death meanwhile has one cause, and all before any starts. */
   #run({ channel }: PoolThread, shares: Share[]): void {
-    const failShare = (share: Share) => (error: unknown) => {
-      if (error !== THREAD_GONE) this.#fail(share, asRingstationError(error));
+    const failShare = (share: Share) => (thrown: unknown) => {
+      if (thrown === THREAD_GONE) return;
+      const error = asRingstationError(thrown);
+      if (share.hasRun && error.code === 'HANDLER_LOAD_FAILED') this.#tryLater(share, error);
+      else this.#fail(share, error);
     };
     const loads = new Map<Share, Promise<void>>();
-    const isWanted = (share: Share): boolean => this.#shares.has(share.jobId) && !share.isStopping;
+    const isWanted = (share: Share): boolean => this.#isWanted(share);
     for (const share of shares) {
       const load = async (): Promise<void> => {
         if (!isWanted(share)) return;
@@ -126,26 +154,56 @@ export class Slot {
     for (const share of shares) {
       Promise.all([loads.get(share), this.#loads, share.mayStart])
         .then(() => (isWanted(share) ? channel.ask('start', share.jobId, share.slots) : undefined))
-        .then(() => share.started.resolve(), failShare(share));
+        .then(() => {
+          if (share.failures > 0) this.#owner.reportFault(share.job.consumerId, undefined);
+          share.hasRun = true;
+          share.runningSinceMs = steadyMs();
+          share.started.resolve();
+        }, failShare(share));
     }
   }
 
   #replace(dead: PoolThread, death: string): void {
     const loading = this.#loading;
     this.#thread = this.#loading = undefined;
+    const present = [...this.#shares.values()].filter(({ absence }) => !absence);
+    for (const share of present) {
+      const hasLasted = share.runningSinceMs + PROVEN_AFTER_MS < steadyMs();
+      if (hasLasted || (dead.hasHandled && present.length === 1))
+        Object.assign(share, { isProven: true, failures: 0 });
+      share.runningSinceMs = Infinity;
+    }
     this.#idleDeaths = dead.hasHandled ? 0 : this.#idleDeaths + 1;
-    if (this.#idleDeaths >= MAX_IDLE_DEATHS || (loading && this.#shares.size === 1 && !dead.hasHandled)) {
+    if (this.#idleDeaths >= MAX_IDLE_DEATHS || (loading && present.length === 1 && !dead.hasHandled)) {
       this.#idleDeaths = 0;
       // The others ran well before the newest came. If it was not the cause, they come under suspicion in turn.
-      const suspect = loading ?? [...this.#shares.values()].at(-1);
-      if (suspect)
-        this.#fail(
-          suspect,
-          loadError(`${suspect.job.label} ends its thread before it has handled any message (${death}).`),
-        );
+      const suspect = loading ?? present.at(-1);
+      const error = loadError(
+        `${suspect?.job.label} ends its thread before it has handled any message (${death}).`,
+      );
+      if (suspect?.isProven) this.#tryLater(suspect, error);
+      else if (suspect) this.#fail(suspect, error);
     } else this.#owner.warn(`A pool thread was replaced: ${death}`);
     for (const share of this.#shares.values()) if (share.isStopping) this.#shares.delete(share.jobId);
-    if (this.#shares.size > 0) this.#startThread();
+    let turn: Promise<unknown> = dead.suspects;
+    for (const share of present) {
+      if (share.job.isQuarantine) {
+        this.#suspend(share, within(DEATH_PATIENCE_MS, dead.suspects));
+        continue;
+      }
+      // Each quarantine takes a thread, so they start one after another.
+      const before = turn;
+      const cleared = dead.suspects.then(async (consumerIds) => {
+        if (!consumerIds.includes(share.job.consumerId)) return;
+        await before;
+        await this.#owner.quarantine(share);
+      });
+      turn = before.then(() => within(LOAD_PATIENCE_MS, cleared.catch(ignore)));
+      this.#suspend(
+        share,
+        within(DEATH_PATIENCE_MS, dead.suspects).then((hasEnded) => (hasEnded ? cleared : undefined)),
+      );
+    }
   }
 
   #fail(share: Share, error: RingstationError): void {

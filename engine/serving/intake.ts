@@ -57,11 +57,9 @@ export class Intake {
     return this.#rings.length;
   }
 
-  /** The part of the rings that has been written, and so is resident. */
-  get usedBytes(): number {
-    return sumOf(this.#rings.entries(), ([index, { byteLength }]) =>
-      Math.min(byteLength, this.#drainers[index]!.released),
-    );
+  /** The allocator may have made all of a ring resident, however little of it was written. */
+  get sizeBytes(): number {
+    return sumOf(this.#rings, ({ byteLength }) => byteLength);
   }
 
   get isEmpty(): boolean {

@@ -20,7 +20,9 @@ export interface LeaseTerms extends Run {
   cardSlab: number;
   cardOffset: number;
   serial: boolean;
-  alone: boolean;
+  keepsOverdue: boolean;
+  /** A message that has been charged this often is at its last delivery. */
+  lastCharge: number;
   /** Deliveries charged before, by index. Absent when all are first deliveries. */
   charged: Map<number, number> | undefined;
   /** For a hop: the source to name in the stamps of its outputs. */

@@ -1,7 +1,7 @@
 // The calls between a thread that uses the broker and the one that serves it: the writer, or the relay.
 // Payloads travel in the rings.
 import type { MessagePort } from 'node:worker_threads';
-import type { ReadRequest } from '../backend/backend.js';
+import type { Activity, ReadRequest } from '../backend/backend.js';
 import type {
   FunctionDefinition,
   HopOrder,
@@ -9,7 +9,7 @@ import type {
   SchemaSource,
   SinkDefinition,
 } from '../backend/pipeline.js';
-import type { Setback } from '../backend/receiving.js';
+import type { Setback, SubscriptionTerms } from '../backend/receiving.js';
 import type { StationStats } from '../backend/records.js';
 import type { ConsumerPolicy, Position, StationSettings } from '../backend/settings.js';
 import type { WireError } from '../support/wire-error.js';
@@ -74,7 +74,12 @@ export interface ThreadCalls {
   shutDown(timeoutMs: number): Promise<void>;
   /** The same while the process exits: `done[0]` is set and notified at the end. */
   shutDownNow(done: Int32Array): void;
-  reportHop(consumerId: string, error: string | undefined): void;
+  /** Resolves when functions and sinks have finished what was accepted, or are blocked, or the time is up. */
+  finishWork(timeoutMs: number): Promise<void>;
+  /** The thread is ending by itself: having run out of work, or through `process.exit` or an uncaught error. */
+  exiting(isOutOfWork: boolean): void;
+  reportFault(consumerId: string, error: string | undefined): void;
+  reportSharedThread(): void;
 
   drain(station: number, partition: number): void;
   /** The frame that the ring record with this ticket stands in for. */
@@ -84,11 +89,11 @@ export interface ThreadCalls {
 
   leave(consumerId: string): void;
   setPaused(consumerId: string, paused: boolean): void;
-  setRunning(consumerId: string, running: boolean): void;
+  setActivity(consumerId: string, activity: Activity): void;
 
   groupIdle(consumerId: string): Promise<void>;
 
-  subscribe(member: number, consumerId: string, unit: number): void;
+  subscribe(member: number, terms: SubscriptionTerms): void;
   unsubscribe(member: number): void;
   claim(
     member: number,
@@ -102,13 +107,20 @@ export interface ThreadCalls {
   /** The lease's card has new acks, or has been stopped. */
   look(lease: number): void;
   fail(lease: number, index: number, setback: Setback): void;
+  ackLate(lease: number, index: number): void;
   extend(lease: number, index: number): void;
   /** The holder will not touch the card again. */
   closeLease(lease: number, result?: HopResult): void;
   unreadable(lease: number, error: WireError): void;
 }
 
-export type AuthorityCalls = ThreadCalls & StorageCalls;
+/** Each answers with a handle. What it names comes as `stationOpened`, in order with the other news of the station. */
+export interface OpeningCalls {
+  openStation(name: string, settings: StationSettings): Promise<number | undefined>;
+  findStation(name: string): Promise<number | undefined>;
+}
+
+export type AuthorityCalls = ThreadCalls & OpeningCalls & Omit<StorageCalls, keyof OpeningCalls>;
 
 type Awaitable<Value> = Value | Promise<Value>;
 
@@ -152,8 +164,11 @@ export interface ClientCalls {
   /** The connection to the server is lost, or is back. */
   connected(isUp: boolean): void;
   stuck(poolToken: number): void;
+  /** With the consumers that have suspects from it. */
+  poolThreadEnded(poolToken: number, consumerIds: string[]): void;
+  stationOpened(info: StationInfo): void;
   stationChanged(station: number, settings: StationSettings): void;
-  /** `sharedBytes` is what it used of its rings, and of segments in memory. */
+  /** `sharedBytes` is the size of its rings, and of its segments in memory. */
   stationDestroyed(station: number, sharedBytes: number): void;
 
   /** Rows [fromRow, toRow) got consecutive sequences from `sequence`, or none if that is 0. */
@@ -164,8 +179,8 @@ export interface ClientCalls {
 
   /** Carries every schema version, and is read only when one is missed, synchronously. */
   schemaPort(port: MessagePort): void;
-  hopWanted(order: HopOrder): void;
-  hopResting(consumerId: string): void;
+  hopChanged(order: HopOrder, hasWork: boolean): void;
+  hopEnded(consumerId: string): void;
 
   cardSlab(slab: SharedArrayBuffer): void;
   grant(member: number, claimId: number, leases: LeaseTerms[]): void;

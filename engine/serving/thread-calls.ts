@@ -1,10 +1,11 @@
+import { defaultAckTimeMs } from '../backend/settings.js';
 import { asBuffer } from '../support/bytes.js';
-import { steadyMs } from '../support/clock.js';
 import { ignore } from '../support/deferred.js';
 import { RingstationError } from '../support/errors.js';
 import { fromWire } from '../support/wire-error.js';
 import type { Authority } from './authority.js';
 import type { Connection } from './connection.js';
+import { releaseSuspects } from './dispatch/blame.js';
 import type { Seat } from './dispatch/holder.js';
 import type { ThreadCalls } from './protocol.js';
 
@@ -23,12 +24,17 @@ export function threadCalls(authority: Authority, connection: Connection): Threa
     accept(port, poolToken) {
       authority.accept(
         port,
-        poolToken === undefined ? undefined : () => connection.channel.tell('stuck', poolToken),
+        poolToken === undefined
+          ? undefined
+          : {
+              onStuck: () => connection.channel.tell('stuck', poolToken),
+              onEnded: (consumerIds) => connection.channel.tell('poolThreadEnded', poolToken, consumerIds),
+            },
       );
     },
     liftCaps: () => authority.liftCaps(connection),
     async goodbye() {
-      connection.release(false);
+      connection.release();
       await authority.saveProgress().catch(ignore);
     },
     shutDown: (timeoutMs) => authority.shutDown(timeoutMs),
@@ -41,12 +47,19 @@ export function threadCalls(authority: Authority, connection: Connection): Threa
           Atomics.notify(done, 0);
         });
     },
-    reportHop(consumerId, error) {
-      const { hop, station } = authority.seats.get(consumerId)?.group ?? {};
+    finishWork: (timeoutMs) => authority.finishWork(timeoutMs),
+    exiting: (isOutOfWork) => authority.noteExit(connection, isOutOfWork),
+    reportFault(consumerId, error) {
+      const seat = authority.seats.get(consumerId);
+      if (!seat) return;
+      const { hop, station } = seat.group;
       if (hop && error && error !== hop.error)
-        station!.warn(`hop ${hop.label}`, `Messages are waiting for "${hop.label}": ${error}`);
+        station.warn(`hop ${hop.label}`, `Messages are waiting for "${hop.label}": ${error}`);
+      seat.error = error;
       hop?.setError(error);
+      station.changed();
     },
+    reportSharedThread: () => void (connection.isShared = true),
 
     drain: (handle, partition) => authority.stationWithHandle(handle)?.intake.drain(partition),
     largeFrame(handle, partition, ticket, frame) {
@@ -70,17 +83,22 @@ export function threadCalls(authority: Authority, connection: Connection): Threa
       if (paused) for (const lease of seat.group.leases) if (lease.member.seat === seat) lease.revoke();
       seat.group.station.changed();
     },
-    setRunning(consumerId, running) {
+    setActivity(consumerId, activity) {
       const seat = authority.seats.get(consumerId);
-      if (seat) seat.running = running;
-      seat?.group.station.changed();
+      if (!seat) return;
+      seat.running = activity === 'running';
+      seat.isStopped = activity === 'stopped';
+      if (seat.isStopped) seat.error = undefined;
+      if (seat.isStopped) releaseSuspects(seat);
+      seat.group.station.changed();
     },
 
     groupIdle: (consumerId) => seatOf(consumerId).group.idle(seatOf(consumerId)),
 
-    subscribe(id, consumerId, unit) {
+    subscribe(id, { consumerId, ...terms }) {
       const seat = seatOf(consumerId);
-      const member = { id, holder: connection, seat, unit };
+      const maxAckTimeMs = seat.policy.maxAckTimeMs ?? defaultAckTimeMs(terms.acksOnReturn);
+      const member = { ...terms, id, holder: connection, seat, maxAckTimeMs };
       seat.group.adopt(seat.policy);
       seat.group.dispatcher.members.add(member);
       members.set(id, member);
@@ -104,7 +122,8 @@ export function threadCalls(authority: Authority, connection: Connection): Threa
     },
     look: (id) => leases.get(id)?.harvest(),
     fail: (id, index, setback) => leases.get(id)?.fail(index, setback),
-    extend: (id, index) => leases.get(id)?.deadlines.restart(index, steadyMs()),
+    ackLate: (id, index) => connection.lateAcks.take(`${id}/${index}`)?.(),
+    extend: (id, index) => connection.watchdog.extend(id, index),
     closeLease: (id, result) => leases.get(id)?.close(result),
     unreadable(id, error) {
       const lease = leases.get(id);
@@ -113,7 +132,7 @@ export function threadCalls(authority: Authority, connection: Connection): Threa
       lease.close();
       // If a segment has been compressed or deleted meanwhile, the member's next claim gets the new places.
       if (group.logOf(partition).layoutVersion === layoutVersion)
-        group.dispatcher.metDamage(member, fromWire(error));
+        group.dispatcher.metUnreadable(member, fromWire(error));
     },
   };
 }

@@ -1,4 +1,5 @@
 import { steadyMs } from './clock.js';
+import { timers } from './timers.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -33,14 +34,14 @@ export class Alarm {
   }
 
   cancel(): void {
-    clearTimeout(this.#timer);
+    timers.clearTimeout(this.#timer);
     this.#atMs = Infinity;
   }
 
   #arm(): void {
-    clearTimeout(this.#timer);
+    timers.clearTimeout(this.#timer);
     const delayMs = Math.min(Math.max(Math.ceil(this.#atMs - steadyMs()), 1), LONGEST_TIMER_MS);
-    this.#timer = setTimeout(this.#wake, delayMs);
+    this.#timer = timers.setTimeout(this.#wake, delayMs);
     if (!this.#keepsAlive) this.#timer.unref();
   }
 

@@ -1,6 +1,7 @@
 import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
 import { Deferred } from './deferred.js';
 import type { RingstationError } from './errors.js';
+import { timers } from './timers.js';
 import { fromWire, toWire, type WireError } from './wire-error.js';
 
 /** The functions that one end of a channel offers to the other. */
@@ -99,7 +100,7 @@ export class Channel<Remote extends Calls<Remote>> {
   }
 
   #send(packet: Packet): void {
-    if (!this.#closedBy && this.#outgoing.push(packet) === 1) process.nextTick(this.flush);
+    if (!this.#closedBy && this.#outgoing.push(packet) === 1) timers.nextTick(this.flush);
   }
 
   #receive(packet: Packet): void {

@@ -1,3 +1,5 @@
+import { performance } from 'node:perf_hooks';
+
 const [originSeconds, originNanoseconds] = process.hrtime();
 const originMs = originSeconds * 1e3 + originNanoseconds / 1e6 - performance.now();
 

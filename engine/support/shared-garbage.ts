@@ -1,3 +1,5 @@
+import { timers } from './timers.js';
+
 /** V8 starts a full collection when memory outside its heap has grown by 64 MiB. */
 const COLLECT_AT_BYTES = 72 * 1024 * 1024;
 
@@ -10,5 +12,5 @@ let droppedBytes = 0;
 export function droppedSharedMemory(sizeBytes: number): void {
   if ((droppedBytes += sizeBytes) < COLLECT_AT_BYTES) return;
   droppedBytes = 0;
-  setImmediate(() => Buffer.allocUnsafeSlow(COLLECT_AT_BYTES));
+  timers.setImmediate(() => Buffer.allocUnsafeSlow(COLLECT_AT_BYTES));
 }

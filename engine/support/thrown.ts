@@ -32,6 +32,12 @@ export function messageOf(thrown: unknown): string {
   return ownMessageOf(thrown) || summaryOf(recordOf(thrown));
 }
 
+/** For a log: its message, and where it was thrown. */
+export function traceOf(thrown: unknown): string {
+  const frames = recordOf(thrown).stack?.match(/^\s+at .*$/gm) ?? [];
+  return [messageOf(thrown).slice(0, MAX_TEXT_LENGTH), ...frames].join('\n');
+}
+
 export function recordOf(thrown: unknown): ErrorRecord {
   let room = MAX_RECORDS;
   const describe = (value: unknown): ErrorRecord => {

@@ -9,7 +9,10 @@ export async function operating(t, { broker, cli, start }) {
     assert.equal(await outputOf(cli(create)), 'Created station "made".\n');
     assert.match(await outputOf(cli(create)), /exists already/);
     await assertFails(cli('station create made --partitions 2'), 1, /partitionsNumber is 3.*station update/);
-    assert.match(await outputOf(cli('stats made')), /^made: disk \(fsync\), keeps 7 days, backlog up to 50/);
+    assert.match(
+      await outputOf(cli('stats made')),
+      /^made: disk \(fsync\), keeps 7 days, and what is unsettled, backlog up to 50/,
+    );
 
     const update = ['station', 'update', 'made', '--max-backlog', 'Infinity', '--dls-station', '', '--json'];
     const [{ options }] = await jsonOf(cli(update));

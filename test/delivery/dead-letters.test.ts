@@ -28,12 +28,13 @@ testEverywhere(
     assert.deepEqual(await scene.station.deadLetters(), [letter]);
     assert.ok(letter.time instanceof Date);
     assert.deepEqual(
-      { ...letter, time: undefined, headers: { ...letter.headers } },
+      { ...letter, time: undefined, headers: { ...letter.headers }, error: letter.error.message },
       {
         id: 1,
         kind: 'poison',
         group: 'workers',
         reason: 'It went wrong.',
+        error: 'It went wrong.',
         deliveries: 3,
         partition: 1,
         sequence: 1,

@@ -19,9 +19,12 @@ testEverywhere(
 
 for (const isBatch of [false, true]) {
   testInBothPlaces(`an overdue ${isBatch ? 'batch' : 'call'} gives up its slot`, async (scene) => {
-    await scene.send([1, 2, 3, 4].map((id) => ({ id, steps: ['hang'] })));
-    await scene.drain({ maxAckTimeMs: 30, maxMsgDeliveries: 1, batchSize: 2 }, isBatch);
-    assert.deepEqual(await scene.letters(), ['1#1', '2#1', '3#1', '4#1']);
+    await scene.send([1, 2, 3, 4].map((id) => ({ id, steps: ['hang', 'hang'] })));
+    await scene.drain(
+      { maxAckTimeMs: 30, maxMsgDeliveries: 2, batchSize: 2, batchMaxTimeToWaitMs: 10 },
+      isBatch,
+    );
+    assert.deepEqual((await scene.letters()).toSorted(), ['1#2', '2#2', '3#2', '4#2']);
   });
 }
 
@@ -34,7 +37,7 @@ testInBothPlaces(
   },
 );
 
-testOnBothStorages('a deadline is not early, and settling after it changes nothing', async (scene) => {
+testOnBothStorages('a deadline is not early, and a failure after it changes nothing', async (scene) => {
   await scene.send([1]);
   const startMs = performance.now();
   const [late] = await (await scene.consumer({ maxAckTimeMs: 100 })).fetch();

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tempDir } from '../support/broker.js';
 import { CLEAN_EXIT, startProgram, withPreload } from '../support/program.js';
-import { range, Scene, sorted, testInBothPlaces } from './scene.js';
+import { range, Scene, testInBothPlaces } from './scene.js';
 
 const fixture = (name) => new URL(`fixtures/${name}`, import.meta.url);
 
@@ -86,13 +86,13 @@ testInBothPlaces('at most once, the message that was running at a kill does not 
   assert.deepEqual(scene.started(), [1, 2, 3]);
 });
 
-test('fault: The system clock jumps: it moves no deadline or retry, and no stored time back', async (t) => {
+test('fault: The system clock jumps: it moves no deadline or retry, and stored times follow it', async (t) => {
   const { stdout, stderr } = await outcomeOf(
     startProgram(t, fixture('clock-jumps.js'), [tempDir(t)], withPreload(fixture('movable-clock.cjs'))),
   );
   assert.equal(stderr, '');
   const { timesMs, ...seen } = JSON.parse(stdout);
   assert.ok(timesMs[2] - timesMs[1] > 23 * 3_600_000, 'the jump reaches the thread that stores messages');
-  assert.deepEqual(timesMs, sorted(timesMs));
+  assert.ok(timesMs[1] - timesMs[3] > 23 * 3_600_000);
   assert.deepEqual(seen, { aborted: false, deliveries: [['forward'], ['forward']] });
 });

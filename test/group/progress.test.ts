@@ -38,7 +38,7 @@ test('a restored Progress has what was settled or spent, and the failures of the
         progress[name](from, to);
         for (const sequence of integersIn([[from, to]])) inModel[name](sequence);
       } else if (!settled.has(from)) {
-        failures.set(from, { deliveries: step, dueAtMs: to, suspect: to === from });
+        failures.set(from, { deliveries: step, dueAtMs: to, delayMs: from, crashes: to - from });
         progress.setFailure(from, failures.get(from));
       }
     });

@@ -200,6 +200,6 @@ export async function consuming(t, broker) {
     await closing.server.close();
     assert.deepEqual(await waiting, []);
     await untilConsumers(station, 0);
-    assert.deepEqual(countsOf(await workerOf(client, station).poll()), ['a2']);
+    assert.deepEqual(countsOf(await workerOf(client, station).poll()), ['a1']);
   });
 }

@@ -11,9 +11,14 @@ for (const step of ['exit', 'throwFromTimer', 'spin']) {
     async (scene) => {
       await scene.send(range(1, 200).map((id) => ({ id, steps: id === 150 ? [step] : [] })));
       await scene.drain(optionsFor(step));
-      const expected = range(1, 200).flatMap((id) => (id === 150 ? ['150#1', '150#2'] : `${id}#1`));
-      assert.deepEqual(scene.deliveries(), expected);
-      assert.equal(scene.events('setup').length, 2);
+      // A timer may be an earlier message's, so the message is charged only once it has had a thread to itself.
+      const isClear = step !== 'throwFromTimer';
+      const repeated = isClear ? ['150#1', '150#2'] : ['150#1', '150#1', '150#2'];
+      assert.deepEqual(
+        scene.deliveries(),
+        range(1, 200).flatMap((id) => (id === 150 ? repeated : `${id}#1`)),
+      );
+      assert.equal(scene.events('setup').length, isClear ? 2 : 4);
       assert.ok(scene.warnings.some(({ event }) => event === 'pool'));
     },
     { threads: 2 },
@@ -59,7 +64,7 @@ testOnPool(
     await scene.untilStarted(3);
     scene.openGate();
     await scene.broker.idle();
-    assert.deepEqual(scene.deliveries().toSorted(), ['1#1', '1#1', '2#1', '2#1']);
+    assert.deepEqual(scene.deliveries().toSorted(), ['1#1', '1#1', '2#1']);
     assert.deepEqual(await scene.letters(), ['2#1']);
   },
   { threads: 1 },

@@ -1,5 +1,4 @@
 // The work of the compressor and of the pool, on the test's own thread.
-import { Solitude } from '../../engine/delivery/solitude.js';
 import { compressSegment } from '../../engine/log/compression.js';
 import { loadHopWork } from '../../engine/pipeline/hop-work.js';
 import { Codecs } from '../../engine/pipeline/schemas/codecs.js';
@@ -28,7 +27,7 @@ export function poolJob({ backend, settings }, job, parallelism, events) {
       {
         backend,
         codecs: new Codecs(backend),
-        solitude: new Solitude(new Int32Array(1)),
+        hasHandled: new Int32Array(1),
         openStation: (name) => backend.openStation(name, settings.defaults.station),
       },
       events,
@@ -36,6 +35,7 @@ export function poolJob({ backend, settings }, job, parallelism, events) {
   const loaded = Promise.all(Array.from({ length: parallelism }, load));
   const each = (act) => loaded.then((works) => Promise.all(works.map(act)));
   return {
+    keepAlive: ignore,
     ready: each((work) => work.start(1)),
     stop: () => each((work) => work.stop()).catch(ignore),
     abandon: (reason) => void each((work) => work.abandon(reason)).catch(ignore),

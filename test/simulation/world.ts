@@ -10,6 +10,7 @@ import { StationStore } from '../../engine/embedded/station/station-store.js';
 import { Pool } from '../../engine/pool/pool.js';
 import { UserModule } from '../../engine/pool/user-module.js';
 import { steadyMs } from '../../engine/support/clock.js';
+import { timers } from '../../engine/support/timers.js';
 import { FIRST_FD, fileSystem, MOUNT } from './disk/file-system.ts';
 import { compressorThread, poolJob } from './threads.ts';
 
@@ -33,9 +34,11 @@ for (const name of Object.keys(fileSystem()))
   replace(fs, name, (...args) => life.fs[name](...args), isSimulated);
 replace(createRequire(import.meta.url)('fs-native-extensions'), 'tryLock', () => true, isSimulated);
 
-replace(globalThis, 'setTimeout', (run, delayMs) => life.loop.after(delayMs, run));
-replace(globalThis, 'clearTimeout', (task) => life.loop.cancel(task));
-replace(globalThis, 'setImmediate', (run) => life.loop.after(0, run, true));
+for (const owner of [globalThis, timers]) {
+  replace(owner, 'setTimeout', (run, delayMs) => life.loop.after(delayMs, run));
+  replace(owner, 'clearTimeout', (task) => life.loop.cancel(task));
+  replace(owner, 'setImmediate', (run) => life.loop.after(0, run, true));
+}
 replace(Date, 'now', () => EPOCH_MS + Math.floor(life.loop.nowMs));
 replace(performance, 'now', () => life.loop.nowMs - steadyOriginMs);
 

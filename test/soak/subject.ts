@@ -10,7 +10,7 @@ import { Audit } from './audit.js';
 const NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, 'app/heap-probe.cjs'))}`;
 /** Only a hang takes this long. On an overloaded machine a drain can take minutes. */
 const PATIENCE_MS = 600_000;
-const EXPECTED_WARNINGS = /^deadLetter:|^pool:|unfinished write/;
+const EXPECTED_WARNINGS = /^deadLetter:|^pool:|^handlerFailed:|unfinished write/;
 
 /** The app on one data directory, through all its restarts. Every method rejects once anything has gone wrong. */
 export class Subject {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { bytesIn } from '../support/contents.js';
 import { until } from '../support/until.js';
@@ -54,7 +55,8 @@ test('compressed segments replace their files, and are read after a restart', as
   const plainBytes = await storedBytesOf(station);
   await station.compact();
   await broker.close();
-  assert.ok(3 * bytesIn(dataDir) < plainBytes, `${bytesIn(dataDir)} of ${plainBytes} bytes`);
+  const packedBytes = bytesIn(join(dataDir, 'stations'));
+  assert.ok(3 * packedBytes < plainBytes, `${packedBytes} of ${plainBytes} bytes`);
   const after = await restart();
   assert.deepEqual(await after.producer.produce(events[0]), storedAt(5001));
   const consumer = await after.join('billing', { startConsumeFromSequence: 1234 });

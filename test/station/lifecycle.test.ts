@@ -85,7 +85,7 @@ testOnBoth(
       partitions: [{ partition: 1, firstSequence: 1, lastSequence: 10, messages: 10 }],
       groups: [
         { name: 'busy', consumers: 1, lag: 9, inFlight: 3, retrying: 1, missed: 0 },
-        { name: 'done', consumers: 1, lag: 0, inFlight: 0, retrying: 0, missed: 0 },
+        { name: 'done', consumers: 0, lag: 0, inFlight: 0, retrying: 0, missed: 0 },
       ],
     });
     assert.deepEqual((await broker.stats()).stations, [await station.stats()]);

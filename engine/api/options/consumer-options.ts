@@ -29,7 +29,9 @@ export interface ConsumerOptions<Value = Buffer> extends ConsumerDefaults {
 
 type Start = 'startConsumeFromSequence' | 'lastMessages';
 
-export interface ConsumerSettings extends Required<Omit<ConsumerDefaults, Start | 'retry'>> {
+export interface ConsumerSettings extends Required<Omit<ConsumerDefaults, Start | 'retry' | 'maxAckTimeMs'>> {
+  /** Undefined leaves it to the way of receiving. */
+  maxAckTimeMs: number | undefined;
   retry: RetryPolicy;
   /** Undefined leaves it to the delivery strategy. */
   start: Position | undefined;
@@ -40,7 +42,7 @@ export const BUILT_IN_CONSUMER_SETTINGS: ConsumerSettings = {
   ordered: false,
   deliveryStrategy: 'atLeastOnce',
   start: undefined,
-  maxAckTimeMs: 30_000,
+  maxAckTimeMs: undefined,
   maxMsgDeliveries: 4,
   retry: { mode: 'fixed', intervalMs: 10_000, maxIntervalMs: Infinity, jitter: 0 },
   batchSize: 10,

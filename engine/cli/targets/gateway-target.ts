@@ -86,7 +86,7 @@ export class GatewayTarget implements Target {
       if (receipts.length > 0) await post(route, { receipts });
     };
     // If this fails, they come back at their deadline.
-    this.#handBack = () => settle('nack').catch(ignore);
+    this.#handBack = () => settle('release').catch(ignore);
     return {
       maxHeld: MAX_HELD_MESSAGES,
       async fetch(batchSize, batchMaxTimeToWaitMs) {

@@ -153,10 +153,11 @@ export class Group extends DispatchedGroup<StationStore> {
       lag: sumOf(this.allPartitions, (partition) =>
         this.laneOf(partition).progress.unsettledBefore(this.logOf(partition).confirmedEnd),
       ),
-      consumers: this.seats.size,
+      consumers: this.consumerCount,
       inFlight: running.length,
       retrying: Math.max(0, failed - running.filter((charged) => charged > 0).length),
       missed: this.laneOf(RESENT).progress.missed,
+      ...this.trouble,
     };
   }
 
@@ -171,10 +172,15 @@ export class Group extends DispatchedGroup<StationStore> {
     this.station.undertaker.bury({ log: this.logOf(note.partition), sequence, note, buried });
   }
 
+  protected override dropLetter(id: number): void {
+    this.station.letters.close(id);
+    this.station.changed();
+  }
+
   protected renewLanes(): void {
-    this.lanes.forEach(
-      ({ progress }, partition) => (this.lanes[partition] = this.#lane(progress, partition)),
-    );
+    this.lanes.forEach(({ progress, toTrace }, partition) => {
+      this.lanes[partition] = Object.assign(this.#lane(progress, partition), { toTrace });
+    });
   }
 
   #progress(partition: number, settled: Range[] | undefined): Progress {

@@ -59,13 +59,14 @@ class Observer {
       accept: (other: MessagePort) => this.serve(other),
       liftCaps: ignore,
       goodbye: ignore,
+      exiting: ignore,
       idle: ignore,
       schemas: async () => (await schemas()).list(),
       stationNames: () => stationNamesIn(this.#volume, join(this.#dataDir, 'stations')),
       findStation: async (name: string) => {
         const info = await this.#find(name);
-        if (info) channel.tell('stationChanged', info.handle, info.settings);
-        return info;
+        if (info) channel.tell('stationOpened', info);
+        return info?.handle;
       },
       stats: (handle: number) => this.#read(handle, statsOf),
       read,

@@ -45,7 +45,8 @@ export class Snapshots {
     this.#services = {
       disk: volume,
       archiveDir,
-      host: undefined as never,
+      host: { channel: { tell: ignore } } as never,
+      isolation: undefined as never,
       seats: new Map(),
       agenda: { add: ignore },
       reporter: new Reporter(ignore),

@@ -8,6 +8,8 @@ export type Committed = (error: RingstationError | undefined) => void;
 export class Committer {
   /** Set by a failed sync, after which the station takes no writes. */
   failure: RingstationError | undefined;
+  /** Whether anything has entered the station since it was opened. */
+  hasAppended = false;
   readonly #station: StationStore;
   readonly #dirty = new Set<Log>();
   #waiting: Committed[] = [];
@@ -29,6 +31,7 @@ export class Committer {
     try {
       const sequence = log.append(frame, ringPosition);
       this.#dirty.add(log);
+      this.hasAppended = true;
       this.#station.clearFault('storage');
       this.#schedule();
       return sequence;

@@ -37,6 +37,7 @@ export class Inputs {
   purge(): void {
     const end = this.log.confirmedEnd;
     this.#removals.add(1, end);
+    this.#station.pipeline.entry?.sequencer.discard(this.#partition);
     this.#station.pipeline.entry?.group.forget(this.#partition, 1, end, 'purged');
   }
 }

@@ -1,4 +1,4 @@
-import { NO_RESERVE } from '../../log/reserve.js';
+import type { NO_RESERVE } from '../../log/reserve.js';
 import type { Volume } from '../../log/volume.js';
 import type { ThreadServices } from '../../serving/authority.js';
 import type { PipelineRecord } from '../../serving/hops/pipeline-record.js';

@@ -114,6 +114,16 @@ export class StationStore implements StationIdentity, ServedStation {
     return this.committer.isIdle && this.intake.isEmpty && !this.admission.isHoldingFrames;
   }
 
+  get hasHopWork(): boolean {
+    const { committer, intake, pipeline } = this;
+    // A commit may be all that stands between a message and a hop, in this station or in its dlsStation.
+    return (
+      !committer.isIdle ||
+      !intake.isEmpty ||
+      (committer.hasAppended && pipeline.hops.some((hop) => hop.canGoOn))
+    );
+  }
+
   /** The shared memory that its segments have ever needed at once. */
   get slabBytes(): number {
     return this.#volume instanceof MemoryVolume ? this.#volume.slabBytes : 0;

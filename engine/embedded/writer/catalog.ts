@@ -11,6 +11,7 @@ import { stationDestroyed, tooManyStations } from '../../support/common-errors.j
 import { ignore } from '../../support/deferred.js';
 import { asRingstationError, isOutOfDescriptors, RingstationError } from '../../support/errors.js';
 import { nameFrom } from '../../support/names.js';
+import type { CrashRecord } from '../groups/crash-record.js';
 import type { Services } from '../station/services.js';
 import { StationStore } from '../station/station-store.js';
 import { schemasIn } from './schema-file.js';
@@ -55,7 +56,7 @@ export class Catalog {
     return [...this.#byName.keys(), ...this.#unopenable.keys()].toSorted();
   }
 
-  async recover(): Promise<void> {
+  async recover(crashRecord: CrashRecord | undefined): Promise<void> {
     if (!this.journal) return;
     const { disk, reporter } = this.#services;
     disk.makeDirectory(this.#directory);
@@ -82,6 +83,10 @@ export class Catalog {
       }
     }
     for (const station of this.stations) rewindStamps(station, (source) => this.#sourceLog(source)?.end);
+    crashRecord?.recover((id, name, partition) => {
+      const group = this.#byId.get(id)?.groups.all.find((candidate) => candidate.name === name);
+      return group && { lane: group.laneOf(partition), end: group.logOf(partition).end };
+    });
     this.#clearUnusedShelves();
     const saved = this.journal.open();
     await (this.stations.some((station) => station.mustSaveFirst) ? saved : saved.catch(ignore));

@@ -10,6 +10,7 @@ import type { StorageCalls, WriterData, WriterOptions } from '../../serving/prot
 import type { SchemaRegistry } from '../../serving/schema-registry.js';
 import { brokerClosed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
+import { CrashRecord } from '../groups/crash-record.js';
 import { Compressor } from '../station/compressor.js';
 import type { Services } from '../station/services.js';
 import type { StationStore } from '../station/station-store.js';
@@ -29,6 +30,7 @@ export class Writer extends Authority<StationStore> implements Services {
   protected readonly opened: Promise<void>;
   readonly #stationDefaults: StationSettings;
   #lock: DirectoryLock | undefined;
+  #crashRecord: CrashRecord | undefined;
   #hasStoppedStations = false;
 
   constructor({ port, ...options }: WriterData, fs?: FileSystem) {
@@ -107,9 +109,11 @@ export class Writer extends Authority<StationStore> implements Services {
         station.attempt('storage', () => this.reserve.lendTo(() => station.committer.close(log)));
     }
     await journal?.close();
+    this.#crashRecord?.remove();
   }
 
   protected async release(): Promise<void> {
+    this.#crashRecord?.stop();
     await this.compressor.stop();
     await this.disk.closeAll();
     this.#lock?.release();
@@ -121,9 +125,10 @@ export class Writer extends Authority<StationStore> implements Services {
       this.#lock = new DirectoryLock(options.dataDir);
       this.disk.guard = this.#lock.check;
       this.reserve = new Reserve(this.disk, join(options.dataDir, 'reserve'));
+      this.crashes = this.#crashRecord = new CrashRecord(this.disk, options.dataDir, () => this.leases);
     }
     this.catalog = new Catalog(options, this);
-    await this.catalog.recover();
+    await this.catalog.recover(this.#crashRecord);
   }
 
   async #commitAll(): Promise<void> {

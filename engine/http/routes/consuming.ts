@@ -4,6 +4,7 @@ import * as is from '../../api/options/rules.js';
 import type { Broker, Message } from '../../index.js';
 import type { Deliveries } from '../deliveries.js';
 import { readInfinity } from '../infinity.js';
+import { handBack } from '../receipts.js';
 import { optionsIn, stationNameOf, stationOf } from '../input.js';
 import { MAX_REPLY_MESSAGES } from '../outgoing-messages.js';
 import { departureOf, type GatewayContext, type GatewayEnv, replyQuickly } from '../transport.js';
@@ -64,6 +65,9 @@ export function consumingRoutes(broker: Broker, deliveries: Deliveries): Hono<Ga
     )
     .post('/stations/:name/extend', (c) =>
       replyQuickly(c, receipts.extend(stationNameOf(c), settlementIn(c, RECEIPT_RULES).receipts)),
+    )
+    .post('/stations/:name/release', (c) =>
+      replyQuickly(c, receipts.settle(stationNameOf(c), settlementIn(c, RECEIPT_RULES).receipts, handBack)),
     )
     .post('/stations/:name/nack', (c) => {
       const body = settlementIn(c, NACK_RULES);

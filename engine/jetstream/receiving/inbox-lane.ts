@@ -1,6 +1,6 @@
 import type { Ordering } from '../../backend/settings.js';
 import type { Frame } from '../../frame/frame.js';
-import { Lane } from '../../group/lane.js';
+import { failureOf, Lane } from '../../group/lane.js';
 import { type Failure, Progress } from '../../group/progress.js';
 import { forEachRange, type Run } from '../../group/run.js';
 import { NO_SHELF } from '../../log/journal.js';
@@ -26,10 +26,10 @@ export class InboxLane extends Lane {
     this.#events.settled(from, to);
   }
 
-  override postpone(sequence: number, deliveries: number, delayMs: number, suspect: boolean): number {
-    if (this.#events.retriesHere) super.postpone(sequence, deliveries, delayMs, suspect);
+  override postpone(sequence: number, deliveries: number, delayMs: number, crashes = 0): number {
+    if (this.#events.retriesHere) super.postpone(sequence, deliveries, delayMs, crashes);
     else super.settle(sequence, sequence + 1);
-    this.#events.failed(sequence, { deliveries, dueAtMs: Math.ceil(Date.now() + delayMs), suspect });
+    this.#events.failed(sequence, failureOf(deliveries, delayMs, crashes));
     return 0;
   }
 

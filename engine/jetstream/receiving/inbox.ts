@@ -238,7 +238,7 @@ export class Inbox implements LeaseSource, LaneEvents {
 
   #revokeLeases(end: number): void {
     for (const lease of this.group.leases)
-      if (lease.partition === this.partition && lease.run.first < end && (end === Infinity || !lease.alone))
+      if (lease.partition === this.partition && lease.run.first < end && (end === Infinity || !lease.isAlone))
         lease.revoke();
   }
 

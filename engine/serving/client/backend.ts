@@ -3,12 +3,13 @@ import type { Backend, BackendHandle, PoolThreadWatch, StationBackend } from '..
 import type { HopListener, SchemaInfo, SchemaSource, SchemaVersion } from '../../backend/pipeline.js';
 import type { StationSettings } from '../../backend/settings.js';
 import { WAY_OUT } from '../../log/damage.js';
-import { brokerClosed } from '../../support/common-errors.js';
+import { within } from '../../support/alarm.js';
+import { steadyMs } from '../../support/clock.js';
+import { brokerClosed, stationDestroyed } from '../../support/common-errors.js';
 import { ignore } from '../../support/deferred.js';
 import { RingstationError } from '../../support/errors.js';
-import type { StationInfo } from '../protocol.js';
+import { timers } from '../../support/timers.js';
 import { Link, type Warn } from './link.js';
-import { StationLink } from './station-link.js';
 import { ClientStation } from './station.js';
 
 const EXIT_WAIT_MS = 10_000;
@@ -16,10 +17,12 @@ const EXIT_WAIT_MS = 10_000;
 /** Either backend as one thread sees it. Only the thread that started the serving one has `servingThread`. */
 export class ClientBackend implements Backend {
   static readonly #open = new Set<ClientBackend>();
+  /** Set while the thread has nothing left to do, so that an exit now is no crash. */
+  static #isOutOfWork = false;
   readonly #link: Link;
   readonly #servingThread: Worker | undefined;
   readonly #schemas = new Map<number, SchemaVersion>();
-  #ownerId = 0;
+
   #lastPoolToken = 0;
 
   private constructor(link: Link, servingThread: Worker | undefined) {
@@ -30,17 +33,24 @@ export class ClientBackend implements Backend {
   static async connect(port: MessagePort, warn: Warn, servingThread?: Worker): Promise<ClientBackend> {
     const backend = new ClientBackend(new Link(port, warn), servingThread);
     try {
-      backend.#ownerId = await backend.#link.channel.ask('hello');
+      backend.#link.ownerId = await backend.#link.channel.ask('hello');
     } catch (error) {
       await backend.#disconnect();
       throw error;
     }
-    if (ClientBackend.#open.add(backend).size === 1) process.on('exit', ClientBackend.#closeAllNow);
+    if (ClientBackend.#open.add(backend).size === 1)
+      process.on('exit', ClientBackend.#closeAllNow).on('beforeExit', ClientBackend.#noteOutOfWork);
     return backend;
   }
 
   static #closeAllNow(this: void): void {
     for (const backend of ClientBackend.#open) backend.#closeNow();
+  }
+
+  static #noteOutOfWork(this: void): void {
+    ClientBackend.#isOutOfWork = true;
+    // This runs only if another listener gives the thread more to do.
+    timers.setImmediate(() => (ClientBackend.#isOutOfWork = false)).unref();
   }
 
   get endedBy(): RingstationError | undefined {
@@ -52,12 +62,13 @@ export class ClientBackend implements Backend {
   }
 
   async openStation(name: string, settings: StationSettings): Promise<StationBackend> {
-    return this.#stationOf(await this.#link.channel.ask('openStation', name, settings));
+    const station = this.#stationOf(await this.#link.channel.ask('openStation', name, settings));
+    if (!station) throw stationDestroyed(name);
+    return station;
   }
 
   async findStation(name: string): Promise<StationBackend | undefined> {
-    const info = await this.#link.channel.ask('findStation', name);
-    return info && this.#stationOf(info);
+    return this.#stationOf(await this.#link.channel.ask('findStation', name));
   }
 
   stationNames(): Promise<string[]> {
@@ -70,13 +81,10 @@ export class ClientBackend implements Backend {
 
   share(poolThread?: PoolThreadWatch): BackendHandle {
     if (this.endedBy) throw this.endedBy;
-    const { channel, stuckListeners } = this.#link;
+    const { channel, poolThreads } = this.#link;
     const { port1, port2 } = new MessageChannel();
     const token = poolThread && ++this.#lastPoolToken;
-    if (poolThread) {
-      stuckListeners.set(token!, poolThread.onStuck);
-      void poolThread.ended.then(() => stuckListeners.delete(token!));
-    }
+    if (poolThread) poolThreads.set(token!, poolThread);
     channel.transfer(port1).tell('accept', port1, token);
     channel.flush();
     return { port: port2 };
@@ -104,11 +112,16 @@ export class ClientBackend implements Backend {
 
   watchHops(listener: HopListener): void {
     this.#link.hopListener = listener;
-    for (const order of this.#link.wantedHops.values()) listener.wanted(order);
+    for (const hop of this.#link.hops.values()) listener.changed(...hop);
   }
 
-  reportHop(consumerId: string, error: string | undefined): void {
-    this.#link.channel.tell('reportHop', consumerId, error);
+  reportFault(consumerId: string, error: string | undefined): void {
+    this.#link.channel.tell('reportFault', consumerId, error);
+  }
+
+  reportSharedThread(): void {
+    this.#link.channel.tell('reportSharedThread');
+    this.#link.channel.flush();
   }
 
   async idle(): Promise<void> {
@@ -122,6 +135,13 @@ export class ClientBackend implements Backend {
 
   prepareToClose(): void {
     this.#link.channel.tell('liftCaps');
+  }
+
+  async finishWork(timeoutMs: number): Promise<void> {
+    const link = this.#link;
+    const deadlineMs = steadyMs() + timeoutMs;
+    if (!(await within(timeoutMs, link.refuseNewMessages())) || !this.#servingThread) return;
+    await link.channel.ask('finishWork', Math.max(0, deadlineMs - steadyMs())).catch(ignore);
   }
 
   async close(timeoutMs: number): Promise<void> {
@@ -142,11 +162,11 @@ export class ClientBackend implements Backend {
     }
   }
 
-  #stationOf(info: StationInfo): StationBackend {
-    const { stations } = this.#link;
+  /** Undefined if there is none, or it was destroyed while the answer was on its way. */
+  #stationOf(handle: number | undefined): StationBackend | undefined {
     if (this.endedBy) throw this.endedBy;
-    if (!stations.has(info.handle)) stations.set(info.handle, new StationLink(info, this.#ownerId));
-    return new ClientStation(this.#link, stations.get(info.handle)!);
+    const station = this.#link.stations.get(handle ?? 0);
+    return station && new ClientStation(this.#link, station);
   }
 
   async #disconnect(): Promise<void> {
@@ -155,7 +175,7 @@ export class ClientBackend implements Backend {
     this.#link.schemaPort?.close();
     this.#link.end(brokerClosed());
     if (ClientBackend.#open.delete(this) && ClientBackend.#open.size === 0)
-      process.off('exit', ClientBackend.#closeAllNow);
+      process.off('exit', ClientBackend.#closeAllNow).off('beforeExit', ClientBackend.#noteOutOfWork);
     await this.#servingThread?.terminate();
   }
 
@@ -165,6 +185,7 @@ export class ClientBackend implements Backend {
     if (endedBy) return;
     const done = new Int32Array(new SharedArrayBuffer(4));
     for (const outlet of busyOutlets) outlet.send();
+    channel.tell('exiting', ClientBackend.#isOutOfWork);
     if (this.#servingThread) channel.tell('shutDownNow', done);
     channel.flush();
     if (this.#servingThread) Atomics.wait(done, 0, 0, EXIT_WAIT_MS);

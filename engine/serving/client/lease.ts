@@ -4,6 +4,7 @@ import { FrameRows } from '../../frame/frame-rows.js';
 import type { Frame } from '../../frame/frame.js';
 import { sequenceAt } from '../../group/run.js';
 import { firstIndexWhere } from '../../support/collections.js';
+import { timers } from '../../support/timers.js';
 import { cardAt, CURSOR, ON_CPU, STOPPED } from '../card.js';
 import type { LeaseTerms } from '../lease-terms.js';
 import type { Link } from './link.js';
@@ -27,14 +28,14 @@ export class CardLease implements Lease {
   #isClosed = false;
   #transfer: FrameTransfer | undefined;
   readonly serial: boolean;
-  readonly alone: boolean;
+  readonly keepsOverdue: boolean;
   rows: FrameRows;
   row = 0;
 
   constructor(link: Link, terms: LeaseTerms, frames: Frame[]) {
     const { words, acks } = cardAt(link.cardSlabs[terms.cardSlab]!, terms.cardOffset, terms.count);
     this.serial = terms.serial;
-    this.alone = terms.alone;
+    this.keepsOverdue = terms.keepsOverdue;
     this.rows = new FrameRows(frames[0]!, terms.partition);
     this.#link = link;
     this.#terms = terms;
@@ -46,6 +47,11 @@ export class CardLease implements Lease {
 
   get unstarted(): number {
     return Atomics.load(this.#words, CURSOR) & STOPPED ? 0 : this.#count - this.#next;
+  }
+
+  get isAtLastDelivery(): boolean {
+    const { charged, lastCharge } = this.#terms;
+    return charged !== undefined && (charged.get(this.#next) ?? 0) >= lastCharge;
   }
 
   start(): number {
@@ -77,6 +83,10 @@ export class CardLease implements Lease {
   ack(index: number): void {
     this.#acks[index] = 1;
     if (!this.#isLookScheduled) this.#look();
+  }
+
+  ackLate(index: number): void {
+    this.#link.channel.tell('ackLate', this.#terms.id, index);
   }
 
   fail(index: number, setback: Setback): void {
@@ -115,7 +125,7 @@ export class CardLease implements Lease {
 
   #look(): void {
     this.#isLookScheduled = true;
-    process.nextTick(() => {
+    timers.nextTick(() => {
       this.#isLookScheduled = false;
       if (!this.#isClosed) this.#link.channel.tell('look', this.#terms.id);
     });

@@ -1,5 +1,5 @@
 import type { MessagePort } from 'node:worker_threads';
-import type { GroupEvents } from '../../backend/backend.js';
+import type { GroupEvents, PoolThreadWatch } from '../../backend/backend.js';
 import type { HopListener, HopOrder } from '../../backend/pipeline.js';
 import { Frame } from '../../frame/frame.js';
 import { letterAt } from '../../frame/letter-note.js';
@@ -15,7 +15,7 @@ import type { AuthorityCalls, ClientCalls } from '../protocol.js';
 import type { RingOutlet } from './outlet.js';
 import type { Parcel } from './parcel.js';
 import { dropKeptBlocks } from './span-reader.js';
-import type { StationLink } from './station-link.js';
+import { StationLink } from './station-link.js';
 import type { MemberSubscription } from './subscription.js';
 
 export type Warn = ClientCalls['warn'];
@@ -33,11 +33,12 @@ export class Link {
   readonly leases = new Map<number, (indexes: number[]) => void>();
   readonly cardSlabs: SharedArrayBuffer[] = [];
   readonly groupEvents = new Map<string, GroupEvents>();
-  readonly stuckListeners = new Map<number, () => void>();
-  /** The hops that are wanted now. Some are before anyone listens. */
-  readonly wantedHops = new Map<string, HopOrder>();
+  readonly poolThreads = new Map<number, PoolThreadWatch>();
+  /** Some hops are announced before anyone listens. */
+  readonly hops = new Map<string, [order: HopOrder, hasWork: boolean]>();
   hopListener: HopListener | undefined;
   schemaPort: MessagePort | undefined;
+  ownerId = 0;
   lastTicket = 0;
   isUp = true;
   endedBy: RingstationError | undefined;
@@ -50,7 +51,16 @@ export class Link {
       finish: () => this.refuseNewMessages(),
       ended: (reason) => this.end(fromWire(reason)),
       connected: (isUp) => void (this.isUp = isUp),
-      stuck: (token) => this.stuckListeners.get(token)?.(),
+      stuck: (token) => this.poolThreads.get(token)?.onStuck(),
+      poolThreadEnded: (token, consumerIds) => {
+        this.poolThreads.get(token)?.onEnded(consumerIds);
+        this.poolThreads.delete(token);
+      },
+      stationOpened: (info) => {
+        const known = this.stations.get(info.handle);
+        if (known) known.settings = info.settings;
+        else this.stations.set(info.handle, new StationLink(info, this.ownerId));
+      },
       stationChanged: (handle, settings) => {
         const station = this.stations.get(handle);
         if (station) station.settings = settings;
@@ -68,13 +78,13 @@ export class Link {
       refused: (ticket, fromRow, toRow, error) =>
         this.parcels.get(ticket)?.refused(fromRow, toRow, fromWire(error)),
       schemaPort: (schemaPort) => void (this.schemaPort = schemaPort),
-      hopWanted: (order) => {
-        this.wantedHops.set(order.consumerId, order);
-        this.hopListener?.wanted(order);
+      hopChanged: (order, hasWork) => {
+        this.hops.set(order.consumerId, [order, hasWork]);
+        this.hopListener?.changed(order, hasWork);
       },
-      hopResting: (consumerId) => {
-        this.wantedHops.delete(consumerId);
-        this.hopListener?.resting(consumerId);
+      hopEnded: (consumerId) => {
+        this.hops.delete(consumerId);
+        this.hopListener?.ended(consumerId);
       },
       cardSlab: (slab) => void this.cardSlabs.push(slab),
       grant: (member, claimId, leases) => {
@@ -97,10 +107,6 @@ export class Link {
     });
   }
 
-  handleOf(name: string): number {
-    return [...this.stations.values()].find((station) => station.name === name)?.handle ?? 0;
-  }
-
   /** Resolves when every message that this thread has accepted has its outcome. */
   async drained(): Promise<void> {
     await Promise.all(Array.from(this.busyOutlets, (outlet) => outlet.drained()));
@@ -118,7 +124,8 @@ export class Link {
     this.channel.close(reason);
     dropKeptBlocks();
     for (const station of this.stations.values()) this.#endStation(station, reason);
-    for (const consumerId of this.wantedHops.keys()) this.hopListener?.resting(consumerId);
+    for (const consumerId of this.hops.keys()) this.hopListener?.ended(consumerId);
+    for (const { onEnded } of this.poolThreads.values()) onEnded([]);
     for (const { options } of this.subscriptions.values()) options.ended(reason);
     for (const events of this.groupEvents.values()) events.ended(reason);
   }

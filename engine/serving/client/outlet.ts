@@ -6,6 +6,7 @@ import { steadyMs } from '../../support/clock.js';
 import { produceTimedOut } from '../../support/common-errors.js';
 import { Conditions } from '../../support/conditions.js';
 import { RingstationError } from '../../support/errors.js';
+import { timers } from '../../support/timers.js';
 import type { Link } from './link.js';
 import { Outbox } from './outbox.js';
 import { Parcel, type ParcelOwner, UNAWAITED } from './parcel.js';
@@ -43,7 +44,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
     this.#link = link;
     this.station = station;
     this.#options = options;
-    this.#origin = options.origin === undefined ? 0 : link.handleOf(options.origin);
+    this.#origin = options.origin;
   }
 
   add(
@@ -214,7 +215,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
 
   // From a promise callback this runs only once no other is waiting, so a loop of awaited calls fills frames.
   #scheduleSend(): void {
-    if (!this.#isSendScheduled) process.nextTick(this.#sendAtEndOfTick.bind(this));
+    if (!this.#isSendScheduled) timers.nextTick(this.#sendAtEndOfTick.bind(this));
     this.#isSendScheduled = true;
   }
 

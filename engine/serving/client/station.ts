@@ -67,11 +67,16 @@ export class ClientStation implements StationBackend {
   async join(policy: ConsumerPolicy, start: Position, events: GroupEvents): Promise<GroupBackend> {
     const { consumerId } = policy;
     const { channel, groupEvents } = this.#link;
-    await this.#writer.ask('join', this.id, policy, start);
+    const joined = this.#writer.ask('join', this.id, policy, start);
+    // News of the group may come ahead of the answer.
     groupEvents.set(consumerId, events);
+    await joined.catch((error: unknown) => {
+      groupEvents.delete(consumerId);
+      throw error;
+    });
     return {
       setPaused: (paused) => channel.ask('setPaused', consumerId, paused),
-      setRunning: (running) => channel.tell('setRunning', consumerId, running),
+      setActivity: (activity) => channel.tell('setActivity', consumerId, activity),
 
       idle: () => channel.ask('groupIdle', consumerId),
       leave() {

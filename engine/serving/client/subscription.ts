@@ -24,7 +24,8 @@ export class MemberSubscription implements Subscription {
     this.#station = station;
     this.options = options;
     link.subscriptions.set(this.#id, this);
-    this.ready = link.channel.ask('subscribe', this.#id, options.consumerId, options.unit);
+    const { consumerId, unit, acksOnReturn, isQuarantine } = options;
+    this.ready = link.channel.ask('subscribe', this.#id, { consumerId, unit, acksOnReturn, isQuarantine });
   }
 
   claim({ max, need, serial, immediate, maxBytes }: Claim): void {

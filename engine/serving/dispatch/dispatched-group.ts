@@ -1,9 +1,18 @@
-import { type DeadLetter, type LetterNote, MAX_REASON_LENGTH } from '../../backend/records.js';
+import {
+  MAX_REASON_LENGTH,
+  type DeadLetter,
+  type GroupStats,
+  type LetterNote,
+  type SlowCall,
+} from '../../backend/records.js';
 import type { ConsumerPolicy, Ordering, StationSettings } from '../../backend/settings.js';
+import { sequenceOf } from '../../frame/envelope.js';
 import type { Lane } from '../../group/lane.js';
 import type { Shelf } from '../../log/journal.js';
+import { asBuffer } from '../../support/bytes.js';
 import { sumOf } from '../../support/collections.js';
 import { RingstationError, show } from '../../support/errors.js';
+import { RecentMap } from '../../support/recent-map.js';
 import { messages } from '../../support/reporter.js';
 import type { ErrorRecord } from '../../support/thrown.js';
 import { toWire } from '../../support/wire-error.js';
@@ -14,8 +23,11 @@ import type { ResendRound } from '../hops/sequencer.js';
 import type { LeaseSpan } from '../lease-terms.js';
 import { RESENT } from '../protocol.js';
 import { Dispatcher } from './dispatcher.js';
-import type { HeldLease } from './held-lease.js';
+import { SLOW_CALL_MS, type HeldLease } from './held-lease.js';
 import type { Member, PendingClaim, Seat } from './holder.js';
+
+const MAX_LISTED_CALLS = 10;
+const MAX_REVOCABLE_LETTERS = 1000;
 
 /** Where the messages of one lane are. */
 export interface LeaseSource {
@@ -74,6 +86,8 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
   hop: Hop | undefined;
   protected readonly allPartitions: number[];
   protected buryingCount = 0;
+  /** By lane and sequence, the ids of the latest dead letters, which a late ack takes back. */
+  readonly #letters = new WeakMap<Lane, RecentMap<number, number>>();
 
   constructor(station: Home, name: string) {
     this.station = station;
@@ -95,6 +109,8 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
   /** For a hop whose resent letters need rounds to be stored exactly once. */
   abstract openRound(): ResendRound | undefined;
   protected abstract storeLetter(sequence: number, note: BurialNote, buried: Buried): void;
+  /** The letter's message has been handled after all. */
+  protected dropLetter(_id: number): void {}
   /** The order or the delivery strategy has changed. */
   protected abstract renewLanes(): void;
 
@@ -103,7 +119,22 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
   }
 
   get isAtWork(): boolean {
-    return this.dispatcher.members.size + this.leases.size + this.buryingCount > 0;
+    const suspectCount = sumOf(this.seats, ({ suspects }) => suspects.length);
+    return this.dispatcher.members.size + this.leases.size + this.buryingCount + suspectCount > 0;
+  }
+
+  get consumerCount(): number {
+    return sumOf(this.seats, ({ isStopped }) => (isStopped ? 0 : 1));
+  }
+
+  /** What its stats show only while something is wrong. */
+  get trouble(): Pick<GroupStats, 'error' | 'slowCalls'> {
+    const error = this.dispatcher.error ?? [...this.seats].find((seat) => seat.error)?.error;
+    const slowCalls = [...this.leases]
+      .flatMap((lease) => lease.slowCalls())
+      .toSorted((a, b) => b.runningMs - a.runningMs)
+      .slice(0, MAX_LISTED_CALLS);
+    return { ...(error && { error }), ...(slowCalls.length > 0 && { slowCalls }) };
   }
 
   laneOf(partition: number): Lane {
@@ -150,11 +181,35 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
     };
     this.storeLetter(sequence, note, (letter) => {
       this.buryingCount--;
+      const hasSucceeded = lane.hasSucceeded(sequence);
       lane.settle(sequence, sequence + 1);
+      const id = letter && sequenceOf(asBuffer(letter.frame)) + letter.row;
+      if (hasSucceeded) return id ? this.dropLetter(id) : undefined;
+      if (id) this.#lettersOf(lane).set(sequence, id);
       this.#reportBurial(note, letter !== undefined);
       if (hop) hop.countFailure(blamed);
       else if (letter) seat.home.channel.tell('deadLetter', seat.policy.consumerId, letter.frame, letter.row);
     });
+  }
+
+  /** An overdue delivery has succeeded after all. */
+  settleLate(lane: Lane, sequence: number): void {
+    if (this.endedBy || !this.lanes.includes(lane)) return;
+    const letterId = this.#lettersOf(lane).take(sequence);
+    if (letterId) this.dropLetter(letterId);
+    else lane.settleLate(sequence);
+    this.station.changed();
+  }
+
+  reportSlowCall({ partition, sequence }: SlowCall): void {
+    const { name, services } = this.station;
+    const [kind, group] = this.hop ? ['function', this.hop.label] : ['group', this.name];
+    services.reporter.count(
+      { event: 'slowCall', station: name, group },
+      1,
+      (count) =>
+        `Station "${name}", ${kind} "${group}": the call for message ${sequence} of partition ${partition} has run for ${SLOW_CALL_MS / 1000} s${count > 1 ? `, and so have ${count - 1} more` : ''}.`,
+    );
   }
 
   harvest(): void {
@@ -168,6 +223,11 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
     this.hop?.end();
     for (const { home, policy } of this.seats)
       home.channel.tell('groupEnded', policy.consumerId, toWire(reason));
+  }
+
+  #lettersOf(lane: Lane): RecentMap<number, number> {
+    if (!this.#letters.has(lane)) this.#letters.set(lane, new RecentMap(MAX_REVOCABLE_LETTERS));
+    return this.#letters.get(lane)!;
   }
 
   #reportBurial({ kind, group, reason }: BurialNote, isKept: boolean): void {

@@ -1,7 +1,10 @@
+import { CRASH_REASON } from '../../group/crashes.js';
+import { runOfSequences } from '../../group/run.js';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { sumOf } from '../../support/collections.js';
-import { asRingstationError, type RingstationError } from '../../support/errors.js';
+import { asRingstationError, mayPass, RingstationError } from '../../support/errors.js';
+import { messageOf } from '../../support/thrown.js';
 import { toWire } from '../../support/wire-error.js';
 import type { LeaseTerms } from '../lease-terms.js';
 import { RESENT } from '../protocol.js';
@@ -15,6 +18,7 @@ const GRANT_BYTES = 1024 * 1024;
 /** Within the room that stations in a cycle get above their caps, so that a whole lease always fits somewhere. */
 const MAX_HOP_LEASE_MESSAGES = 8192;
 const SAVE_RETRY_MS = 1000;
+const READ_RETRY_MS = 100;
 
 const byTurn = (a: Member, b: Member): number =>
   a.seat.servedAtMs - b.seat.servedAtMs || a.holder.leases.size - b.holder.leases.size;
@@ -26,9 +30,17 @@ export class Dispatcher {
   readonly #claims = new Map<Member, PendingClaim>();
   readonly #alarm = new Alarm(() => this.#group.station.changed());
   #rotation = 0;
+  /** The last failure to read that may pass. */
+  #readFault: { message: string; retryAtMs: number } | undefined;
 
   constructor(group: DispatchedGroup) {
     this.#group = group;
+  }
+
+  /** Why messages cannot be read at the moment. */
+  get error(): string | undefined {
+    const fault = this.#readFault;
+    return fault && steadyMs() < fault.retryAtMs + 5 * READ_RETRY_MS ? fault.message : undefined;
   }
 
   claim(member: Member, claim: PendingClaim): void {
@@ -67,9 +79,14 @@ export class Dispatcher {
     this.remove(member);
   }
 
-  /** The member ends, but not before it has started the intact messages in front of the damage. */
-  metDamage(member: Member, reason: RingstationError): void {
-    if (this.#holdsUnstarted(member)) member.isAtDamage = true;
+  /** A fault that may pass is waited out. At damage the member ends, once it has started the messages in front of it. */
+  metUnreadable(member: Member, reason: RingstationError): void {
+    if (mayPass(reason)) {
+      const message = `Messages cannot be read at the moment: ${reason.message}`;
+      this.#readFault = { message, retryAtMs: steadyMs() + READ_RETRY_MS };
+      this.#alarm.ringWithin(READ_RETRY_MS);
+      this.#group.station.warn('read', message);
+    } else if (this.#holdsUnstarted(member)) member.isAtDamage = true;
     else this.end(member, reason);
   }
 
@@ -85,9 +102,14 @@ export class Dispatcher {
       const claim = this.#claims.get(member)!;
       const terms: LeaseTerms[] = [];
       try {
-        this.#draft(member, claim, this.#allowance(member, claim, nowMs), terms);
+        if (this.#mayLease(member, nowMs)) {
+          if (member.isQuarantine) this.#draftSuspect(member, terms);
+          else this.#draft(member, claim, this.#allowance(member, claim, nowMs), terms);
+        }
       } catch (error) {
-        if (terms.length === 0) this.metDamage(member, asRingstationError(error));
+        // What was drafted goes out first, and the next claim meets the fault again.
+        if (terms.length === 0) this.metUnreadable(member, asRingstationError(error));
+        else this.#group.station.warn('read', messageOf(error));
       }
       if (this.members.has(member) && (terms.length > 0 || claim.immediate))
         this.#grant(member, claim, terms, nowMs);
@@ -107,11 +129,17 @@ export class Dispatcher {
     return [...this.#group.leases].some((lease) => lease.member === member && lease.hasUnstarted);
   }
 
+  #mayLease(member: Member, nowMs: number): boolean {
+    const { hop, station } = this.#group;
+    const retryAtMs = this.#readFault?.retryAtMs ?? 0;
+    if (nowMs < retryAtMs) this.#alarm.ringBy(retryAtMs);
+    if (nowMs < retryAtMs || member.seat.paused || hop?.sequencer.isStalled) return false;
+    if (station.services.isolation.isActive && !hop?.isSink) return false;
+    return !(member.isAtDamage && this.#holdsUnstarted(member));
+  }
+
   /** How many messages the claim may get now. */
-  #allowance(member: Member, claim: PendingClaim, nowMs: number): number {
-    const { seat, unit } = member;
-    if (member.isAtDamage && this.#holdsUnstarted(member)) return 0;
-    if (seat.paused || this.#group.hop?.sequencer.isStalled) return 0;
+  #allowance({ seat, unit }: Member, claim: PendingClaim, nowMs: number): number {
     const { pullIntervalMs, batchSize, batchMaxTimeToWaitMs } = seat.policy;
     let max = claim.max;
     if (pullIntervalMs > 0) {
@@ -180,17 +208,52 @@ export class Dispatcher {
         serial,
         consecutive: hop !== undefined,
       };
-      const draft = draftLease(lane, log, limits, Math.max(1, maxBytes - sizeBytes), keep);
+      const draft = draftLease(lane, log, lane.take(limits), {
+        maxBytes: Math.max(1, maxBytes - sizeBytes),
+        keep,
+        need: Math.max(0, claim.need - granted),
+        maxMsgDeliveries: seat.policy.maxMsgDeliveries,
+      });
       maxFresh = Math.max(
         0,
         maxFresh - (draft?.run.count ?? 0) - Math.max(0, lane.pendingCount - pendingBefore),
       );
-      if (!draft) continue;
+      if (!draft || (draft.isAlone && !this.#mayRunAlone(seat, partition, draft.run.first, granted)))
+        continue;
       terms.push(HeldLease.open(member, partition, draft, serial));
       granted += draft.run.count;
       sizeBytes += draft.sizeBytes;
-      if (draft.alone || (sizeBytes >= maxBytes && granted >= least && granted % unit === 0)) break;
+      if (draft.isAlone || (sizeBytes >= maxBytes && granted >= least && granted % unit === 0)) break;
     }
+  }
+
+  /** If not, the message has become a dead letter, or has gone back to wait for a grant of its own. */
+  #mayRunAlone(seat: Seat, partition: number, sequence: number, granted: number): boolean {
+    const lane = this.#group.laneOf(partition);
+    const { deliveries } = lane.progress.failureOf(sequence)!;
+    if (deliveries >= seat.policy.maxMsgDeliveries) {
+      this.#group.bury(seat, lane, partition, sequence, deliveries, { reason: CRASH_REASON });
+      this.#group.station.changed();
+    } else if (granted > 0) lane.giveBack(sequence, sequence + 1);
+    else return true;
+    return false;
+  }
+
+  #draftSuspect(member: Member, terms: LeaseTerms[]): void {
+    const group = this.#group;
+    if ([...member.holder.leases.values()].some((lease) => lease.isAtWork)) return;
+    for (let suspect; (suspect = member.seat.suspects.shift());) {
+      const { lane, partition, sequence } = suspect;
+      // A seek, or retention, may have taken it away.
+      if (lane !== group.laneOf(partition) || lane.progress.settled.has(sequence)) {
+        group.countMissed(lane.giveBack(sequence, sequence + 1));
+        continue;
+      }
+      const limits = { maxBytes: Infinity, keep: () => 1, need: 1, maxMsgDeliveries: Infinity };
+      const draft = draftLease(lane, group.logOf(partition), runOfSequences([sequence]), limits)!;
+      return void terms.push(HeldLease.open(member, partition, draft, true));
+    }
+    this.end(member, new RingstationError('CLOSED', 'The quarantine has no more suspects.'));
   }
 
   #grant(member: Member, claim: PendingClaim, terms: LeaseTerms[], nowMs: number): void {
@@ -202,7 +265,9 @@ export class Dispatcher {
       seat.pull.left -= sumOf(terms, ({ count }) => count);
     }
     const send = (): void => holder.grant(member.id, claim.id, terms);
-    if (seat.policy.atMostOnce && terms.length > 0) this.#afterSaving(send);
+    const first = terms[0] && holder.leases.get(terms[0].id);
+    if (first && seat.policy.atMostOnce) this.#afterSaving(send);
+    else if (first?.isAlone) this.#group.station.services.isolation.begin(first, send);
     else send();
   }
 

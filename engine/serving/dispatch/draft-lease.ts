@@ -1,7 +1,8 @@
+import { mustRunAlone } from '../../group/crashes.js';
 import type { Lane } from '../../group/lane.js';
-import type { TakeLimits } from '../../group/queue.js';
-import { forEachRange, headOf, type Run, sequenceAt } from '../../group/run.js';
+import { forEachRange, headOf, sequenceAt, type Run } from '../../group/run.js';
 import { firstIndexWhere } from '../../support/collections.js';
+import type { RangeSet } from '../../support/range-set.js';
 import type { LeaseSpan } from '../lease-terms.js';
 import type { LeaseSource } from './dispatched-group.js';
 
@@ -9,30 +10,35 @@ export interface LeaseDraft {
   run: Run;
   spans: LeaseSpan[];
   sizeBytes: number;
-  alone: boolean;
+  isTraced: boolean;
+  isAlone: boolean;
   charged: Map<number, number> | undefined;
+}
+
+export interface DraftLimits {
+  maxBytes: number;
+  /** Chooses the run's length, from how many messages fit in `maxBytes`. */
+  keep: (fitting: number) => number;
+  /** How many messages could be started now. */
+  need: number;
+  maxMsgDeliveries: number;
 }
 
 /** A guess at how much larger a block is once it is inflated. */
 const INFLATION = 4;
 
-/**
- * Takes the next run from a lane, and finds where its messages are stored. The run is cut short at a suspect,
- * and at `maxBytes` to the length that `keep` chooses from those that fit.
- */
+/** Finds where the messages of a run are stored. It may cut the run short, and gives the rest back to the lane. */
 export function draftLease(
   lane: Lane,
   log: LeaseSource,
-  limits: TakeLimits,
-  maxBytes: number,
-  keep: (fitting: number) => number,
+  taken: Run,
+  limits: DraftLimits,
 ): LeaseDraft | undefined {
-  const taken = lane.take(limits);
   if (taken.count === 0) return undefined;
+  const { maxBytes, keep } = limits;
   let count = 0;
   try {
-    const { charged, firstSuspect } = failuresIn(lane, taken);
-    const limit = Math.min(taken.count, Math.max(1, firstSuspect));
+    const { limit, isTraced, isAlone } = cautionFor(lane, taken, limits);
     const spans: LeaseSpan[] = [];
     let covered = 0;
     let wanted = limit;
@@ -47,32 +53,53 @@ export function draftLease(
       if (wasUnderLimit && sizeBytes >= maxBytes && covered < limit) wanted = Math.min(limit, keep(covered));
     }
     count = wanted;
-    return {
-      run: count < taken.count ? headOf(taken, count) : taken,
-      spans,
-      sizeBytes,
-      alone: firstSuspect === 0,
-      charged,
-    };
+    if (count === 0) return undefined;
+    const run = count < taken.count ? headOf(taken, count) : taken;
+    if (isTraced) forEachRange(run, 0, count, (from, to) => lane.toTrace.remove(from, to));
+    return { run, spans, sizeBytes, isTraced, isAlone, charged: chargesIn(lane, run) };
   } finally {
     forEachRange(taken, count, taken.count, (from, to) => lane.giveBack(from, to));
   }
 }
 
-function failuresIn({ progress }: Lane, run: Run): Pick<LeaseDraft, 'charged'> & { firstSuspect: number } {
+/** How much of the run may go in one lease, given the messages in it that a crash has put in doubt. */
+function cautionFor(
+  { progress, toTrace }: Lane,
+  run: Run,
+  { need, maxMsgDeliveries }: DraftLimits,
+): Pick<LeaseDraft, 'isTraced' | 'isAlone'> & { limit: number } {
+  let [firstInDoubt, firstAlone] = [run.count, run.count];
+  visitWithin(toTrace, run, (index) => (firstInDoubt = Math.min(firstInDoubt, index)), 1);
+  visitWithin(progress.failed, run, (index, sequence) => {
+    const { crashes = 0 } = progress.failureOf(sequence)!;
+    if (crashes > 0) firstInDoubt = Math.min(firstInDoubt, index);
+    if (mustRunAlone(crashes, maxMsgDeliveries)) firstAlone = Math.min(firstAlone, index);
+  });
+  if (firstInDoubt > 0) return { limit: firstInDoubt, isTraced: false, isAlone: false };
+  return { limit: Math.min(need, Math.max(1, firstAlone)), isTraced: true, isAlone: firstAlone === 0 };
+}
+
+function chargesIn({ progress }: Lane, run: Run): LeaseDraft['charged'] {
   let charged: LeaseDraft['charged'];
-  let firstSuspect = Infinity;
+  visitWithin(progress.failed, run, (index, sequence) =>
+    (charged ??= new Map()).set(index, progress.failureOf(sequence)!.deliveries),
+  );
+  return charged;
+}
+
+/** Visits the run's messages that are in the set, and at most `most` of each stretch of them. */
+function visitWithin(
+  set: RangeSet,
+  run: Run,
+  visit: (index: number, sequence: number) => unknown,
+  most = Infinity,
+): void {
+  if (set.size === 0) return;
   let index = 0;
-  if (progress.failed.size === 0) return { charged, firstSuspect };
   forEachRange(run, 0, run.count, (from, to) => {
-    for (const [failedFrom, failedTo] of progress.failed.within(from, to)) {
-      for (let sequence = failedFrom; sequence < failedTo; sequence++) {
-        const { deliveries, suspect } = progress.failureOf(sequence)!;
-        (charged ??= new Map()).set(index + sequence - from, deliveries);
-        if (suspect) firstSuspect = Math.min(firstSuspect, index + sequence - from);
-      }
-    }
+    for (const [first, end] of set.within(from, to))
+      for (let sequence = first; sequence < Math.min(end, first + most); sequence++)
+        visit(index + sequence - from, sequence);
     index += to - from;
   });
-  return { charged, firstSuspect };
 }

@@ -1,33 +1,37 @@
-import type { Setback } from '../../backend/receiving.js';
+import type { SlowCall } from '../../backend/records.js';
 import type { Lane } from '../../group/lane.js';
-import { retryDelayMs } from '../../group/retry.js';
 import { forEachRange, type Run, sequenceAt } from '../../group/run.js';
+import { steadyMs } from '../../support/clock.js';
 import { RangeSet } from '../../support/range-set.js';
 import { CURSOR, ON_CPU, STOPPED } from '../card.js';
-import type { LeaseTerms } from '../lease-terms.js';
+import type { CarriedSpan, LeaseTerms } from '../lease-terms.js';
 import type { HopResult } from '../protocol.js';
+import { runsUserCode } from './blame.js';
 import type { PooledCard } from './card-pool.js';
 import { Deadlines } from './deadlines.js';
 import type { DispatchedGroup } from './dispatched-group.js';
 import type { LeaseDraft } from './draft-lease.js';
 import type { Member } from './holder.js';
+import { applyOutcome, type Outcome } from './outcomes.js';
 
-/** The serving thread adds one outcome to the holder's: the thread died while this and other messages ran. */
-export type Outcome = Setback | { kind: 'suspect' };
-
-const BLOCKED_RETRY_MS = 100;
+export const SLOW_CALL_MS = 30_000;
 
 let lastId = 0;
 
 /** The serving thread's side of a lease. Each of its messages is resolved exactly once: acked, failed or given back. */
 export class HeldLease {
-  readonly #lane: Lane;
   readonly #resolved: Uint8Array;
   /** Everything before this index is resolved. */
   #firstOpen = 0;
   #firstRetried = Infinity;
   /** How many were started, once no more can be. */
   #finalStarted: number | undefined;
+  /** The messages that have missed their deadline, and those that have been reported as slow. */
+  #overdue: Set<number> | undefined;
+  #slow: Set<number> | undefined;
+  /** Only where the lane's sequences are not those of its messages. */
+  readonly #carried: CarriedSpan[];
+  readonly lane: Lane;
   readonly id = ++lastId;
   readonly member: Member;
   readonly group: DispatchedGroup;
@@ -38,14 +42,16 @@ export class HeldLease {
   readonly deadlines: Deadlines;
   /** The log's layout when the spans were chosen. */
   readonly layoutVersion: number;
-  /** Set for a suspect, which waits for its thread to be free and so may not be taken for hoarded. */
-  readonly alone: boolean;
+  /** Set for messages that a crash has put in doubt. They are leased only when they can start at once. */
+  readonly isTraced: boolean;
+  /** Set for one message that must run with no other in its process. */
+  readonly isAlone: boolean;
 
   /** Registers a new lease with its group and its holder. */
   static open(member: Member, partition: number, draft: LeaseDraft, serial: boolean): LeaseTerms {
     const lease = new HeldLease(member, partition, draft, serial);
     const { id, card, group } = lease;
-    const { run, spans, alone, charged } = draft;
+    const { run, spans, charged } = draft;
     group.leases.add(lease);
     member.holder.hold(lease);
     const { first, count, sequences } = run;
@@ -60,51 +66,127 @@ export class HeldLease {
       cardSlab: card.slab,
       cardOffset: card.offset,
       serial,
-      alone,
+      keepsOverdue: lease.#keepsOverdue(),
+      lastCharge: Math.max(1, member.seat.policy.maxMsgDeliveries - 1),
       charged,
       stampSource,
     };
   }
 
-  private constructor(member: Member, partition: number, { run, alone }: LeaseDraft, serial: boolean) {
+  private constructor(
+    member: Member,
+    partition: number,
+    { run, spans, isTraced, isAlone }: LeaseDraft,
+    serial: boolean,
+  ) {
     this.member = member;
     this.group = member.seat.group;
     this.partition = partition;
     this.run = run;
     this.serial = serial;
-    this.alone = alone;
+    this.isTraced = isTraced;
+    this.isAlone = isAlone;
+    this.#carried = spans.filter((span) => 'frame' in span);
     this.card = member.holder.cards.take(run.count);
-    this.deadlines = new Deadlines(member.seat.policy.maxAckTimeMs);
+    this.deadlines = new Deadlines(member.maxAckTimeMs);
     this.layoutVersion = this.group.logOf(partition).layoutVersion;
-    this.#lane = this.group.laneOf(partition);
+    this.lane = this.group.laneOf(partition);
     this.#resolved = new Uint8Array(run.count);
     if (member.seat.policy.atMostOnce)
-      forEachRange(run, 0, run.count, (from, to) => this.#lane.progress.spend(from, to));
+      forEachRange(run, 0, run.count, (from, to) => this.lane.progress.spend(from, to));
   }
 
   get startedCount(): number {
     return this.#finalStarted ?? Atomics.load(this.card.words, CURSOR) & ~STOPPED;
   }
 
+  get unstartedCount(): number {
+    return this.#finalStarted === undefined ? this.run.count - this.startedCount : 0;
+  }
+
   get hasUnstarted(): boolean {
-    return this.#finalStarted === undefined && this.startedCount < this.run.count;
+    return this.unstartedCount > 0;
   }
 
   get isOnCpu(): boolean {
     return Atomics.load(this.card.words, ON_CPU) === 1;
   }
 
-  /** The messages that were started and are not resolved. */
+  get isSent(): boolean {
+    return this.deadlines.movedAtMs !== Infinity;
+  }
+
+  /** Whether any of its messages is running, or may yet start. */
+  get isAtWork(): boolean {
+    return this.hasUnstarted || this.runningIndexes().length > 0;
+  }
+
+  /** Of its first message. */
+  get crashCount(): number {
+    return this.lane.progress.failureOf(this.run.first)?.crashes ?? 0;
+  }
+
+  /** The messages that were started, and have been neither acked nor resolved. */
   runningIndexes(): number[] {
-    const running: number[] = [];
-    for (let index = this.#firstOpen, { startedCount } = this; index < startedCount; index++) {
-      if (this.#resolved[index] === 0 && this.card.acks[index] === 0) running.push(index);
+    return this.#openIndexes(this.startedCount, this.card.acks);
+  }
+
+  /** The same, with those that may yet start. */
+  unfinishedIndexes(): number[] {
+    return this.#openIndexes(this.run.count, this.card.acks);
+  }
+
+  /** The running ones, and those of a hop whose outputs have not come back. */
+  unresolvedIndexes(): number[] {
+    return this.#openIndexes(this.startedCount, this.#resolved);
+  }
+
+  indexesRunningFor(leastMs: number): number[] {
+    const nowMs = steadyMs();
+    if (this.deadlines.runningForMs(nowMs) < leastMs) return [];
+    return this.runningIndexes().filter((index) => this.deadlines.runningForMs(nowMs, index) >= leastMs);
+  }
+
+  slowCalls(indexes = this.indexesRunningFor(SLOW_CALL_MS)): SlowCall[] {
+    if (!this.member.acksOnReturn) return [];
+    return indexes.map((index) => {
+      const sequence = sequenceAt(this.run, index);
+      const carried = this.#carried.find(({ to }) => to > sequence);
+      return {
+        partition: this.partition,
+        sequence: carried?.places.sequences.at(sequence - carried.to) ?? sequence,
+        runningMs: Math.round(this.deadlines.runningForMs(steadyMs(), index)),
+      };
+    });
+  }
+
+  reportSlowCalls(): void {
+    const slow = (this.#slow ??= new Set());
+    const indexes = this.indexesRunningFor(SLOW_CALL_MS).filter((index) => !slow.has(index));
+    for (const index of indexes) slow.add(index);
+    for (const call of this.slowCalls(indexes)) this.group.reportSlowCall(call);
+  }
+
+  isOverdue(index: number): boolean {
+    return this.#overdue?.has(index) ?? false;
+  }
+
+  /** Deals with the messages that have just missed their deadline. */
+  expire(): void {
+    const indexes = this.runningIndexes().filter(
+      (index) => !this.isOverdue(index) && this.deadlines.overdueForMs(index) >= 0,
+    );
+    if (indexes.length === 0) return;
+    if (this.serial) this.revoke();
+    this.member.holder.channel.tell('overdue', this.id, indexes);
+    for (const index of indexes) {
+      (this.#overdue ??= new Set()).add(index);
+      if (!this.#keepsOverdue()) this.fail(index, { kind: 'overdue' });
     }
-    return running;
   }
 
   chargedBefore(index: number): number {
-    return this.#lane.progress.failureOf(sequenceAt(this.run, index))?.deliveries ?? 0;
+    return this.lane.progress.failureOf(sequenceAt(this.run, index))?.deliveries ?? 0;
   }
 
   /** Takes in what the holder has written on the card. */
@@ -113,7 +195,10 @@ export class HeldLease {
     // A hop's ack counts only together with its outputs, which come when the lease closes.
     if (this.group.hop) return;
     const { acks } = this.card;
-    this.#resolveWhere(this.startedCount, acks, (from, to) => this.#lane.settle(from, to));
+    this.#resolveWhere(this.startedCount, acks, (from, to) => this.lane.settle(from, to));
+    // A synchronous call acks on the card, before its thread has heard of the deadline.
+    for (const index of this.#overdue ?? [])
+      if (acks[index] === 1) this.member.holder.lateAcks.take(`${this.id}/${index}`)?.();
   }
 
   /** Takes back the messages that have not been started. */
@@ -127,43 +212,24 @@ export class HeldLease {
     this.group.station.changed();
   }
 
+  /** Its messages are gone, and whatever comes of those that are running counts for nothing. */
+  discard(): void {
+    this.revoke();
+    this.#resolveWhere(this.startedCount, undefined, (from, to) => this.lane.settle(from, to));
+  }
+
   fail(index: number, outcome: Outcome): void {
     if (this.serial && outcome.kind !== 'dead') this.revoke();
     // An ack may have come just before the deadline.
-    if (this.#resolved[index] === 1 || this.card.acks[index] === 1) return;
+    if (this.#resolved[index] === 1 || (this.card.acks[index] === 1 && outcome.kind !== 'suspect')) return;
     this.#resolved[index] = 1;
     if (outcome.kind !== 'dead') this.#firstRetried = Math.min(this.#firstRetried, index);
     this.group.station.changed();
-    const { retry, maxMsgDeliveries, maxAckTimeMs, atMostOnce } = this.member.seat.policy;
-    const sequence = sequenceAt(this.run, index);
-    const charged = this.chargedBefore(index);
-    const postpone = (deliveries: number, delayMs: number, suspect = this.alone): void =>
-      this.group.countMissed(this.#lane.postpone(sequence, deliveries, delayMs, suspect));
-    const bury = (reason: string): void =>
-      this.group.bury(
-        this.member.seat,
-        this.#lane,
-        this.partition,
-        sequence,
-        charged + 1,
-        outcome.kind === 'dead' ? outcome : { reason },
-      );
-
-    if (outcome.kind === 'blocked' || outcome.kind === 'suspect') {
-      const isSuspect = outcome.kind === 'suspect';
-      if (atMostOnce) bury(isSuspect ? 'Its thread died.' : 'What its handler produced could not be stored.');
-      else if (isSuspect) postpone(charged, 0, true);
-      else if (this.group.hop) {
-        // Nothing after it could be stored, so the whole hop waits.
-        postpone(charged, 0);
-        this.group.hop.sequencer.stall();
-      } else postpone(charged, Math.max(retryDelayMs(retry, charged + 1), BLOCKED_RETRY_MS));
-    } else if (outcome.kind === 'overdue') {
-      if (atMostOnce) this.#lane.settle(sequence, sequence + 1);
-      else if (charged + 1 >= maxMsgDeliveries) bury(`Not acked within maxAckTimeMs (${maxAckTimeMs}).`);
-      else postpone(charged + 1, 0);
-    } else if (outcome.kind === 'dead' || atMostOnce || charged + 1 >= maxMsgDeliveries) bury(outcome.reason);
-    else postpone(charged + 1, outcome.kind === 'again' ? outcome.afterMs : retryDelayMs(retry, charged + 1));
+    if (outcome.kind === 'overdue') {
+      const settleLate = this.group.settleLate.bind(this.group, this.lane, sequenceAt(this.run, index));
+      this.member.holder.lateAcks.set(`${this.id}/${index}`, settleLate);
+    }
+    applyOutcome(this, index, outcome);
   }
 
   /** Ends the lease. What is still running goes back uncharged, unless it may be delivered only once. */
@@ -173,12 +239,24 @@ export class HeldLease {
     if (result && this.group.hop?.accepts(this.member.seat)) this.#handOver(result);
     const { atMostOnce } = this.member.seat.policy;
     this.#resolveWhere(this.startedCount, undefined, (from, to) =>
-      atMostOnce ? this.#lane.settle(from, to) : this.#giveBack(from, to),
+      atMostOnce ? this.lane.settle(from, to) : this.#giveBack(from, to),
     );
+    this.member.holder.startedCount += runsUserCode(this) ? this.startedCount : 0;
     this.member.holder.leases.delete(this.id);
     this.member.holder.cards.giveBack(this.card);
     this.group.leases.delete(this);
     if (this.group.hop) this.group.station.changed();
+  }
+
+  #keepsOverdue(): boolean {
+    return this.group.ordering !== false || this.group.hop !== undefined;
+  }
+
+  #openIndexes(end: number, marks: Uint8Array): number[] {
+    const open: number[] = [];
+    for (let index = this.#firstOpen; index < end; index++)
+      if (this.#resolved[index] === 0 && marks[index] === 0) open.push(index);
+    return open;
   }
 
   #handOver(result: HopResult): void {
@@ -191,7 +269,7 @@ export class HeldLease {
   }
 
   #giveBack(from: number, to: number): void {
-    this.group.countMissed(this.#lane.giveBack(from, to));
+    this.group.countMissed(this.lane.giveBack(from, to));
   }
 
   /** Resolves the open messages before `end` that have a mark, or all of them. */

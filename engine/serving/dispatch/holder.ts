@@ -1,6 +1,8 @@
-import type { Claim } from '../../backend/receiving.js';
+import type { Claim, SubscriptionTerms } from '../../backend/receiving.js';
 import type { ConsumerPolicy } from '../../backend/settings.js';
+import type { Lane } from '../../group/lane.js';
 import type { Channel } from '../../support/channel.js';
+import type { RecentMap } from '../../support/recent-map.js';
 import type { Sender } from '../intake.js';
 import type { LeaseTerms } from '../lease-terms.js';
 import type { ClientCalls } from '../protocol.js';
@@ -13,6 +15,14 @@ export interface Holder extends Sender {
   readonly channel: Channel<ClientCalls>;
   readonly cards: CardPool;
   readonly leases: Map<number, HeldLease>;
+  /** What to do if an overdue message is acked after all, by `<lease>/<index>`. */
+  readonly lateAcks: RecentMap<string, () => void>;
+  /** Whether it has ended by itself, as opposed to being killed. */
+  readonly hasExited: boolean;
+  /** Whether it has the code of more than one consumer or function chain. */
+  readonly isShared: boolean;
+  /** How many messages it has started, in the leases that are closed. */
+  startedCount: number;
   /** Registers a lease, and has its deadlines watched. */
   hold(lease: HeldLease): void;
   /** Takes over the terms, and sends them. */
@@ -27,10 +37,21 @@ export interface Seat {
   readonly home: Holder;
   paused: boolean;
   running: boolean;
+  isStopped: boolean;
+  /** Why the pool cannot run it at the moment. */
+  error: string | undefined;
+  /** Messages that may have ended a pool thread. They stay leased until they have run in quarantine. */
+  readonly suspects: Suspect[];
   /** When it was last granted a message, on the steady clock. */
   servedAtMs: number;
   /** For `pullIntervalMs`: how many messages are left in the interval, and when it ends. */
   pull: { left: number; endsAtMs: number };
+}
+
+export interface Suspect {
+  lane: Lane;
+  partition: number;
+  sequence: number;
 }
 
 export function newSeat(
@@ -39,7 +60,18 @@ export function newSeat(
   home: Holder,
   running: boolean,
 ): Seat {
-  return { group, policy, home, paused: false, running, servedAtMs: 0, pull: { left: 0, endsAtMs: 0 } };
+  return {
+    group,
+    policy,
+    home,
+    paused: false,
+    running,
+    isStopped: false,
+    error: undefined,
+    suspects: [],
+    servedAtMs: 0,
+    pull: { left: 0, endsAtMs: 0 },
+  };
 }
 
 export interface PendingClaim extends Claim {
@@ -49,11 +81,11 @@ export interface PendingClaim extends Claim {
 }
 
 /** A consumer's presence on one thread. */
-export interface Member {
+export interface Member extends Omit<SubscriptionTerms, 'consumerId'> {
   readonly id: number;
   readonly holder: Holder;
   readonly seat: Seat;
-  readonly unit: number;
+  readonly maxAckTimeMs: number;
   /** It could not read a lease that it had claimed ahead, and first gets to start what it holds. */
   isAtDamage?: boolean;
 }

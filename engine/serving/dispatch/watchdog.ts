@@ -1,28 +1,47 @@
+import { defaultAckTimeMs } from '../../backend/settings.js';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { ignore } from '../../support/deferred.js';
+import { runningIn, runsUserCode } from './blame.js';
+import { SLOW_CALL_MS, type HeldLease } from './held-lease.js';
 import type { Holder } from './holder.js';
-import type { HeldLease } from './held-lease.js';
 
 const SWEEP_MS = 10;
-/** How long a pool thread may ignore its event loop, once something on it is overdue. */
+/** A longer time between sweeps means that the whole process stood still. */
+const MAX_ELAPSED_MS = 3 * SWEEP_MS;
+/** How long a pool thread may go on ignoring its event loop after a deadline. */
 const STUCK_GRACE_MS = 1000;
+/** How long an overdue call may hold up its key before its thread is replaced: alone there, and among others. */
+const HOLD_GRACE_MS = { alone: 3000, inCompany: 60_000 };
 
 export interface WatchOptions {
   /** Whether the thread's handlers are waiting for room for what they produced from the station `origin`. */
   isHeldUp(origin: number): boolean;
+  /** Called at each sweep that finds a lease with a message that was running at the one before. */
+  onLongCall(): void;
   /** Given for pool threads, which can be replaced. */
   onStuck: (() => void) | undefined;
 }
 
-/** Sweeps one thread's leases while it has any: for acks, hoarded messages, deadlines, and signs that it is stuck. */
+export interface Stuck {
+  /** If set, the other messages on the thread are not suspects. */
+  hasKnownCause: boolean;
+}
+
+/**
+ * Sweeps one thread's leases while it has any: for acks, hoarded messages, deadlines, and signs that it is stuck.
+ * Each sweep pings the thread, and time counts against its calls only while it answers.
+ */
 export class Watchdog {
+  /** Set once the thread is being replaced. */
+  stuck: Stuck | undefined;
   readonly #holder: Holder;
   readonly #options: WatchOptions;
   readonly #alarm = new Alarm(() => this.#sweep());
-  /** Set while a ping is unanswered. */
-  #probe: { sentAtMs: number; hasOverdue: boolean } | undefined;
-  #isReplaced = false;
+  #sweptAtMs = 0;
+  #isAwaitingPing = false;
+  /** How long the thread has neither answered nor started a message. */
+  #blockedForMs = 0;
 
   constructor(holder: Holder, options: WatchOptions) {
     this.#holder = holder;
@@ -33,82 +52,92 @@ export class Watchdog {
     this.#alarm.ringWithin(SWEEP_MS);
   }
 
-  /** The thread has ended. Unless it left on purpose, whatever it was running is to blame. */
-  finish(isCrash: boolean): void {
+  stop(): void {
     this.#alarm.cancel();
-    const leases = [...this.#holder.leases.values()];
-    const running = isCrash ? this.#running() : [];
-    const reason = this.#isReplaced ? 'Its thread was stuck, and was replaced.' : 'Its thread died.';
-    for (const { lease, index } of running) {
-      lease.fail(index, running.length === 1 ? { kind: 'again', reason, afterMs: 0 } : { kind: 'suspect' });
-    }
-    for (const lease of leases) lease.close();
   }
 
-  #running(): { lease: HeldLease; index: number }[] {
-    return [...this.#holder.leases.values()].flatMap((lease) =>
-      lease.runningIndexes().map((index) => ({ lease, index })),
-    );
+  extend(leaseId: number, index: number): void {
+    this.#holder.leases.get(leaseId)?.deadlines.restart(index);
+    this.#blockedForMs = 0;
   }
 
   #sweep(): void {
+    const leases = [...this.#holder.leases.values()];
+    if (leases.length === 0) return;
     const nowMs = steadyMs();
-    let isNeglected = false;
-    let mayHaveOverdue = false;
+    const elapsedMs = Math.min(nowMs - this.#sweptAtMs, MAX_ELAPSED_MS);
+    const isBlocked = this.#isAwaitingPing;
+    this.#sweptAtMs = nowMs;
+    this.#blockedForMs = isBlocked ? this.#blockedForMs + elapsedMs : 0;
+    const blocker = isBlocked ? this.#blockerAmong(leases) : undefined;
     const heldUp = new Map<number, boolean>();
-    for (const lease of this.#holder.leases.values()) {
-      const { deadlines, member, group } = lease;
+    let isAnyStill = false;
+    for (const lease of leases) {
+      const { deadlines, group } = lease;
       lease.harvest();
-      deadlines.see(lease.startedCount, nowMs);
-      const { atMostOnce, maxAckTimeMs } = member.seat.policy;
-      const stillForMs = nowMs - deadlines.movedAtMs;
-      isNeglected ||= stillForMs > maxAckTimeMs && (lease.hasUnstarted || lease.isOnCpu);
-      if (lease.hasUnstarted && stillForMs >= SWEEP_MS && !lease.alone) {
-        // At most once, a crash would lose what is waiting behind a slow handler.
-        if ((atMostOnce && lease.startedCount > 0) || group.dispatcher.isWanted(lease)) lease.revoke();
+      if (!isBlocked) deadlines.pass(elapsedMs);
+      if (deadlines.see(lease.startedCount, nowMs)) this.#blockedForMs = 0;
+      else {
+        isAnyStill ||= lease.isSent;
+        if (lease === blocker?.lease) deadlines.passFor(blocker.index, elapsedMs);
+        if (lease.hasUnstarted && nowMs - deadlines.movedAtMs >= SWEEP_MS) revokeIfHoarded(lease);
       }
       const { handle } = group.station;
       if (!heldUp.has(handle)) heldUp.set(handle, this.#options.isHeldUp(handle));
       if (heldUp.get(handle) && !lease.isOnCpu) deadlines.restartAll(lease.startedCount, nowMs);
-      mayHaveOverdue ||= deadlines.mayHaveOverdue(nowMs);
+      if (deadlines.mayHaveOverdue) lease.expire();
+      if (deadlines.runningForMs(nowMs) >= SLOW_CALL_MS) lease.reportSlowCalls();
     }
-
-    const hasOverdue = mayHaveOverdue && this.#expire(nowMs);
-    if (this.#options.onStuck && (hasOverdue || isNeglected || this.#probe))
-      this.#checkStuck(hasOverdue, nowMs);
-    if (this.#holder.leases.size > 0) this.watch();
+    if (isAnyStill) this.#options.onLongCall();
+    if (this.#options.onStuck && !this.stuck && isAnyStill) this.#replaceIfStuck(leases, blocker?.lease);
+    this.#ping();
+    this.watch();
   }
 
-  /** Returns whether anything is overdue. */
-  #expire(nowMs: number): boolean {
-    const running = this.#running();
-    const overdue = new Map<HeldLease, number[]>();
-    for (const { lease, index } of running) {
-      if (lease.deadlines.isOverdue(index, nowMs) && !overdue.get(lease)?.push(index))
-        overdue.set(lease, [index]);
-    }
-    // On a pool thread that runs several, one may be holding up the rest. The thread fails them itself if it can.
-    const isBlameClear = !this.#options.onStuck || running.length === 1;
-    if (!isBlameClear && this.#probe?.hasOverdue) return overdue.size > 0;
-    for (const [lease, indexes] of overdue) {
-      this.#holder.channel.tell('overdue', lease.id, indexes);
-      if (isBlameClear) for (const index of indexes) lease.fail(index, { kind: 'overdue' });
-    }
-    return overdue.size > 0;
+  #ping(): void {
+    if (this.#isAwaitingPing) return;
+    this.#isAwaitingPing = true;
+    this.#holder.channel.ask('ping').then(() => (this.#isAwaitingPing = false), ignore);
   }
 
-  #checkStuck(hasOverdue: boolean, nowMs: number): void {
-    if (!this.#probe) {
-      this.#probe = { sentAtMs: nowMs, hasOverdue };
-      this.#holder.channel.ask('ping').then(() => (this.#probe = undefined), ignore);
-    }
-    this.#probe.hasOverdue ||= hasOverdue;
-    const inTime = this.#running().filter(({ lease, index }) => !lease.deadlines.isOverdue(index, nowMs));
-    // A long handler call that is within its own deadline is slow, not stuck.
-    const isExcused = this.#probe.hasOverdue ? inTime.some(({ lease }) => lease.isOnCpu) : inTime.length > 0;
-    if (isExcused) this.#probe.sentAtMs = nowMs;
-    if (this.#isReplaced || nowMs - this.#probe.sentAtMs < STUCK_GRACE_MS) return;
-    this.#isReplaced = true;
+  /** The call that is keeping the thread from its event loop, by its first message. Undefined if that is unknown. */
+  #blockerAmong(leases: HeldLease[]): { lease: HeldLease; index: number } | undefined {
+    const lease = leases.find(({ isOnCpu }) => isOnCpu);
+    if (lease) return { lease, index: lease.startedCount - lease.member.unit };
+    // A call that blocks after an await leaves no mark, but it may be all that there is.
+    const running = this.#options.onStuck && !this.#holder.isShared ? runningIn(leases) : [];
+    return running.length === 1 ? running[0] : undefined;
+  }
+
+  #replaceIfStuck(leases: HeldLease[], blocker: HeldLease | undefined): void {
+    const running = runningIn(leases);
+    const graceMs = running.every(({ lease, index }) => lease.isOverdue(index))
+      ? HOLD_GRACE_MS.alone
+      : HOLD_GRACE_MS.inCompany;
+    const holdsOthersUp = running.some(
+      ({ lease, index }) => lease.isOverdue(index) && lease.deadlines.overdueForMs(index) > graceMs,
+    );
+    if (!holdsOthersUp && this.#blockedForMs <= longestBlockMs(leases, blocker) + STUCK_GRACE_MS) return;
+    this.stuck = { hasKnownCause: holdsOthersUp || blocker !== undefined };
     this.#options.onStuck!();
   }
+}
+
+/** How long the thread may be blocked by a call that is slow, and not stuck. */
+function longestBlockMs(leases: HeldLease[], blocker: HeldLease | undefined): number {
+  const limitsOf = (some: HeldLease[]): number[] => some.map(({ member }) => member.maxAckTimeMs);
+  const candidates = blocker
+    ? [blocker]
+    : leases.filter((lease) => runsUserCode(lease) && lease.runningIndexes().length > 0);
+  return candidates.length > 0
+    ? limitsOf(candidates).reduce((a, b) => Math.max(a, b))
+    : limitsOf(leases).reduce((a, b) => Math.min(a, b), defaultAckTimeMs(true));
+}
+
+function revokeIfHoarded(lease: HeldLease): void {
+  const { member, group } = lease;
+  if (member.isQuarantine || lease.isAlone) return;
+  // At most once, a crash would lose what is waiting behind a slow handler.
+  if ((member.seat.policy.atMostOnce && lease.startedCount > 0) || group.dispatcher.isWanted(lease))
+    lease.revoke();
 }

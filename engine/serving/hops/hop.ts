@@ -8,6 +8,7 @@ import { sumOf } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
+import { releaseSuspects } from '../dispatch/blame.js';
 import type { DispatchedGroup, GroupHome } from '../dispatch/dispatched-group.js';
 import { newSeat, type Seat } from '../dispatch/holder.js';
 import type { HopResult } from '../protocol.js';
@@ -15,7 +16,7 @@ import { Sequencer } from './sequencer.js';
 
 type Counts = Pick<StepStats, 'processed' | 'skipped' | 'failed'>;
 
-/** A hop that has had nothing to do for this long leaves the pool. */
+/** A hop that has had nothing to do for this long no longer keeps the process alive. */
 const LINGER_MS = 100;
 
 const POLICY = {
@@ -48,7 +49,7 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
   readonly #destinationHandles = new Set<number>();
   #work!: HopWork;
   #seat: Seat | undefined;
-  #isOnPool = false;
+  #isAwake = false;
 
   constructor(group: Own, work: HopWork) {
     this.group = group;
@@ -66,6 +67,11 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
     return this.group.lanes.every(
       ({ progress }, partition) => progress.floor >= this.group.logOf(partition).confirmedEnd,
     );
+  }
+
+  /** Whether it has work that nothing is keeping it from. */
+  get canGoOn(): boolean {
+    return !this.error && !this.group.dispatcher.error && this.#hasWork();
   }
 
   /** So much waits to be stored that it takes no new messages, only those that the rest is waiting for. */
@@ -119,6 +125,7 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
     this.#seat = newSeat(group, policy, host, true);
     this.#works.set(this.#seat, work);
     seats.set(policy.consumerId, this.#seat);
+    this.#announce();
   }
 
   receive(seat: Seat, partition: number, acked: RangeSet, { outputs, tallies }: HopResult): void {
@@ -145,25 +152,21 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
     for (const step of name.split(',')) if (step) this.#countsOf(step).failed++;
   }
 
-  /** Calls the pool when there is something for it, and sends it away when there has been nothing for a while. */
+  /** Tells the pool when there is something for it, and when there has been nothing for a while. */
   callPool(): void {
     if (!this.#hasWork()) {
-      if (this.#isOnPool) this.#alarm.ringWithin(LINGER_MS);
+      if (this.#isAwake) this.#alarm.ringWithin(LINGER_MS);
       return;
     }
     this.#alarm.cancel();
-    if (this.#isOnPool) return;
-    this.#isOnPool = true;
-    const { name, services } = this.group.station;
-    services.host.channel.tell('hopWanted', {
-      consumerId: this.#seat!.policy.consumerId,
-      stationName: name,
-      work: this.#work,
-    });
+    if (this.#isAwake) return;
+    this.#isAwake = true;
+    this.#announce();
   }
 
   statsOf(name: string): Partial<StepStats> {
-    return { ...this.#counts[name], error: this.error ?? this.sequencer.error };
+    const { error, ...trouble } = this.group.trouble;
+    return { ...this.#counts[name], ...trouble, error: this.error ?? this.sequencer.error ?? error };
   }
 
   save(): void {
@@ -184,6 +187,7 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
   #hasWork(): boolean {
     const { group, sequencer } = this;
     if (group.leases.size + sequencer.committingCount > 0 || sequencer.round?.state === 'saving') return true;
+    if (this.#seat!.suspects.length > 0) return true;
     if (group.pendingCount > 0 && group.isAwaitingCommit) return true;
     if (sequencer.isStalled) return false;
     return group.lanes.some((lane, partition) => {
@@ -192,17 +196,24 @@ export class Hop<Own extends DispatchedGroup = DispatchedGroup> {
     });
   }
 
+  #announce(): void {
+    const { name, services } = this.group.station;
+    const order = { consumerId: this.#seat!.policy.consumerId, stationName: name, work: this.#work };
+    services.host.channel.tell('hopChanged', order, this.#isAwake);
+  }
+
   #rest(): void {
-    this.#alarm.cancel();
-    if (this.#isOnPool)
-      this.group.station.services.host.channel.tell('hopResting', this.#seat!.policy.consumerId);
-    this.#isOnPool = false;
+    this.#isAwake = false;
+    this.#announce();
   }
 
   #leaveSeat(): void {
     if (!this.#seat) return;
-    this.#rest();
     const { dispatcher, station } = this.group;
+    this.#alarm.cancel();
+    this.#isAwake = false;
+    releaseSuspects(this.#seat);
+    station.services.host.channel.tell('hopEnded', this.#seat.policy.consumerId);
     for (const member of dispatcher.members)
       dispatcher.end(member, new RingstationError('CLOSED', 'The step was changed or removed.'));
     station.services.seats.delete(this.#seat.policy.consumerId);

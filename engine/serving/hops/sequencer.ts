@@ -101,6 +101,16 @@ export class Sequencer {
       for (const piece of line.pieces.splice(0)) this.#redo(line, piece);
   }
 
+  /** The partition's messages are gone, and their outputs go with them. */
+  discard(partition: number): void {
+    for (const lease of this.#group.leases) if (lease.partition === partition) lease.discard();
+    const line = this.#lines.get(partition);
+    for (const { sizeBytes, acked } of line?.pieces.splice(0) ?? []) {
+      this.#waitingBytes -= sizeBytes;
+      for (const [from, to] of acked) line!.lane.settle(from, to);
+    }
+  }
+
   stall(error?: unknown): void {
     if (this.#group.endedBy) return;
     this.isStalled = true;

@@ -10,7 +10,9 @@ test('a dead letter says what failed, where and why', async (scene) => {
   await scene.send([1, 2], () => ({ producerPartitionKey: 'a', headers: { h: 'v' } }));
   const startMs = Date.now();
   await scene.drain({ maxMsgDeliveries: 2 }, (message) => valueOf(message) === 2 && fail('no luck'));
-  const [{ time, reason, ...letter }] = await station.deadLetters();
+  const [{ time, reason, error, ...letter }] = await station.deadLetters();
+  assert.deepEqual([error.name, error.message], ['Error', 'no luck']);
+  assert.match(error.stack, /at fail/);
   assert.deepEqual(letter, {
     id: 1,
     kind: 'poison',

@@ -1,0 +1,47 @@
+import type { ReceptionEvents } from '../delivery/reception.js';
+import { Deferred } from '../support/deferred.js';
+import type { RingstationError } from '../support/errors.js';
+import type { Environment } from './environment.js';
+import type { Job } from './protocol.js';
+
+/** One job's share of one slot. */
+export interface Share {
+  readonly jobId: number;
+  readonly job: Job;
+  /** The app's `process.env` when the job was placed. */
+  readonly env: Environment;
+  readonly slots: number;
+  readonly events: ReceptionEvents;
+  readonly loaded: Deferred;
+  /** Resolves when all the job's shares have loaded. */
+  readonly mayStart: Promise<unknown>;
+  readonly started: Deferred;
+  isStopping: boolean;
+  /** Once it has started, a failure to load is taken to pass. */
+  hasRun: boolean;
+  /** Once a thread has lived with it for a while, so is a thread that keeps dying. */
+  isProven: boolean;
+  /** On its present thread. Infinity while it is not running. */
+  runningSinceMs: number;
+  /** Failures in a row to get it running. */
+  failures: number;
+  /** Set while it stays off its slot's thread: until its suspects have run, or its next try is due. */
+  absence: Promise<unknown> | undefined;
+  quarantine: { stop(): void; abandon(reason: RingstationError): void } | undefined;
+}
+
+export function newShare(
+  given: Pick<Share, 'jobId' | 'job' | 'env' | 'slots' | 'events' | 'loaded' | 'mayStart'>,
+): Share {
+  return {
+    ...given,
+    started: new Deferred(),
+    isStopping: false,
+    hasRun: false,
+    isProven: false,
+    runningSinceMs: Infinity,
+    failures: 0,
+    absence: undefined,
+    quarantine: undefined,
+  };
+}
