@@ -7,11 +7,13 @@ import type { Connection } from '../serving/connection.js';
 import type { StationInfo, StorageCalls } from '../serving/protocol.js';
 import { type SavedSchemas, SchemaRegistry } from '../serving/schema-registry.js';
 import { within } from '../support/alarm.js';
+import { steadyMs } from '../support/clock.js';
 import { brokerClosed, readOnly, stationDestroyed, tooManyStations } from '../support/common-errors.js';
 import { ignore } from '../support/deferred.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import { toWire } from '../support/wire-error.js';
 import { clusterCalls } from './calls.js';
+import { CloseDeadline } from './close-deadline.js';
 import { ClusterCatalog } from './server/catalog.js';
 import { Server } from './server/server.js';
 import { ClusterStation } from './station/cluster-station.js';
@@ -39,8 +41,11 @@ export interface RelayData extends RelayOptions {
   port: MessagePort;
 }
 
-/** What gives up by itself when the cluster is away does so before this. */
-const MAX_CLOSING_MS = 15_000;
+/** For a close whose own timeout is not known yet. */
+const USUAL_CLOSING_MS = 10_000;
+
+/** Bounds work that keeps getting answers past the deadline, and never ends. */
+const MAX_OVERTIME_MS = 15_000;
 
 /** One station whose servers are away must not hold up `connect`. */
 const MAX_REVIVING_MS = 5000;
@@ -50,6 +55,13 @@ export class Relay extends Authority<ClusterStation> {
   readonly schemas = new SchemaRegistry();
   readonly runsPipelines: boolean;
   readonly isReadOnly: boolean;
+  readonly closeDeadline = new CloseDeadline({
+    isWaiting: () =>
+      this.server.openCount + this.#unfinished.size > 0 ||
+      this.stations.some(({ outlets }) => !outlets.isIdle),
+    answerCount: () => this.server.answerCount,
+    abandon: () => this.#abandon(),
+  });
   server!: Server;
   catalog!: ClusterCatalog;
   protected readonly opened: Promise<void>;
@@ -143,15 +155,25 @@ export class Relay extends Authority<ClusterStation> {
     this.#unfinished.add(finished);
   }
 
+  override liftCaps(connection: Connection, timeoutMs?: number): void {
+    if (connection === this.host && this.closeDeadline.atMs === Infinity)
+      this.closeDeadline.setWithin(timeoutMs ?? USUAL_CLOSING_MS);
+    super.liftCaps(connection);
+  }
+
   protected capsLifted(): void {
     for (const station of this.stations) station.changed();
   }
 
-  protected async finish(): Promise<void> {
+  protected async finish(timeoutMs: number): Promise<void> {
+    const { server, closeDeadline } = this;
+    closeDeadline.setWithin(timeoutMs);
     const isDone = (): boolean =>
-      this.#unfinished.size === 0 && this.stations.every((station) => station.endedBy || station.isSettled);
-    const done = (): Promise<unknown> =>
-      within(this.server.isUp ? MAX_CLOSING_MS : 0, this.conditions.until(isDone));
+      !server.isUp ||
+      server.endedBy !== undefined ||
+      (this.#unfinished.size === 0 && this.stations.every((station) => station.endedBy || station.isSettled));
+    const limitMs = Math.max(closeDeadline.atMs, steadyMs()) + MAX_OVERTIME_MS;
+    const done = (): Promise<unknown> => within(limitMs - steadyMs(), this.conditions.until(isDone));
     for (const { intake } of this.stations) intake.drainAll();
     await done();
     // Handing messages back may still store something.
@@ -162,8 +184,9 @@ export class Relay extends Authority<ClusterStation> {
     await done();
   }
 
-  protected release(): Promise<void> {
-    return this.server.close();
+  protected async release(): Promise<void> {
+    await this.server.close();
+    this.closeDeadline.cancel();
   }
 
   async #open(): Promise<void> {
@@ -220,6 +243,13 @@ export class Relay extends Authority<ClusterStation> {
   #publishSchema({ schemaId, settings }: ClusterStation): void {
     const isKnown = this.schemas.versions.some(({ name }) => name === settings.schemaName);
     Atomics.store(schemaId, 0, isKnown ? this.schemas.activeId(settings.schemaName) : 0);
+  }
+
+  #abandon(): void {
+    const reason = this.server.unreachable('the time to close is up');
+    this.server.end(reason);
+    for (const { outlets } of this.stations) outlets.end(reason);
+    this.conditions.check();
   }
 
   #lose(reason: RingstationError): void {

@@ -21,6 +21,14 @@ async function consuming(t, options = {}) {
   return { nats, broker, warnings, producer, consumer, seen, cutOff };
 }
 
+/** A second of silence is allowed past the deadline, and the rest is for a busy machine. */
+async function assertClosesInTime(broker) {
+  const startMs = performance.now();
+  await broker.close({ timeoutMs: 500 });
+  const tookMs = performance.now() - startMs;
+  assert.ok(tookMs < 6000, `close() took ${tookMs} ms`);
+}
+
 describe('when the server goes away', { skip, concurrency: true }, () => {
   test('produce, consumers and calls wait for it, and carry on', async (t) => {
     const { nats, broker, warnings, seen, cutOff } = await consuming(t);
@@ -62,6 +70,22 @@ describe('when the server goes away', { skip, concurrency: true }, () => {
     await ownNats(t, { port: nats.port });
     await ended;
   });
+
+  for (const [state, disable] of Object.entries({
+    down: ({ cutOff }) => cutOff(),
+    stalled: ({ nats }) => nats.child.kill('SIGSTOP'),
+  }))
+    test(`close() keeps its deadline while the server is ${state}, and fails the calls that wait`, async (t) => {
+      const scene = await consuming(t);
+      const { broker } = scene;
+      await fill(broker, 'held', ['1']);
+      const [message] = await broker.fetchMessages({ stationName: 'held', consumerName: 'audit' });
+      await disable(scene);
+      message.deadLetter('no good');
+      const waiting = assert.rejects(broker.station({ name: 'other' }), { code: /CONNECTION_FAILED|CLOSED/ });
+      await assertClosesInTime(broker);
+      await waiting;
+    });
 
   test('close() ends, and fails the messages that it could not send', async (t) => {
     const { broker, producer, consumer, cutOff } = await consuming(t);

@@ -21,6 +21,7 @@ export interface Selection {
   wanted: RangeSet;
 }
 
+const STUCK_MS = 10_000;
 const BATCH_MESSAGES = 2048;
 const BATCH_BYTES = 4 * 1024 * 1024;
 
@@ -39,13 +40,16 @@ export function* rowsIn({ log, wanted }: Selection, after: number): Generator<[f
 export class Copier implements LineOwner {
   readonly server: Server;
   readonly name: string;
-  readonly givesUp = true;
   readonly line: Line;
 
   constructor(server: Server, name: string) {
     this.server = server;
     this.name = name;
     this.line = new Line(this);
+  }
+
+  givesUpAtMs(stuckSinceMs: number): number {
+    return stuckSinceMs + STUCK_MS;
   }
 
   progressed(): void {}

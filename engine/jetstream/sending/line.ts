@@ -15,8 +15,8 @@ export interface LineOwner {
   readonly server: Server;
   /** Names it in errors. */
   readonly name: string;
-  /** Whether a line that is stuck gives up, as it must once the broker closes. */
-  readonly givesUp: boolean;
+  /** When a line gives up that has stored nothing since this time, on the steady clock. */
+  givesUpAtMs(stuckSinceMs: number): number;
   /** Called when the backlog has shrunk. */
   progressed(): void;
   /** Called while the line is held up for more than a moment, and once with undefined when it no longer is. */
@@ -36,7 +36,6 @@ const WINDOW = 2048;
 const WINDOW_BYTES = 4 * 1024 * 1024;
 const SILENCE_MS = 2000;
 const RETRY_MS = 100;
-const STUCK_MS = 10_000;
 const MOMENT_MS = 1000;
 
 /** A server whose queue has overflowed gets fewer messages at a time for this long. */
@@ -86,7 +85,8 @@ export class Line {
   }
 
   send(subject: string, messages: PlainMessage[], terms: Terms = PATIENT): Promise<Outcome[]> {
-    if (this.#endedBy || messages.length === 0) return Promise.resolve(messages.map(() => this.#endedBy!));
+    const endedBy = this.#endedBy ?? this.#owner.server.endedBy;
+    if (endedBy || messages.length === 0) return Promise.resolve(messages.map(() => endedBy!));
     if (this.backlog.count === 0) this.#progressAtMs = steadyMs();
     const outcomes = this.backlog.add(subject, messages, terms);
     this.#pump();
@@ -144,6 +144,7 @@ export class Line {
     const outcome = this.#outcomeOf(entry, reply);
     if (outcome) {
       this.#progressAtMs = this.#heardAtMs;
+      this.#owner.server.answerCount++;
       this.#window = this.#heardAtMs < this.#restraint.untilMs ? this.#restraint.window : WINDOW;
       this.#setHeldUp(false);
       this.backlog.decide(entry, outcome);
@@ -209,10 +210,9 @@ export class Line {
     if (this.backlog.hasFailures || !server.isUp) {
       await sleep(RETRY_MS);
       const nowMs = steadyMs();
-      const hasGivenUp = this.#owner.givesUp && nowMs > this.#progressAtMs + STUCK_MS;
+      const hasGivenUp = nowMs > this.#owner.givesUpAtMs(this.#progressAtMs);
       this.backlog.requeue(({ batch, mayBeStored }) => {
-        if (hasGivenUp)
-          return server.unreachable(`station "${name}" took no message for ${STUCK_MS / 1000} s`);
+        if (hasGivenUp) return server.unreachable(`station "${name}" takes no message`);
         return batch.terms.expiresAtMs <= nowMs ? produceTimedOut(name, mayBeStored) : undefined;
       });
       this.#window = 1;

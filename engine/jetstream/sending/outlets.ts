@@ -5,6 +5,7 @@ import type { Sender } from '../../serving/intake.js';
 import { copyOut } from '../../support/bytes.js';
 import { sumOf } from '../../support/collections.js';
 import { asRingstationError, type RingstationError } from '../../support/errors.js';
+import { GRACE_MS } from '../close-deadline.js';
 import { entrySubject, outputSubject, sideSubject } from '../server/names.js';
 import { copyAs, dueHeaders, plainAt, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
@@ -42,12 +43,12 @@ export class Outlets implements LineOwner {
     return this.#station.name;
   }
 
-  get givesUp(): boolean {
-    return this.#station.relay.host.ignoresCaps;
-  }
-
   get isIdle(): boolean {
     return this.#busyCount + sumOf(this.#lines.values(), (line) => line.backlog.count) === 0;
+  }
+
+  givesUpAtMs(stuckSinceMs: number): number {
+    return Math.max(this.#station.relay.closeDeadline.atMs, stuckSinceMs + GRACE_MS);
   }
 
   holdsUp(sender: Sender, origin: number): boolean {

@@ -10,7 +10,7 @@ import type { ServerSettings } from '../../backend/server-settings.js';
 import { within } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { brokerClosed } from '../../support/common-errors.js';
-import { ignore } from '../../support/deferred.js';
+import { Deferred, ignore } from '../../support/deferred.js';
 import { messageOf, RingstationError } from '../../support/errors.js';
 import { connectionError, dial } from './dial.js';
 import { CATALOG } from './names.js';
@@ -43,8 +43,13 @@ export class Server {
   readonly version: string;
   readonly settings: ServerSettings;
   isUp = true;
+  /** Requests and flushes that are under way. */
+  openCount = 0;
+  /** Requests that have succeeded, and messages that have been confirmed. */
+  answerCount = 0;
   endedBy: RingstationError | undefined;
   readonly #events: ServerEvents;
+  readonly #ended = new Deferred<void>();
 
   private constructor(
     settings: ServerSettings,
@@ -102,6 +107,20 @@ export class Server {
     codes: number[],
     request: (manager: JetStreamManager) => Promise<Answer>,
   ): Promise<Answer | undefined> {
+    const answer = await this.#counted(this.#repeat(codes, request));
+    this.answerCount++;
+    return answer;
+  }
+
+  #counted<Result>(work: Promise<Result>): Promise<Result> {
+    this.openCount++;
+    return work.finally(() => this.openCount--);
+  }
+
+  async #repeat<Answer>(
+    codes: number[],
+    request: (manager: JetStreamManager) => Promise<Answer>,
+  ): Promise<Answer | undefined> {
     const deadlineMs = steadyMs() + PATIENCE_MS;
     for (let waitMs = 25; ; waitMs = Math.min(2 * waitMs, 500)) {
       if (this.endedBy) throw this.endedBy;
@@ -114,6 +133,7 @@ export class Server {
         if (refusal) throw refusal;
         problem = messageOf(error);
       }
+      if (this.endedBy) continue;
       if (steadyMs() > deadlineMs) throw this.unreachable(problem);
       await sleep(waitMs);
     }
@@ -161,21 +181,28 @@ export class Server {
 
   /** Resolves when the server has had all that was sent, or cannot be reached. */
   async flush(): Promise<void> {
-    if (this.isUp) await within(REQUEST_TIMEOUT_MS, this.connection.flush().catch(ignore));
+    if (!this.isUp || this.endedBy) return;
+    const flushed = Promise.race([this.connection.flush().catch(ignore), this.#ended.promise]);
+    await this.#counted(within(REQUEST_TIMEOUT_MS, flushed));
   }
 
   async close(): Promise<void> {
     await this.flush();
-    this.endedBy ??= brokerClosed();
-    await this.connection.close();
+    this.end(brokerClosed());
   }
 
-  /** Ends the connection for good. */
+  /** Fails every request, and drops the connection. A stalled server may never let it close, so nothing waits for that. */
+  end(reason: RingstationError): void {
+    this.endedBy ??= reason;
+    this.#ended.resolve();
+    void this.connection.close().catch(ignore);
+  }
+
+  /** The same, for a broker that is not closing, and so has to hear of it. */
   giveUp(reason: RingstationError): void {
     if (this.endedBy) return;
-    this.endedBy = reason;
+    this.end(reason);
     this.#events.lost(reason);
-    void this.connection.close().catch(ignore);
   }
 
   async #checkJetStream(): Promise<void> {

@@ -46,9 +46,9 @@ export class Retention {
 
   /** Infinity while there is nothing to apply. */
   get #ageMs(): number {
-    const { settings, record, endedBy } = this.#station;
-    const applies =
-      settings.retentionType === 'settled_age_sec' && record.migration?.isDone !== false && !endedBy;
+    const { settings, record, endedBy, relay } = this.#station;
+    if (endedBy || relay.host.ignoresCaps) return Infinity;
+    const applies = settings.retentionType === 'settled_age_sec' && record.migration?.isDone !== false;
     return applies ? 1000 * settings.retentionValue : Infinity;
   }
 
