@@ -34,14 +34,24 @@ export class Fetchers {
       deserialize: options.deserialize?.toString(),
     });
     for (;;) {
-      const fetcher = this.#byKey.get(key) ?? this.#create({ ...options, ...WITHOUT_BATCHING });
-      this.#byKey.set(key, fetcher);
-      const forget = (): boolean => this.#byKey.get(key) === fetcher && this.#byKey.delete(key);
-      fetcher.catch(forget);
+      const fetcher = this.#byKey.get(key) ?? this.#add(key, { ...options, ...WITHOUT_BATCHING });
       const consumer = await fetcher;
-      if (consumer.receiving.endedBy) forget();
+      if (consumer.receiving.endedBy) this.#forget(key, fetcher);
       else return (this.#last = { options: asGiven, consumer }).consumer;
     }
+  }
+
+  #add(key: string, options: unknown): Promise<Consumer<unknown>> {
+    const fetcher = this.#create(options);
+    const forget = (): void => this.#forget(key, fetcher);
+    this.#byKey.set(key, fetcher);
+    // Nothing stops one of these but its end.
+    fetcher.then(({ done }) => done).then(forget, forget);
+    return fetcher;
+  }
+
+  #forget(key: string, fetcher: Promise<Consumer<unknown>>): void {
+    if (this.#byKey.get(key) === fetcher) this.#byKey.delete(key);
   }
 }
 

@@ -10,7 +10,7 @@ export interface OutboxRoute {
   channel: Channel<AuthorityCalls>;
   station: number;
   partition: number;
-  ring: RingProducer;
+  ring(): RingProducer | undefined;
   /** A handler's output passes a closed gate, so that the serving thread can see who waits for whom. */
   ignoresGate: boolean;
   /** The queue has grown, or with a negative number shrunk. */
@@ -48,10 +48,10 @@ export class Outbox {
 
   /** Makes sure that the serving thread will look at what has been posted. */
   announce(): void {
-    const { channel, station, partition, ring } = this.#route;
+    const { channel, station, partition } = this.#route;
     if (this.#unannouncedBytes === 0) return;
     this.#unannouncedBytes = 0;
-    if (!ring.takeBell()) return;
+    if (!this.#route.ring()?.takeBell()) return;
     channel.tell('drain', station, partition);
     channel.flush();
   }
@@ -85,8 +85,9 @@ export class Outbox {
   }
 
   #write(parcel: Parcel, frame: Buffer): boolean {
-    const { channel, station, partition, ring } = this.#route;
-    if (!this.#ignoresGate && ring.isGated) return false;
+    const { channel, station, partition } = this.#route;
+    const ring = this.#route.ring();
+    if (!ring || (!this.#ignoresGate && ring.isGated)) return false;
     const sizeBytes = frame.length;
     const isLarge = sizeBytes > ring.maxRecordBytes;
     // A stand-in takes a quarter of the ring, which bounds how many large frames are on their way.

@@ -172,7 +172,7 @@ export class RingOutlet implements Outlet, ParcelOwner {
       channel: this.#link.channel,
       station: this.station.handle,
       partition,
-      ring: this.station.producerOf(partition),
+      ring: () => this.station.producerOf(partition),
       ignoresGate: this.#origin !== 0 || isForLetters,
       queued: (sizeBytes) => {
         this.queuedBytes += sizeBytes;

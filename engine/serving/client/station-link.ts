@@ -15,6 +15,7 @@ export class StationLink {
   endedBy: RingstationError | undefined;
   #rings: SharedArrayBuffer[];
   #readers: RingReader[] = [];
+  #producers: RingProducer[] = [];
   readonly #ownerId: number;
 
   constructor(
@@ -31,8 +32,10 @@ export class StationLink {
     this.#ownerId = ownerId;
   }
 
-  producerOf(partition: number): RingProducer {
-    return new RingProducer(this.#rings[partition - 1]!, this.#ownerId);
+  /** Undefined once the station has ended. Nothing else may keep a ring, or its memory would outlive the station. */
+  producerOf(partition: number): RingProducer | undefined {
+    const ring = this.#rings[partition - 1];
+    return ring && (this.#producers[partition] ??= new RingProducer(ring, this.#ownerId));
   }
 
   readerOf(partition: number): RingReader | undefined {
@@ -44,5 +47,6 @@ export class StationLink {
     this.endedBy = reason;
     this.#rings = [];
     this.#readers = [];
+    this.#producers = [];
   }
 }
