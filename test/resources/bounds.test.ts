@@ -80,7 +80,7 @@ test('guarantee 11: sequences pass 2^32 through retries, dead letters, compressi
 });
 
 test('guarantee 11: a destroyed producer is not kept in memory until its timeout', async (t) => {
-  const round = 200;
+  const round = 1000;
   const { broker } = await openStation(t, { storageType: 'memory' });
   async function bytesAfterRound() {
     for (let count = 0; count < round; count++) {
