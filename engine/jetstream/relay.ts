@@ -14,6 +14,7 @@ import { messageOf, RingstationError } from '../support/errors.js';
 import { toWire } from '../support/wire-error.js';
 import { clusterCalls } from './calls.js';
 import { CloseDeadline } from './close-deadline.js';
+import { hopsFinished } from './receiving/idleness.js';
 import { ClusterCatalog } from './server/catalog.js';
 import { Server } from './server/server.js';
 import { ClusterStation } from './station/cluster-station.js';
@@ -62,6 +63,8 @@ export class Relay extends Authority<ClusterStation> {
     answerCount: () => this.server.answerCount,
     abandon: () => this.#abandon(),
   });
+  /** From then on, functions and sinks take no new messages here. */
+  hasFinishedHops = false;
   server!: Server;
   catalog!: ClusterCatalog;
   protected readonly opened: Promise<void>;
@@ -112,11 +115,16 @@ export class Relay extends Authority<ClusterStation> {
   checkSettings(name: string, settings: StationSettings): void {
     refuseUnsupported(settings, this.server);
     this.schemas.activeId(settings.schemaName);
-    refuseLetterLoop(name, settings, (other) => this.#byKey.get(stationKey(other))?.settings);
+    refuseLetterLoop(name, settings, (other) => this.knownStation(other)?.settings);
   }
 
   async findStation(name: string): Promise<ClusterStation | undefined> {
     await this.catalog.refresh();
+    return this.knownStation(name);
+  }
+
+  /** As this process last saw it. */
+  knownStation(name: string): ClusterStation | undefined {
     return this.#byKey.get(stationKey(name));
   }
 
@@ -128,7 +136,7 @@ export class Relay extends Authority<ClusterStation> {
       this.checkSettings(name, settings);
       return { settings };
     });
-    const station = this.#byKey.get(stationKey(name));
+    const station = this.knownStation(name);
     if (!station) throw stationDestroyed(name);
     if (station.record.migration?.isDone === false)
       throw new RingstationError(
@@ -161,6 +169,16 @@ export class Relay extends Authority<ClusterStation> {
     super.liftCaps(connection);
   }
 
+  override async finishWork(timeoutMs: number): Promise<void> {
+    this.closeDeadline.setWithin(timeoutMs);
+    await within(
+      timeoutMs,
+      super.finishWork(timeoutMs).then(() => hopsFinished(this)),
+    );
+    this.hasFinishedHops = true;
+    this.capsLifted();
+  }
+
   protected capsLifted(): void {
     for (const station of this.stations) station.changed();
   }
@@ -168,6 +186,7 @@ export class Relay extends Authority<ClusterStation> {
   protected async finish(timeoutMs: number): Promise<void> {
     const { server, closeDeadline } = this;
     closeDeadline.setWithin(timeoutMs);
+    this.hasFinishedHops = true;
     const isDone = (): boolean =>
       !server.isUp ||
       server.endedBy !== undefined ||

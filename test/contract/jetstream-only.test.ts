@@ -46,6 +46,8 @@ test('only on JetStream', { skip, concurrency: 12 }, async (t) => {
     await scene.attach('add', { inputs: { amount: 0 } });
     await scene.produce(2);
     await scene.attach('double');
+    // The group exists first, so that the sink's acks remove nothing.
+    await scene.consumer();
     await scene.sink({ toStation: scene.other, consumeFrom: 'beginning' });
     const { consumer, seen } = await scene.consuming();
     await consumer.idle();

@@ -49,8 +49,12 @@ test('on three replicas', { skip }, async (t) => {
   await t.test('a full memory station takes every message once it has room', async () => {
     await broker.station({ name: 'small', storageType: 'memory', maxMemoryBytes: 10_000 });
     const texts = numbered(12).map((text) => text.padEnd(3000));
+    const producer = await broker.producer({ stationName: 'small' });
+    const produce = (message, ackWaitSec) => producer.produce({ message, msgId: message.trim(), ackWaitSec });
+    for (const text of texts.slice(0, 3)) await produce(text, 60);
+    await assert.rejects(produce(texts[3], 0.5), { code: 'PRODUCE_TIMEOUT' });
     const handled = await handledBy(broker, 'small');
-    await fill(broker, 'small', texts, (text) => ({ msgId: text.trim(), ackWaitSec: 60 }));
+    await Promise.all(texts.slice(3).map((text) => produce(text, 60)));
     await until(() => handled.length >= texts.length);
     assert.deepEqual(sorted(handled), sorted(texts));
   });

@@ -11,13 +11,14 @@ import type { Piece, PieceContents } from '../../serving/hops/piece.js';
 import { HOP_PREFIX } from '../../serving/hops/pipeline-record.js';
 import { RESENT } from '../../serving/protocol.js';
 import { within } from '../../support/alarm.js';
+import { ignore } from '../../support/deferred.js';
 import { messageOf, type RingstationError } from '../../support/errors.js';
 import { StreamPiece } from '../sending/stream-piece.js';
 import { tokenOf } from '../server/names.js';
 import { copyAs, frameOf, type PlainMessage } from '../server/plain-message.js';
 import type { ClusterStation } from '../station/cluster-station.js';
 import { Faults } from '../station/faults.js';
-import { noteOn } from '../station/letters.js';
+import { noteOn, resendTo } from '../station/letters.js';
 import type { GroupRecord } from '../station/record.js';
 import { groupIdle } from './idleness.js';
 import { Inbox } from './inbox.js';
@@ -35,6 +36,8 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
   #record: GroupRecord;
   #purgeCount: number;
   #stopAnswering: (() => void) | undefined;
+  /** Resolves when the messages that it has acked ahead, and not started, are back in the cluster. */
+  handedBack = Promise.resolve();
   readonly faults = new Faults((message) =>
     this.station.warn('group', `Group "${this.hop?.label ?? this.name}": ${message}`),
   );
@@ -59,12 +62,29 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
     return this.buryingCount + (this.hop?.sequencer.committingCount ?? 0) > 0;
   }
 
+  /** Whether its hop cannot go on for the moment. */
+  get isBlocked(): boolean {
+    const { hop, faults, station } = this;
+    const isWaitingForRoom = hop!.destinations.some(
+      (name) => station.relay.knownStation(name)?.outlets.isHeldUp,
+    );
+    return (
+      !station.server.isUp || isWaitingForRoom || (hop!.statsOf('').error ?? faults.summary) !== undefined
+    );
+  }
+
   get #workSubject(): string {
     return `ringstation_work.${this.station.id}.${tokenOf(this.name)}`;
   }
 
   logOf(partition: number): Inbox {
     return this.#inboxes[partition]!;
+  }
+
+  resendUnstarted(letters: PlainMessage[]): void {
+    const resent = resendTo(this.station, this.name, letters);
+    this.station.relay.finishBeforeClosing(resent);
+    this.handedBack = Promise.allSettled([this.handedBack, resent]).then(ignore);
   }
 
   /** JetStream does not tell. */
@@ -81,7 +101,7 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
   openRound(): undefined {}
 
   wants(partition: number): boolean {
-    if (this.hop) return !this.station.relay.host.ignoresCaps || this.leases.size > 0 || this.isStoring;
+    if (this.hop) return !this.station.relay.hasFinishedHops || this.leases.size > 0 || this.isStoring;
     for (const { seat } of this.dispatcher.members)
       if (!seat.paused && this.partitionsOf(seat).includes(partition)) return true;
     return false;

@@ -53,6 +53,27 @@ export async function clusterIdle(relay: Relay): Promise<void> {
   }
 }
 
+/**
+ * Resolves when the functions and sinks have passed on what this broker has stored, or are blocked. Other processes
+ * may never stop producing, so there are no more passes than the longest chain of steps needs.
+ */
+export async function hopsFinished(relay: Relay): Promise<void> {
+  const hopsOf = (stations: ClusterStation[]): ClusterGroup[] =>
+    stations.flatMap(({ groups }) => [...groups.values()].filter(({ hop }) => hop));
+  let endsBefore: number[] | undefined;
+  for (let passes = hopsOf(relay.stations).length; passes > 0; passes--) {
+    const ends: number[] = [];
+    for (const group of hopsOf(relay.stations.filter(({ outlets }) => outlets.wereUsed))) {
+      const isAwaited = (): boolean => !relay.hasFinishedHops && !group.isBlocked;
+      // A step that has gone meanwhile has nothing to finish, and any other failure leaves its messages for later.
+      for (const partition of group.lanes.keys())
+        ends.push(await settled(group, partition, isAwaited).catch(() => 0));
+    }
+    if (isDeepStrictEqual(ends, endsBefore)) return;
+    endsBefore = ends;
+  }
+}
+
 /** Resolves to where the group's streams ended. */
 async function idleWhileRunning(group: ClusterGroup): Promise<number[]> {
   const { station } = group;
@@ -97,6 +118,7 @@ async function settled(
   const stream = sourceStreamOf(station, group.name, partition);
   let end = 0;
   await poll(async (waitedMs) => {
+    await group.handedBack;
     if (group.endedBy) throw group.endedBy;
     const inbox = group.logOf(partition);
     const { consumer } = inbox;

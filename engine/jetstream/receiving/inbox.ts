@@ -10,7 +10,7 @@ import { messageOf } from '../../support/errors.js';
 import { nextTurn } from '../../support/turn.js';
 import { FAILURES, sourceStreamOf } from '../server/names.js';
 import { deleteOne } from '../server/stored.js';
-import { resendTo, unstartedLetterOf } from '../station/letters.js';
+import { unstartedLetterOf } from '../station/letters.js';
 import { learnSchemasOf } from '../station/schemas.js';
 import type { ClusterGroup } from './cluster-group.js';
 import { recallFailures, saveFailure } from './failures.js';
@@ -252,11 +252,11 @@ export class Inbox implements LeaseSource, LaneEvents {
 
   /** An at-most-once group has acked its messages ahead, so those that it has not started go back as resent ones. */
   #handBack(puller: Puller, deliveries: Delivery[], isOwed: boolean): void {
-    const { station, name } = this.group;
+    const { name } = this.group;
     const again = deliveries
       .filter(({ isAcked }) => isAcked && isOwed)
       .map((delivery) => unstartedLetterOf(delivery, this.idOf(delivery), name, this.partition));
-    if (again.length > 0) station.relay.finishBeforeClosing(resendTo(station, name, again));
+    if (again.length > 0) this.group.resendUnstarted(again);
     for (const delivery of deliveries.toSorted((a, b) => a.sequence - b.sequence)) puller.handBack(delivery);
   }
 

@@ -35,6 +35,8 @@ export interface Entry {
 const ID_PREFIX = randomBytes(8).toString('base64url');
 let lastOrder = 0;
 
+const idFor = (order: number): string => ID_PREFIX + order.toString(36);
+
 /** A line's messages from when they are given to it until they have an outcome, in the order that they must go. */
 export class Backlog {
   /** Both include the messages that have been taken. */
@@ -62,7 +64,7 @@ export class Backlog {
     const batch: Batch = { terms, outcomes: [], done: new Deferred(), undecided: messages.length };
     messages.forEach((message, index) => {
       const order = ++lastOrder;
-      message.id ||= ID_PREFIX + order.toString(36);
+      message.id ||= idFor(order);
       this.#queue.push({ subject, message, batch, index, order, wasUnanswered: false, mayBeStored: false });
       this.sizeBytes += message.data.length;
     });
@@ -75,6 +77,11 @@ export class Backlog {
     if (2 * ++this.#head < this.#queue.length) return;
     this.#queue = this.#queue.slice(this.#head);
     this.#head = 0;
+  }
+
+  /** A 2.10 cluster blocks the id of a message that it has refused. One that was given here can be replaced. */
+  renewId({ message, mayBeStored }: Entry): void {
+    if (!mayBeStored && message.id.startsWith(ID_PREFIX)) message.id = idFor(++lastOrder);
   }
 
   /** Keeps it for the next `requeue`. */

@@ -3,7 +3,6 @@ import { createInbox, type Msg } from '@nats-io/transport-node';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { produceTimedOut } from '../../support/common-errors.js';
-import { ignore } from '../../support/deferred.js';
 import { messageOf, RingstationError } from '../../support/errors.js';
 import { headersOf, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
@@ -16,7 +15,7 @@ export interface LineOwner {
   /** Names it in errors. */
   readonly name: string;
   /** When a line gives up that has stored nothing since this time, on the steady clock. */
-  givesUpAtMs(stuckSinceMs: number): number;
+  givesUpAtMs(stuckSinceMs: number, obstacle: Obstacle | undefined): number;
   /** Called when the backlog has shrunk. */
   progressed(): void;
   /** Called while the line is held up for more than a moment, and once with undefined when it no longer is. */
@@ -28,8 +27,8 @@ export interface Room {
   readonly capBytes: number;
   /** The option that sets the cap. */
   readonly option: string;
-  /** Frees what it can if little is free, and resolves to the bytes that are. */
-  make(wantedBytes: number): Promise<number>;
+  /** Frees what it can if little is free, and resolves to the bytes that are. Undefined forbids trying this message. */
+  make(subject: string, message: PlainMessage): Promise<number | undefined>;
 }
 
 const WINDOW = 2048;
@@ -69,8 +68,9 @@ export class Line {
   #progressAtMs = 0;
   #endedBy: RingstationError | undefined;
   #obstacle: Obstacle | undefined;
-  #isHeldUp = false;
   #restraint = { window: WINDOW, untilMs: 0 };
+  /** Whether it has been stalled for more than a moment. */
+  isHeldUp = false;
   readonly backlog = new Backlog(() => this.#owner.progressed());
 
   constructor(owner: LineOwner, room: () => Room | undefined = () => undefined) {
@@ -112,9 +112,8 @@ export class Line {
       const entry = this.backlog.next;
       if (!entry) break;
       const { subject, message } = entry;
-      if (!server.isUp || (room && this.#budgetBytes <= 0)) return this.#drain();
       const sizeBytes = sizeOf(message);
-      if (room && sizeBytes > this.#budgetBytes && this.#inFlight.size > 0) return this.#drain();
+      if (!server.isUp || (room && sizeBytes > this.#budgetBytes)) return this.#drain();
       this.backlog.takeNext();
       try {
         if (room && sizeBytes - OVERHEAD_BYTES / 2 > room.capBytes)
@@ -155,18 +154,23 @@ export class Line {
 
   /** Undefined if the message is to be sent again. */
   #outcomeOf(entry: Entry, reply: Msg): Outcome | undefined {
-    const { server, name } = this.#owner;
-    const answer = answerIn(reply, server);
+    const answer = answerIn(reply, this.#owner.server);
     if (answer instanceof RingstationError) return answer;
     if ('seq' in answer)
       return { sequence: answer.seq, duplicate: answer.duplicate === true && !entry.wasUnanswered };
-    this.#obstacle = answer;
     entry.mayBeStored ||= answer.kind === 'unsure';
     if (answer.kind === 'busy' && !this.backlog.hasFailures) this.#restrain();
-    if (answer.kind !== 'full' || !entry.batch.terms.rejectsWhenFull || this.#window > 1) return undefined;
+    if (answer.kind === 'full') this.backlog.renewId(entry);
+    return this.#refusalAt(answer, entry);
+  }
+
+  /** Undefined if the message waits for the obstacle to pass. */
+  #refusalAt(obstacle: Obstacle, { batch }: Entry): RingstationError | undefined {
+    this.#obstacle = obstacle;
+    if (obstacle.kind !== 'full' || !batch.terms.rejectsWhenFull || this.#window > 1) return undefined;
     return new RingstationError(
       'STATION_FULL',
-      `Station "${name}" is full (${this.#room()?.option ?? 'maxStreamBytes'}). Retry once its consumers have caught up, or raise the cap.`,
+      `Station "${this.#owner.name}" is full (${this.#room()?.option ?? 'maxStreamBytes'}). Retry once its consumers have caught up, or raise the cap.`,
     );
   }
 
@@ -177,8 +181,8 @@ export class Line {
   }
 
   #setHeldUp(isHeldUp: boolean): void {
-    if (isHeldUp || this.#isHeldUp) this.#owner.heldUp(this, isHeldUp ? this.#obstacle : undefined);
-    this.#isHeldUp = isHeldUp;
+    if (isHeldUp || this.isHeldUp) this.#owner.heldUp(this, isHeldUp ? this.#obstacle : undefined);
+    this.isHeldUp = isHeldUp;
   }
 
   #checkSilence(): void {
@@ -210,7 +214,7 @@ export class Line {
     if (this.backlog.hasFailures || !server.isUp) {
       await sleep(RETRY_MS);
       const nowMs = steadyMs();
-      const hasGivenUp = nowMs > this.#owner.givesUpAtMs(this.#progressAtMs);
+      const hasGivenUp = nowMs > this.#owner.givesUpAtMs(this.#progressAtMs, this.#obstacle);
       this.backlog.requeue(({ batch, mayBeStored }) => {
         if (hasGivenUp) return server.unreachable(`station "${name}" takes no message`);
         return batch.terms.expiresAtMs <= nowMs ? produceTimedOut(name, mayBeStored) : undefined;
@@ -219,11 +223,24 @@ export class Line {
       this.#setHeldUp(server.isUp && this.backlog.count > 0 && nowMs > this.#progressAtMs + MOMENT_MS);
     }
     const { next } = this.backlog;
-    const freeBytes =
-      (server.isUp && next && (await this.#room()?.make(sizeOf(next.message)).catch(ignore))) || 0;
-    this.#budgetBytes = Math.max(1, freeBytes / 2);
+    const room = server.isUp && next && this.#room();
+    const freeBytes = room ? await room.make(next.subject, next.message).catch(() => 0) : 0;
+    if (this.#endedBy) return;
+    if (freeBytes === undefined) {
+      this.#holdBack(next!);
+      return void this.#recover();
+    }
+    this.#budgetBytes = Math.max(next && room ? sizeOf(next.message) : 0, freeBytes / 2);
     this.#state = 'sending';
-    if (!this.#endedBy) this.#pump();
+    this.#pump();
+  }
+
+  /** Treats the next message as if a full stream had refused it. */
+  #holdBack(entry: Entry): void {
+    this.backlog.takeNext();
+    const refusal = this.#refusalAt({ kind: 'full', detail: 'their stream is full' }, entry);
+    if (refusal) this.backlog.decide(entry, refusal);
+    else this.backlog.fail(entry);
   }
 }
 

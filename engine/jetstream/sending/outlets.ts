@@ -47,8 +47,19 @@ export class Outlets implements LineOwner {
     return this.#busyCount + sumOf(this.#lines.values(), (line) => line.backlog.count) === 0;
   }
 
-  givesUpAtMs(stuckSinceMs: number): number {
-    return Math.max(this.#station.relay.closeDeadline.atMs, stuckSinceMs + GRACE_MS);
+  get wereUsed(): boolean {
+    return this.#lines.size > 0;
+  }
+
+  get isHeldUp(): boolean {
+    return [...this.#lines.values()].some((line) => line.isHeldUp);
+  }
+
+  givesUpAtMs(stuckSinceMs: number, obstacle: Obstacle | undefined): number {
+    const { closeDeadline, hasFinishedHops } = this.#station.relay;
+    // By then only copies are left, whose originals stay unsettled, and no consumer here makes room any more.
+    const isInVain = hasFinishedHops && obstacle?.kind === 'full';
+    return Math.max(isInVain ? 0 : closeDeadline.atMs, stuckSinceMs + GRACE_MS);
   }
 
   holdsUp(sender: Sender, origin: number): boolean {

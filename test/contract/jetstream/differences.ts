@@ -107,6 +107,17 @@ export const differences = {
     await produce(2);
   },
 
+  async 'a message that misses the room of a memory station by a few bytes pushes out no other'(scene) {
+    const station = await scene.station({ storageType: 'memory', maxMemoryBytes: 4000, whenFull: 'reject' });
+    await scene.produce('1'.padEnd(2000), { msgId: 'a' });
+    const { bytes } = await station.stats();
+    const fittingLength = 4000 - bytes - (bytes - 2000);
+    await assert.rejects(scene.produce('2'.padEnd(fittingLength + 5), { msgId: 'b' }), {
+      code: 'STATION_FULL',
+    });
+    assert.deepEqual(await scene.values(), [1]);
+  },
+
   async 'a delayed message that is larger than its partition is reported, and waits for a larger cap'(scene) {
     const station = await scene.station({ storageType: 'memory', maxMemoryBytes: 4000, partitionsNumber: 2 });
     await scene.produce('1'.padEnd(3000), { delayMs: 1 });
