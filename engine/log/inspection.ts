@@ -32,18 +32,23 @@ interface Inspection {
   messages: number;
 }
 
-/** How far the inspection has got. */
-interface Cursor {
-  base: number;
+/** What a log says of its end. */
+export interface LogEnd {
   end: number;
+  stamps: Map<string, Stamp>;
+}
+
+/** How far the inspection has got. */
+interface Cursor extends LogEnd {
+  base: number;
   logId: number | undefined;
   timeMs: number;
-  stamps: Map<string, Stamp>;
 }
 
 interface Step extends Inspection {
   frames: Buffer[];
-  next: Cursor | undefined;
+  next: Cursor;
+  isLast: boolean;
 }
 
 /** Reads every byte of a log, a segment at a time. Groups are known to have seen the sequences before `seenEnd`. */
@@ -52,11 +57,11 @@ export async function inspectLog(
   directory: string,
   seenEnd: number,
   visit: (frame: Buffer) => void,
-): Promise<Inspection> {
+): Promise<Inspection & LogEnd> {
   const inspection: Inspection = { faults: [], notes: [], messages: 0 };
-  let cursor: Cursor | undefined = { base: 0, end: 1, logId: undefined, timeMs: 0, stamps: new Map() };
-  while (cursor) {
-    const from: Cursor = cursor;
+  let cursor: Cursor = { base: 0, end: 1, logId: undefined, timeMs: 0, stamps: new Map() };
+  for (let isLast = false; !isLast;) {
+    const from = cursor;
     const step = await rereading(
       () => inspectNext(volume, directory, from, seenEnd),
       ({ faults }) => faults.length === 0,
@@ -65,10 +70,10 @@ export async function inspectLog(
     inspection.faults.push(...step.faults);
     inspection.notes.push(...step.notes);
     inspection.messages += step.messages;
-    cursor = step.next;
+    ({ next: cursor, isLast } = step);
     await nextTurn();
   }
-  return inspection;
+  return { ...inspection, end: cursor.end, stamps: cursor.stamps };
 }
 
 /** Looks at the first segment after the cursor, and at the gap after it. */
@@ -85,7 +90,8 @@ function inspectNext(volume: Volume, directory: string, cursor: Cursor, seenEnd:
     notes: [],
     messages: 0,
     frames: [],
-    next: limit === Infinity ? undefined : next,
+    next,
+    isLast: limit === Infinity,
   };
   const report = (path: string, problem: string, lost: Range[], more: Partial<Fault> = {}): void => {
     const { logId = randomInt(1, 2 ** 32), timeMs, stamps } = next;

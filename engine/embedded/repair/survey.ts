@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { StationSettings } from '../../backend/settings.js';
 import { Frame } from '../../frame/frame.js';
 import { checkDataDirectory } from '../../log/directory-lock.js';
-import { inspectLog } from '../../log/inspection.js';
+import { inspectLog, type LogEnd } from '../../log/inspection.js';
 import { Journal, NO_SHELF } from '../../log/journal.js';
 import { mend } from '../../log/mending.js';
 import { ReadOnlyVolume } from '../../log/read-only-volume.js';
@@ -13,6 +13,7 @@ import type { StationRecord } from '../../serving/station-record.js';
 import { systemCodeOf } from '../../support/errors.js';
 import { schemasIn } from '../writer/schema-file.js';
 import { findStationRecord, logNamesIn, STATION_FILE, stationNamesIn } from '../writer/station-file.js';
+import { notesOfCopiesAhead } from './copies-ahead.js';
 import { logsOn } from './journal-clues.js';
 import { mendJournal, mendSchemas, mendStationFile } from './own-files.js';
 
@@ -89,6 +90,7 @@ export async function survey(dataDir: string): Promise<{ report: VerifyReport; f
     for (const id of new Frame(bytes).schemaIds ?? []) lastSchemaId = Math.max(lastSchemaId, id);
   };
 
+  const ends = new Map<string, LogEnd>();
   for (const { name, directory, record } of stations) {
     if (!record)
       found(join(directory, STATION_FILE), name, (mending) => mendStationFile(mending, directory, clues));
@@ -101,6 +103,7 @@ export async function survey(dataDir: string): Promise<{ report: VerifyReport; f
         const current = await findStation(volume, name, directory);
         if (!current || current.record?.id !== record?.id) break;
       }
+      if (inspection.faults.length === 0) ends.set(logDirectory, inspection);
       messages += inspection.messages;
       notes.push(...inspection.notes);
       for (const fault of inspection.faults) {
@@ -112,6 +115,8 @@ export async function survey(dataDir: string): Promise<{ report: VerifyReport; f
       }
     }
   }
+
+  notes.push(...(await notesOfCopiesAhead(volume, stations, ends)));
 
   const schemasPath = join(dataDir, 'schemas');
   const schemas = await rereading(() => schemasIn(volume, dataDir)).catch(ignoreDamage);

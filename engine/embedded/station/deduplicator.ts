@@ -1,6 +1,7 @@
 import type { Frame } from '../../frame/frame.js';
 import type { Log } from '../../log/log.js';
 import type { Segment } from '../../log/segment.js';
+import { peaksOf } from '../../log/timeline.js';
 import { steadyMs } from '../../support/clock.js';
 import { RingstationError } from '../../support/errors.js';
 import { IdWindow } from './id-window.js';
@@ -41,11 +42,11 @@ export class Deduplicator {
   restoreFrom(log: Log, partition: number): void {
     const { segments, timeline } = log;
     const windowMs = this.#station.settings.idempotencyWindowMs;
-    const latestMs = segments.all.reduce((latest, { summary }) => Math.max(latest, summary.lastTimeMs), 0);
-    // A clock that is behind makes every id look new, but those long before the last one are not.
-    const isLongPast = (timeMs: number): boolean =>
-      timeline.isInFuture(timeMs) && timeMs <= latestMs - windowMs;
-    for (const segment of segments.all) {
+    const peaksMs = peaksOf(segments.all);
+    for (const [index, segment] of segments.all.entries()) {
+      // A clock that is behind makes every id look new, but those long before the step back are not.
+      const isLongPast = (timeMs: number): boolean =>
+        timeline.isInFuture(timeMs) && timeMs <= peaksMs[index]! - windowMs;
       if (this.neededForMs(log, segment) <= 0 || isLongPast(segment.summary.lastIdTimeMs)) continue;
       const ageOf = segments.agesIn(segment);
       const nowMs = steadyMs();

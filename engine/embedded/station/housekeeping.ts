@@ -94,7 +94,7 @@ export class Housekeeping {
         Math.min(station.retention.nextExpiryMs, station.letters.nextExpiryMs) - Date.now(),
         idsNeededForMs.reduce((a, b) => Math.min(a, b), Infinity),
         ...deduplicators.map(({ emptyAtMs }) => emptyAtMs - steadyMs()),
-        station.letters.isCopied ? Infinity : 0,
+        station.letters.isCopied && !station.hasFaults ? Infinity : 0,
         sealInMs,
       );
     });

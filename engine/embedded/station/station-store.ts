@@ -109,6 +109,11 @@ export class StationStore implements StationIdentity, ServedStation {
     return this.committer.failure?.message ?? this.#faults.values().next().value ?? journalError;
   }
 
+  /** Whether some work has failed, and may succeed if it is tried again. */
+  get hasFaults(): boolean {
+    return this.#faults.size > 0 && !this.committer.failure;
+  }
+
   /** Everything sent to it has been stored or refused. */
   get isSettled(): boolean {
     return this.committer.isIdle && this.intake.isEmpty && !this.admission.isHoldingFrames;

@@ -39,7 +39,7 @@ export function rewindStamps(
   }
 }
 
-function partsOf(source: string): { id: string; group?: string; partition?: string } | undefined {
+export function partsOf(source: string): { id: string; group?: string; partition?: string } | undefined {
   const [first, second, third] = source.replace(VOLATILE_PREFIX, '').split('/');
   if (second === undefined) return undefined;
   return first === 'letters' ? { id: second } : { id: first!, group: second, partition: third };
