@@ -53,6 +53,8 @@ class Port extends EventEmitter {
   #loop;
   #random;
   #lastArrivalMs = 0;
+  #onTheirWay = [];
+  #isCut = false;
 
   constructor(loop, random) {
     super();
@@ -61,10 +63,21 @@ class Port extends EventEmitter {
   }
 
   postMessage(message, transfer) {
-    const copy = structuredClone(message, { transfer });
+    if (this.#isCut) return;
+    this.#onTheirWay.push(structuredClone(message, { transfer }));
     const { nowMs } = this.#loop;
     this.#lastArrivalMs = Math.max(this.#lastArrivalMs, nowMs + this.#random.pick([0, 0, 0, 0.125, 0.5]));
-    this.#loop.after(this.#lastArrivalMs - nowMs, () => this.peer.emit('message', copy));
+    this.#loop.after(this.#lastArrivalMs - nowMs, () => this.#deliverNext());
+  }
+
+  /** This end's thread stops for good. What it has sent arrives at once, before any more of its code can run. */
+  freeze() {
+    while (this.#onTheirWay.length > 0) this.#deliverNext();
+    this.#isCut = this.peer.#isCut = true;
+  }
+
+  #deliverNext() {
+    if (!this.#isCut && this.#onTheirWay.length > 0) this.peer.emit('message', this.#onTheirWay.shift());
   }
 
   ref() {}

@@ -4,12 +4,14 @@ import { connectSettings } from '../../engine/api/options/connect-options.js';
 import { Writer } from '../../engine/embedded/writer/writer.js';
 import { ClientBackend } from '../../engine/serving/client/backend.js';
 import { ignore } from '../../engine/support/deferred.js';
+import { limitCapacity } from './disk/capacity.ts';
 import { fileSystem, MOUNT } from './disk/file-system.ts';
 import { Hazards } from './disk/hazards.ts';
 import { EventLoop, portPair } from './event-loop.ts';
 import { inWorldOf } from './world.ts';
 
-const PATIENCE_MS = 1_000_000;
+/** How long a program may wait, after its last sleep. */
+const PATIENCE_MS = 200_000;
 const STORAGE_ERRORS = ['DISK_FULL', 'STORAGE_FAILED'];
 
 /** One run of a program with a broker, from its start to its exit or crash. */
@@ -18,18 +20,28 @@ export class Life {
   backend;
   /** Set once `close()` has resolved, with no file call having failed. */
   hasClosedCleanly = false;
+  /** 'silently', 'with the exit hook', or 'interrupted' if that hook was cut short. */
+  endedByHandler;
+  openedAtMs;
+  warnings = [];
+  #deadlineMs;
+  #exitFlags;
   #failure;
   #port;
   #expectsDamage;
 
-  constructor({ root, random, trace, nowMs, segmentBytes }, plan) {
+  constructor({ root, random, trace, clock, nowMs, segmentBytes, capacityBytes }, plan) {
     this.#expectsDamage = plan.expectsDamage;
     this.random = random;
     this.trace = trace;
+    this.clock = clock;
+    this.skippedAtStartMs = clock.skippedMs;
+    this.#deadlineMs = nowMs + PATIENCE_MS;
     this.segmentBytes = segmentBytes;
     this.loop = new EventLoop(nowMs);
     this.hazards = new Hazards(random, trace, plan);
     this.fs = fileSystem(root, this.hazards, this.loop);
+    if (capacityBytes) limitCapacity(this.fs, root, capacityBytes);
     this.settings = connectSettings({
       dataDir: `${MOUNT}/app/data`,
       archiveDir: `${MOUNT}/archive`,
@@ -38,20 +50,26 @@ export class Life {
     });
   }
 
+  /** Whether the program's own code has stopped running. */
+  get isOver() {
+    return this.hazards.isCut || this.endedByHandler !== undefined;
+  }
+
   /** Runs `program` until it ends or is cut off. */
   run(program) {
     return inWorldOf(this, async () => {
       const { hazards, loop } = this;
-      const deadlineMs = loop.nowMs + PATIENCE_MS;
       let hasEnded = false;
-      void this.attempt(program).then(() => (hasEnded = true));
+      void this.attempt(program).then(() => (hasEnded = !this.endedByHandler));
+      const isDone = () => hasEnded || this.#exitFlags?.[0] === 1 || hazards.isCut || this.#failure;
       try {
-        await loop.runUntil(() => hasEnded || hazards.isCut || this.#failure || loop.nowMs > deadlineMs);
+        await loop.runUntil(() => isDone() || loop.nowMs > this.#deadlineMs);
         // A station whose sync has failed takes nothing more, and whoever waits for it waits until the restart.
-        assert.ok(hasEnded || hazards.isCut || hazards.hasFailed || this.#failure, 'the program hangs');
+        assert.ok(isDone() || hazards.hasFailedSync, 'the program hangs');
       } catch (error) {
         if (!hazards.isCut) this.#failure ??= error;
       }
+      if (this.#exitFlags?.[0] === 0) this.endedByHandler = 'interrupted';
       hazards.isCut = true;
       this.#port?.emit('close');
       void this.backend?.close(0).catch(ignore);
@@ -75,6 +93,21 @@ export class Life {
     writer.owners.nextRingBytes = () => 4096;
     this.backend = await ClientBackend.connect(port, (message) => this.#hear(message), writerPort);
     this.broker = new Broker(this.backend, this.settings, undefined);
+    this.openedAtMs = this.loop.nowMs;
+  }
+
+  /** For a handler that ends the process. An uncaught error runs the exit hook, and a full heap does not. */
+  exit({ hasExitHook }) {
+    this.endedByHandler = hasExitHook ? 'with the exit hook' : 'silently';
+    this.trace.event(`handlers end the process ${this.endedByHandler}`);
+    if (hasExitHook) process.listeners('exit').find(({ name }) => name === '#closeAllNow')();
+    else this.hazards.isCut = true;
+  }
+
+  /** The exit hook blocks its thread until the writer has finished. */
+  waitAtExit(flags) {
+    this.#exitFlags = flags;
+    this.#port.freeze();
   }
 
   async close() {
@@ -83,7 +116,8 @@ export class Life {
   }
 
   sleep(delayMs) {
-    return new Promise((resolve) => this.loop.after(delayMs, resolve));
+    this.#deadlineMs = Math.max(this.#deadlineMs, this.loop.nowMs + delayMs + PATIENCE_MS);
+    return new Promise((resolve) => this.loop.after(delayMs, () => this.endedByHandler || resolve()));
   }
 
   /** Resolves to whether `work` succeeded. An error that no injected fault explains fails the schedule. */
@@ -92,14 +126,21 @@ export class Life {
       await work();
       return true;
     } catch (error) {
-      const { isCut, hasFailed } = this.hazards;
-      const isExplained = hasFailed && STORAGE_ERRORS.includes(error.code);
-      if (!isCut && !isExplained) this.#failure ??= error;
+      const isExplained = this.hazards.hasFailed && STORAGE_ERRORS.includes(error.code);
+      if (!this.isOver && !isExplained) this.#failure ??= error;
       return false;
     }
   }
 
+  /** Any error of `work` fails the schedule, whatever faults came before. */
+  async withoutExcuses(work) {
+    await work().catch((error) => {
+      throw new Error(error.message, { cause: error });
+    });
+  }
+
   #hear(warning) {
+    this.warnings.push(warning);
     if (this.hazards.isCut || this.#expectsDamage) return;
     this.trace.note(`warning: ${warning}`);
     if (warning.includes('unfinished write')) this.trace.count('torn tails');

@@ -2,7 +2,9 @@ import { Directory } from './disk/directory.ts';
 import { File } from './disk/file.ts';
 import { MOUNT } from './disk/file-system.ts';
 import { Life } from './life.ts';
+import { Random } from './random.ts';
 import { Trace } from './trace.ts';
+import { WallClock } from './wall-clock.ts';
 
 /** A simulated disk that holds `files`, by path, all synced. */
 export function machineWith(files, random) {
@@ -18,7 +20,15 @@ export function machineWith(files, random) {
     file.change(0, bytes);
     file.sync(file.unsynced);
   }
-  return { root, random, trace: new Trace(), nowMs: 10_000, segmentBytes: 1024 * 1024 };
+  const trace = new Trace();
+  return {
+    root,
+    random,
+    trace,
+    clock: new WallClock(random, trace),
+    nowMs: 10_000,
+    segmentBytes: 1024 * 1024,
+  };
 }
 
 export function filesOn({ root }, path = MOUNT) {
@@ -30,6 +40,19 @@ export function filesOn({ root }, path = MOUNT) {
 export async function runOn(machine, program, cutAfterCalls = Infinity) {
   const life = new Life(machine, { faults: [], cutAfterCalls, expectsDamage: true });
   let result;
-  await life.run(async () => (result = await program(life)));
+  await life.run(() => life.withoutExcuses(async () => (result = await program(life))));
+  machine.nowMs = life.loop.nowMs + 1;
   return result;
 }
+
+/** Runs a program that has a broker, and closes that. */
+export function runWithBroker(machine, program) {
+  return runOn(machine, async (life) => {
+    await life.connect();
+    const result = await program(life);
+    await life.close();
+    return result;
+  });
+}
+
+export const newMachine = () => machineWith([], new Random(1));

@@ -144,3 +144,37 @@ for (const [workload, seed, calls] of [
     }
   });
 }
+
+simulates(
+  'a shortage of descriptors passes, and all work goes on by itself',
+  1700,
+  15,
+  { faults: ['EMFILE'] },
+  'resumptions audited after EMFILE',
+);
+
+simulates(
+  'a clock that is set wrong and corrected leaves delays, retries, ids and retention right',
+  1800,
+  25,
+  { workload: 'time', faults: ['clock step'] },
+  'clock steps forward within a life',
+  'clock steps back within a life',
+  'clock steps forward between lives',
+  'clock steps back between lives',
+  'ids audited',
+);
+
+for (const [hasExitHook, how] of [
+  [true, 'with the exit hook'],
+  [false, 'silently'],
+]) {
+  simulates(
+    `a message that ends the process ${how} becomes a dead letter, and no other does`,
+    1900,
+    12,
+    { workload: 'killers', traits: { hasExitHook }, lives: [] },
+    `handlers end the process ${how}`,
+    'killers found',
+  );
+}

@@ -16,7 +16,6 @@ import { compressorThread, poolJob } from './threads.ts';
 
 export const STEP_URL = new URL('fixtures/step.js', import.meta.url);
 
-const EPOCH_MS = Date.UTC(2027, 0, 1);
 const stepModule = await UserModule.load(STEP_URL.href);
 let steadyOriginMs = 0;
 let life;
@@ -39,7 +38,7 @@ for (const owner of [globalThis, timers]) {
   replace(owner, 'clearTimeout', (task) => life.loop.cancel(task));
   replace(owner, 'setImmediate', (run) => life.loop.after(0, run, true));
 }
-replace(Date, 'now', () => EPOCH_MS + Math.floor(life.loop.nowMs));
+replace(Date, 'now', () => life.clock.timeAt(life.loop.nowMs));
 replace(performance, 'now', () => life.loop.nowMs - steadyOriginMs);
 
 replace(Math, 'random', () => life.random.fraction());
@@ -48,6 +47,13 @@ replace(crypto, 'randomBytes', (length) => life.random.bytes(length));
 replace(crypto, 'randomUUID', () => life.random.bytes(8).toString('hex'));
 
 replace(threads, 'Worker', () => compressorThread(life));
+replace(
+  threads,
+  'receiveMessageOnPort',
+  () => undefined,
+  (port) => !(port instanceof threads.MessagePort),
+);
+replace(Atomics, 'wait', (flags) => life.waitAtExit(flags));
 replace(Pool.prototype, 'run', (job, parallelism, events) => poolJob(life, job, parallelism, events));
 replace(UserModule, 'load', async () => stepModule);
 syncBuiltinESMExports();

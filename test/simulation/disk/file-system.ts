@@ -46,6 +46,7 @@ export function fileSystem(root, hazards, loop) {
 
   const fs = {
     openSync(path, flags) {
+      hazards.open('open', path, loop.nowMs);
       hazards.look('open', path);
       const mayCreate = flags === 'w' || flags & constants.O_CREAT;
       const node = mayCreate && !find(path) ? link(path, new File(), 'create') : existing(path, 'open');
@@ -82,7 +83,10 @@ export function fileSystem(root, hazards, loop) {
       options?.throwIfNoEntry === false && !find(path) ? undefined : statOf(existing(path, 'stat')),
     existsSync: (path) => find(path) !== undefined,
     fstatSync: (fd) => statOf(descriptors.get(fd).node),
-    readdirSync: (path) => [...existing(path, 'scandir').cached.keys()],
+    readdirSync(path) {
+      hazards.open('scandir', path, loop.nowMs);
+      return [...existing(path, 'scandir').cached.keys()];
+    },
     mkdirSync(path) {
       if (find(path)) return undefined;
       const outermost = fs.mkdirSync(dirname(path)) ?? path;

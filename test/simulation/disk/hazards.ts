@@ -1,6 +1,6 @@
 import { systemError } from '../../log/faulty-disk.ts';
 
-export const FAULTS = ['short write', 'ENOSPC', 'EIO', 'failed fsync'];
+export const FAULTS = ['short write', 'ENOSPC', 'EIO', 'failed fsync', 'EMFILE'];
 
 const FATE_MIXES = [
   ['kept'],
@@ -11,14 +11,20 @@ const FATE_MIXES = [
   ['kept', 'kept', 'garbled'],
   ['kept', 'dropped', 'zeroed', 'garbled'],
 ];
+const SHORTAGES_MS = [0.125, 2, 60, 300, 300, 2500];
 const NEEDS_ROOM = new Set(['create', 'mkdir']);
 
 /** Decides, call by call, what goes wrong in one process, and when that process is cut off. */
 export class Hazards {
   isCut = false;
-  /** Whether any call has failed, and whether a sync has. */
-  hasFailed = false;
+  /** The codes of the errors that calls have met. */
+  errors = new Set();
+  /** The one fault that lasts until the broker is reopened. */
   hasFailedSync = false;
+  /** Until then, the process has no descriptors to spare. */
+  shortageEndsAtMs = -Infinity;
+  /** Low at first, because an opening makes many calls, and most schedules should get past it. */
+  shortageChance = 0.004;
   #random;
   #trace;
   #faults;
@@ -34,6 +40,23 @@ export class Hazards {
     this.#callsLeft = cutAfterCalls;
     // The writer syncs on its own thread only while the disk is fast.
     this.syncMs = random.pick([1 / 16, 1 / 16, 4]);
+  }
+
+  get hasFailed() {
+    return this.errors.size > 0;
+  }
+
+  /** No new fault strikes from now on. */
+  relent() {
+    this.#faults = [];
+    this.#isFull = false;
+  }
+
+  /** A call that needs a new descriptor. */
+  open(syscall, path, nowMs) {
+    if (nowMs >= this.shortageEndsAtMs && this.#strikes('EMFILE', this.shortageChance))
+      this.shortageEndsAtMs = nowMs + this.#random.pick(SHORTAGES_MS);
+    if (nowMs < this.shortageEndsAtMs) throw this.#error('EMFILE', syscall, path);
   }
 
   backgroundSyncMs() {
@@ -90,7 +113,8 @@ export class Hazards {
   }
 
   #error(code, syscall, path) {
-    this.hasFailed = true;
+    this.errors.add(code);
+    this.#trace.note(`  ${code}: ${syscall} ${path}`);
     return systemError(code, `${syscall} ${path}`);
   }
 }

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { textOf } from '../../support/lists.ts';
 
 const NAMES = ['north', 'south'];
-const FIRST_RETENTION_SECONDS = 1_000_000;
+const FIRST_RETENTION_SECONDS = 1_000_000_000;
 
 /** Creates, changes, fills and destroys stations, and adds schemas. A crash leaves each change made or not made. */
 export class CatalogWorkload {

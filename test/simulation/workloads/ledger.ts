@@ -25,7 +25,9 @@ export class Outbox {
       return results;
     } catch (error) {
       const [{ message, msgId }] = drafts;
-      if (!life.hazards.isCut && !error.mayBeStored && drafts.length === 1 && !msgId)
+      const { errors } = life.hazards;
+      if (errors.size === 1 && errors.has('EMFILE')) assert.fail(`a produce did not wait: ${error.message}`);
+      if (!life.isOver && !error.mayBeStored && drafts.length === 1 && !msgId)
         this.sent.get(message).outcome = 'refused';
       throw error;
     }

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import { AGES_MS } from '../wall-clock.ts';
 import { nameOf, Outbox, Sightings } from './ledger.ts';
 
 const KEPT_MESSAGES = 4;
 const RETENTIONS = {
-  all: {},
+  all: { retentionType: 'settled_age_sec', retentionValue: AGES_MS / 1000 },
   newest: { retentionType: 'messages', retentionValue: KEPT_MESSAGES },
   archive: { retentionType: 'messages', retentionValue: KEPT_MESSAGES, tieredStorageEnabled: true },
   acks: { retentionType: 'ack_based' },
@@ -48,7 +49,7 @@ export class LogWorkload {
       name: 'events',
       durability,
       partitionsNumber: partitions,
-      idempotencyWindowMs: 86_400_000,
+      idempotencyWindowMs: AGES_MS,
       ...RETENTIONS[retention],
     });
     await this.#audit();

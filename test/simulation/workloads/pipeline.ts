@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { textOf } from '../../support/lists.ts';
+import { AGES_MS } from '../wall-clock.ts';
 import { STEP_URL } from '../world.ts';
 import { nameOf, Outbox, Sightings } from './ledger.ts';
 
@@ -43,7 +44,8 @@ export class PipelineWorkload {
         name: 'orders',
         partitionsNumber: partitions,
         dlsStation: 'graveyard',
-        retentionType: ackBased ? 'ack_based' : undefined,
+        retentionType: ackBased ? 'ack_based' : 'settled_age_sec',
+        retentionValue: AGES_MS / 1000,
       }),
     ]);
     this.#stations = { graveyard, copies, orders };
