@@ -47,6 +47,8 @@ export function encodeFile(kind: FileKind, fields: readonly number[], body: Uint
 export function decodeHeader(kind: FileKind, bytes: Buffer, path: string): number[] | undefined {
   if (bytes.length < 12 || bytes.toString('latin1', 0, 8) !== MAGICS[kind]) return undefined;
   const version = bytes.readUInt32LE(8);
+  // This file is never synced, so a power cut can garble its version, and nothing in it must be understood.
+  if (version > FORMAT_VERSION && kind === 'running') return undefined;
   if (version > FORMAT_VERSION) {
     throw new RingstationError(
       'NEWER_FORMAT',

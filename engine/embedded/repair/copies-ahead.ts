@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { VOLATILE_PREFIX } from '../../frame/frame.js';
 import type { LogEnd } from '../../log/inspection.js';
 import { Log } from '../../log/log.js';
 import { rereading } from '../../log/rereading.js';
@@ -37,6 +38,7 @@ export async function notesOfCopiesAhead(
 }
 
 function folderOf(source: string, stations: Station[]): string | undefined {
+  if (source.startsWith(VOLATILE_PREFIX)) return undefined;
   const { id, group, partition } = partsOf(source) ?? {};
   const station = stations.find(({ record }) => record && record.id === id);
   if (!station) return undefined;

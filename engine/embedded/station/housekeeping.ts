@@ -4,10 +4,11 @@ import type { Segment } from '../../log/segment.js';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
 import { ignore } from '../../support/deferred.js';
-import { isOutOfDescriptors, messageOf } from '../../support/errors.js';
+import { asRingstationError, messageOf } from '../../support/errors.js';
 import type { StationStore } from './station-store.js';
 
 const ROUND_MS = 1000;
+const LONGEST_RETRY_MS = 600_000;
 
 /** A log that has had no write for this long is sealed, so that it can be compressed or deleted. */
 const QUIET_MS = 30_000;
@@ -22,6 +23,7 @@ export class Housekeeping {
   #reclaiming: Promise<void> = Promise.resolve();
   #isReclaiming = false;
   #isCompressing = false;
+  #compressionRetryMs = ROUND_MS;
 
   constructor(station: StationStore) {
     this.#station = station;
@@ -200,15 +202,23 @@ export class Housekeeping {
       for (const segment of this.#compressible(log)) {
         if (!this.#isWorthCompressing(log, segment)) continue;
         await this.#compress(log, segment).then(
-          () => this.soon(),
-          (error: unknown) => {
-            this.#warn('Could not compress a segment', error);
-            if (isOutOfDescriptors(error)) this.soon();
+          () => {
+            this.#compressionRetryMs = ROUND_MS;
+            this.soon();
           },
+          (error: unknown) => this.#compressionFailed(error),
         );
       }
     }
     this.#isCompressing = false;
+  }
+
+  /** A thread that lacks descriptors fails in many ways, so anything but damage is tried again. */
+  #compressionFailed(error: unknown): void {
+    this.#warn('Could not compress a segment', error);
+    if (this.#station.endedBy || asRingstationError(error).code === 'CORRUPT_DATA') return;
+    this.#alarm.ringWithin(this.#compressionRetryMs);
+    this.#compressionRetryMs = Math.min(2 * this.#compressionRetryMs, LONGEST_RETRY_MS);
   }
 
   #compress(log: Log, segment: Segment): Promise<void> {
