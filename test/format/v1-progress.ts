@@ -51,6 +51,14 @@ const stepsAreDone = (broker, name) =>
   });
 
 export const PROGRESS_CHECKS = {
+  // First, because such a message waits for those that later checks fetch and keep.
+  async 'messages that died with their thread run alone'(broker) {
+    const consumer = await broker.consumer({ stationName: 'jobs', consumerName: 'suspects', parallelism: 2 });
+    await consumer.consume({ module: REFUSES_COMPANY });
+    await consumer.idle();
+    assert.deepEqual(await lettersOf(broker, 'jobs'), []);
+  },
+
   async 'each group goes on where it was, with its gaps and delivery counts'(broker) {
     const { groups } = await statsOf(broker, 'jobs');
     assert.deepEqual(Object.fromEntries(groups.map(({ name, lag }) => [name, lag])), {
@@ -63,13 +71,6 @@ export const PROGRESS_CHECKS = {
     });
     for (const [name, expected] of Object.entries(NEXT_DELIVERIES))
       assert.deepEqual(await deliveriesTo(broker, name, expected.length), expected);
-  },
-
-  async 'messages that died with their thread run alone'(broker) {
-    const consumer = await broker.consumer({ stationName: 'jobs', consumerName: 'suspects', parallelism: 2 });
-    await consumer.consume({ module: REFUSES_COMPANY });
-    await consumer.idle();
-    assert.deepEqual(await lettersOf(broker, 'jobs'), []);
   },
 
   async 'open dead letters are listed, and dropped and resent ones are not'(broker) {

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { FORMAT_VERSION } from '../../engine/log/file-header.js';
+import { openBroker } from '../support/broker.js';
 import { ENTRIES, segmentedStation } from './segmented-station.js';
 import { editFile, entriesIn, segmentIn, snapshotOf } from './stored.js';
 
@@ -28,3 +30,10 @@ for (const file of ['lock', 'journal', 'stations/events/station', segmentIn('sta
     assert.deepEqual(await readEvents(), ENTRIES);
   });
 }
+
+test('a record of running messages whose version a power cut has garbled is passed over', async (t) => {
+  const { broker, dataDir } = await openBroker(t);
+  await broker.close();
+  writeFileSync(join(dataDir, 'running'), 'RINGSRUN'.padEnd(200, '?'));
+  assert.deepEqual((await openBroker(t, { dataDir })).warnings, []);
+});

@@ -13,7 +13,7 @@ export class KillerWorkload {
   #handled = { workers: new Set(), bystanders: new Set() };
   /** By text: how many lives it has ended since a fault or a kill from outside, which may lose their count. */
   #kills = new Map();
-  /** Messages that a kill from outside may have found running alone. */
+  /** Messages that a kill from outside, or a record that a fault left stale, may have shown as running alone. */
   #mayBeCharged = new Set();
   #hasCrashed = false;
   #station;
@@ -49,11 +49,11 @@ export class KillerWorkload {
   }
 
   ended({ hazards, endedByHandler, hasClosedCleanly }, lostPower) {
-    if (this.#hasCrashed && !endedByHandler && !hasClosedCleanly)
+    const isDisturbed = !endedByHandler || endedByHandler === 'interrupted' || lostPower || hazards.hasFailed;
+    if (this.#hasCrashed && isDisturbed && !hasClosedCleanly)
       for (const text of this.#outbox.sent.keys()) this.#mayBeCharged.add(text);
     this.#hasCrashed ||= !hasClosedCleanly;
-    if (!endedByHandler || endedByHandler === 'interrupted' || lostPower || hazards.hasFailed)
-      for (const text of this.#kills.keys()) this.#kills.set(text, 0);
+    if (isDisturbed) for (const text of this.#kills.keys()) this.#kills.set(text, 0);
   }
 
   async finish(life) {

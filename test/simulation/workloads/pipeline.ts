@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { CRASH_REASON } from '../../../engine/group/crashes.js';
 import { textOf } from '../../support/lists.ts';
 import { AGES_MS } from '../wall-clock.ts';
 import { STEP_URL } from '../world.ts';
@@ -106,13 +107,22 @@ export class PipelineWorkload {
       const outcomes = arrivals + countOf('function', text);
       assert.ok(outcomes <= 1, `${nameOf(text)} has ${outcomes} outcomes of its function`);
       assert.ok(outcomes === 1 || outcome !== 'confirmed', `${nameOf(text)} was confirmed, and is lost`);
-      assert.equal(Number(this.#handled.has(text)), arrivals, `the group skipped ${nameOf(text)}`);
+      // The cuts themselves may find a message running alone, time after time.
+      const isCharged = letters.some(
+        ({ group, reason, data }) => group === 'workers' && reason === CRASH_REASON && `${data}` === text,
+      );
+      if (isCharged) life.trace.count('dead letters of kills from outside');
+      assert.equal(
+        Number(this.#handled.has(text) || isCharged),
+        arrivals,
+        `the group skipped ${nameOf(text)}`,
+      );
       const copies = Number(this.#copies.places.has(text)) + countOf('routing', text);
       assert.equal(copies, arrivals, `${nameOf(text)} has ${copies} outcomes of its sink`);
       const deaths = countOf('poison', text);
       assert.equal(
         deaths,
-        text.includes('poison') ? arrivals : 0,
+        text.includes('poison') || isCharged ? arrivals : 0,
         `${nameOf(text)} has ${deaths} dead letters`,
       );
     }
