@@ -51,15 +51,7 @@ const stepsAreDone = (broker, name) =>
   });
 
 export const PROGRESS_CHECKS = {
-  // First, because such a message waits for those that later checks fetch and keep.
-  async 'messages that died with their thread run alone'(broker) {
-    const consumer = await broker.consumer({ stationName: 'jobs', consumerName: 'suspects', parallelism: 2 });
-    await consumer.consume({ module: REFUSES_COMPANY });
-    await consumer.idle();
-    assert.deepEqual(await lettersOf(broker, 'jobs'), []);
-  },
-
-  async 'each group goes on where it was, with its gaps and delivery counts'(broker) {
+  async 'each group has the lag that it had'(broker) {
     const { groups } = await statsOf(broker, 'jobs');
     assert.deepEqual(Object.fromEntries(groups.map(({ name, lag }) => [name, lag])), {
       'at-most-once': 6,
@@ -69,6 +61,17 @@ export const PROGRESS_CHECKS = {
       suspects: 2,
       unstarted: 10,
     });
+  },
+
+  // Ahead of the checks that fetch messages and keep them, which such a message would wait for.
+  async 'messages that died with their thread run alone'(broker) {
+    const consumer = await broker.consumer({ stationName: 'jobs', consumerName: 'suspects', parallelism: 2 });
+    await consumer.consume({ module: REFUSES_COMPANY });
+    await consumer.idle();
+    assert.deepEqual(await lettersOf(broker, 'jobs'), []);
+  },
+
+  async 'each group goes on where it was, with its gaps and delivery counts'(broker) {
     for (const [name, expected] of Object.entries(NEXT_DELIVERIES))
       assert.deepEqual(await deliveriesTo(broker, name, expected.length), expected);
   },

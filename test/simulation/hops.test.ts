@@ -30,15 +30,21 @@ const HOPS = {
 };
 
 // Damage to the last sync before a crash passes for a torn tail, although what it takes may have been copied on.
-for (const [hop, { log, destination, attach }] of Object.entries(HOPS)) {
-  test(`fault: Group position beyond the log's end: ${hop} does not take new messages for those that were lost`, async () => {
+const CRASHES = Object.entries(HOPS).flatMap(([hop, parts]) => [
+  { ...parts, hop, when: 'after', crashesInMs: 200 },
+  { ...parts, hop, when: 'before', crashesInMs: 0 },
+]);
+for (const { hop, log, destination, attach, when, crashesInMs } of CRASHES) {
+  test(`fault: Group position beyond the log's end: ${hop} does not take new messages for those that were lost, in a crash ${when} its progress was saved`, async () => {
     const send = (message) => async (life) => {
       await life.connect();
       await attach(life.broker);
       await life.broker.produce({ stationName, message });
-      await life.broker.idle();
-      await life.sleep(200);
-      return (await (await life.broker.findStation(destination)).read()).map(textOf);
+      const copies = async () =>
+        (await (await life.broker.station({ name: destination })).read()).map(textOf);
+      for (let look = 0; look < 1000 && !(await copies()).includes(message); look++) await life.sleep(1);
+      await life.sleep(crashesInMs);
+      return copies();
     };
     const crashed = machineWith([], new Random(1));
     await runOn(crashed, send('damaged later'));

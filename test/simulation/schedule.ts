@@ -94,10 +94,8 @@ function faultMixes(random) {
 
 async function work(life, workload, steps, faults) {
   const { random, hazards } = life;
-  while (!(await life.attempt(async () => (await life.connect(), await workload.open(life))))) {
-    if (life.broker || life.isOver || !hazards.errors.has('EMFILE') || hazards.errors.size > 1) return;
-    await life.sleep(hazards.shortageEndsAtMs - life.loop.nowMs);
-  }
+  await life.connect();
+  await workload.open(life);
   hazards.shortageChance = 0.06;
   const running = [];
   for (; steps > 0 && !life.isOver; steps--) {

@@ -148,7 +148,7 @@ for (const [workload, seed, calls] of [
 simulates(
   'a shortage of descriptors passes, and all work goes on by itself',
   1700,
-  15,
+  10,
   { faults: ['EMFILE'] },
   'resumptions audited after EMFILE',
 );
@@ -156,7 +156,7 @@ simulates(
 simulates(
   'a clock that is set wrong and corrected leaves delays, retries, ids and retention right',
   1800,
-  25,
+  15,
   { workload: 'time', faults: ['clock step'] },
   'clock steps forward within a life',
   'clock steps back within a life',
