@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { textOf } from '../support/lists.ts';
 import { MOUNT } from './disk/file-system.ts';
-import { filesOn, machineWith, runOn } from './machine.ts';
+import { filesOn, machineWith, runOn, runWithBroker } from './machine.ts';
 import { Random } from './random.ts';
 import { STEP_URL } from './world.ts';
 
@@ -30,21 +30,15 @@ const HOPS = {
 };
 
 // Damage to the last sync before a crash passes for a torn tail, although what it takes may have been copied on.
-const CRASHES = Object.entries(HOPS).flatMap(([hop, parts]) => [
-  { ...parts, hop, when: 'after', crashesInMs: 200 },
-  { ...parts, hop, when: 'before', crashesInMs: 0 },
-]);
-for (const { hop, log, destination, attach, when, crashesInMs } of CRASHES) {
-  test(`fault: Group position beyond the log's end: ${hop} does not take new messages for those that were lost, in a crash ${when} its progress was saved`, async () => {
+for (const [hop, { log, destination, attach }] of Object.entries(HOPS)) {
+  test(`fault: Group position beyond the log's end: ${hop} does not take new messages for those that were lost`, async () => {
     const send = (message) => async (life) => {
       await life.connect();
       await attach(life.broker);
       await life.broker.produce({ stationName, message });
-      const copies = async () =>
-        (await (await life.broker.station({ name: destination })).read()).map(textOf);
-      for (let look = 0; look < 1000 && !(await copies()).includes(message); look++) await life.sleep(1);
-      await life.sleep(crashesInMs);
-      return copies();
+      await life.broker.idle();
+      await life.sleep(200);
+      return (await (await life.broker.findStation(destination)).read()).map(textOf);
     };
     const crashed = machineWith([], new Random(1));
     await runOn(crashed, send('damaged later'));
@@ -80,4 +74,25 @@ test("guarantee 5: after a crash just as a sink's route has changed, a message h
     routesTaken.add(copies[0].name);
   }
   assert.deepEqual(routesTaken, new Set(['old', 'new']));
+});
+
+test('a sink skips nothing after damage to the last sync, in a crash before its progress was saved', async () => {
+  const journal = `${MOUNT}/app/data/journal`;
+  const send = (message) => async (life) => {
+    await life.broker.produce({ stationName, message });
+    await life.broker.idle();
+    return (await (await life.broker.findStation('copies')).read()).map(textOf);
+  };
+  const crashed = machineWith([], new Random(1));
+  await runWithBroker(crashed, ({ broker }) => HOPS['a sink'].attach(broker));
+  const journalBefore = filesOn(crashed).get(journal);
+  await runOn(crashed, async (life) => (await life.connect(), send('damaged later')(life)));
+  const files = filesOn(crashed).set(journal, journalBefore);
+  const segment = files.get(`${MOUNT}/app/data/stations/events/1/0000000000000001.seg`);
+  segment[segment.indexOf('damaged later')] ^= 1;
+
+  assert.deepEqual(await runWithBroker(machineWith(files, new Random(2)), send('new')), [
+    'damaged later',
+    'new',
+  ]);
 });
