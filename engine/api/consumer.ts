@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import type { GroupBackend } from '../backend/backend.js';
 import type { DeadLetter } from '../backend/records.js';
 import type { Produce } from '../delivery/context.js';
+import { errorToReport } from '../delivery/failure.js';
 import type { FeedSource } from '../delivery/feed.js';
 import type { Message } from '../delivery/message.js';
 import { PullReceiver } from '../delivery/pull-receiver.js';
@@ -10,7 +11,7 @@ import type { MessageName, Reception, ReceptionEvents } from '../delivery/recept
 import type { Pool } from '../pool/pool.js';
 import type { HandlerJob } from '../pool/protocol.js';
 import { ignore } from '../support/deferred.js';
-import { asRingstationError, handlerError, RingstationError } from '../support/errors.js';
+import { asRingstationError, RingstationError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
 import { traceOf } from '../support/thrown.js';
 import { timers } from '../support/timers.js';
@@ -288,7 +289,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
     const [first] = names;
     if (this.listenerCount('error') > 0)
       return this.#emitError(
-        Object.assign(handlerError(thrown), first, names.length > 1 && { batch: names }),
+        Object.assign(errorToReport(thrown), first, names.length > 1 && { batch: names }),
       );
     const { reporter, source } = this.#scope;
     const station = source.station.name;

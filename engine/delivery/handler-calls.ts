@@ -1,5 +1,5 @@
 import { isThenable } from '../support/deferred.js';
-import { isRingstationError } from '../support/errors.js';
+import type { RingstationError } from '../support/errors.js';
 import { inOwnContext } from './async-context.js';
 import { DeliveryContext, threw, type ContextScope, type Produce } from './context.js';
 import { type Delivered, type Message, messagesOf } from './message.js';
@@ -32,7 +32,7 @@ export class HandlerCalls implements ContextScope {
   readonly #acksOnReturn: boolean;
   readonly #listener: CallListener;
   #outputBytes = 0;
-  #lastFailure: unknown;
+  #lastRefusal: RingstationError | undefined;
   readonly inputs: unknown;
   readonly state: unknown;
   readonly produce: Produce;
@@ -91,15 +91,16 @@ export class HandlerCalls implements ContextScope {
     if (count < 0) this.#listener.eased();
   }
 
-  failed(thrown: unknown, delivered: Delivered): void {
+  failed(refusal: RingstationError, delivered: Delivered): void {
+    this.#report(refusal, delivered);
+    this.#lastRefusal = refusal;
+  }
+
+  #report(thrown: unknown, delivered: Delivered): void {
     // A handler that awaits a failing `context.produce` throws the error that has just been reported.
-    const isRepeat = thrown === this.#lastFailure && isRingstationError(thrown);
-    this.#lastFailure = thrown;
-    if (!isRepeat)
-      this.#listener.failed(
-        thrown,
-        messagesOf(delivered).map((message) => message.name),
-      );
+    if (this.#lastRefusal && thrown === this.#lastRefusal) return;
+    const names = messagesOf(delivered).map((message) => message.name);
+    this.#listener.failed(thrown, names);
   }
 
   #returned(message: Message<unknown>): void {
@@ -113,7 +114,7 @@ export class HandlerCalls implements ContextScope {
       message.fail(setback);
       message.keep();
     }
-    this.failed(thrown, delivered);
+    this.#report(thrown, delivered);
   }
 
   /** Undefined if the call is over. Looking at its result runs user code too, and so may throw. */

@@ -17,6 +17,8 @@ export interface PushOptions extends HandlerOptions {
   slots: number;
   /** Shared with a pool's owner, to whom a thread's death before any message means that a module is at fault. */
   hasHandled?: Int32Array;
+  /** Makes `stop` wait for the overdue calls of an ordered group too. Only for a thread that is replaced if they hang. */
+  awaitsOverdue?: boolean;
   /** No handler runs until this has resolved. */
   after?: Promise<unknown>;
 }
@@ -100,12 +102,15 @@ export class PushReceiver implements Reception {
     const { subscription } = this.#feed;
     this.#feed.handBack();
     await subscription.cancel();
-    await this.#conditions.until(
-      () => this.#isAbandoned || this.#calls.runningCount + this.#calls.outputCount === 0,
-    );
+    await this.#conditions.until(() => this.#isAbandoned || !this.#isBusy());
     // A second trip, so that the last settlements have arrived too.
     await subscription.cancel();
     subscription.keepAlive(false);
+  }
+
+  #isBusy(): boolean {
+    const keptCount = this.#options.awaitsOverdue ? this.#feed.keptCount : 0;
+    return this.#calls.runningCount + this.#calls.outputCount + keptCount > 0;
   }
 
   // Not a getter: V8 calls its runtime for each read of a private one.

@@ -26,3 +26,7 @@ export function afterCrash(
 
 export const mustRunAlone = (crashes: number, maxMsgDeliveries: number): boolean =>
   crashes >= Math.min(CRASHES_BEFORE_ISOLATION, maxMsgDeliveries);
+
+/** One crash charges nothing. A message that has no delivery left after just one has lost them in a batch. */
+export const isSpentByCrashes = ({ deliveries, crashes = 0 }: Failure, maxMsgDeliveries: number): boolean =>
+  crashes > 1 && deliveries >= maxMsgDeliveries;

@@ -1,8 +1,8 @@
+import { errorToReport } from '../delivery/failure.js';
 import type { ReceptionEvents } from '../delivery/reception.js';
 import { Channel } from '../support/channel.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
-import { handlerError } from '../support/errors.js';
 import { fromWire, toWire } from '../support/wire-error.js';
 import { adoptEnvironment } from './environment.js';
 import type { DrainTask, HostCalls, Job, ThreadCalls, Work } from './protocol.js';
@@ -12,7 +12,7 @@ const MAX_UNHEARD_ERRORS = 10_000;
 
 /** The one task of a pool thread. It serves every job that it is given, and ends when it is told to. */
 export async function drain(
-  { control }: DrainTask,
+  { control, hasBegun }: DrainTask,
   loadWork: (job: Job, events: ReceptionEvents) => Promise<Work>,
 ): Promise<void> {
   const works = new Map<number, Work>();
@@ -29,7 +29,7 @@ export async function drain(
           if (unheardErrors >= MAX_UNHEARD_ERRORS) return;
           unheardErrors++;
           channel
-            .ask('failed', jobId, toWire(handlerError(thrown)), names)
+            .ask('failed', jobId, toWire(errorToReport(thrown)), names)
             .then(() => unheardErrors--, ignore);
         },
         ended: (reason) => channel.tell('ended', jobId, toWire(reason)),
@@ -51,7 +51,7 @@ export async function drain(
     return brokerClosed();
   });
   channel.hold();
-  channel.tell('begun');
+  Atomics.store(hasBegun, 0, 1);
   await finished.promise;
   channel.close(brokerClosed());
 }

@@ -87,6 +87,8 @@ export class HandlerWork implements Work {
         state: this.#state,
         produce: services.producerFor(this.#station),
         hasHandled: services.hasHandled,
+        // A thread that leaves the backend gives up its leases, and with them the keys of calls that still run.
+        awaitsOverdue: true,
       },
       this.#events,
     );

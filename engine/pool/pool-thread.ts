@@ -17,24 +17,19 @@ export class PoolThread {
   readonly ended: Promise<string | undefined>;
   /** Resolves once the backend has seen the thread end, to the consumers that have suspects from it. */
   readonly suspects: Promise<string[]>;
-
+  readonly #abort = new AbortController();
+  readonly #hasBegun = new Int32Array(new SharedArrayBuffer(4));
   readonly #hasHandled = new Int32Array(new SharedArrayBuffer(4));
 
-  constructor(
-    piscina: Piscina,
-    backend: Backend,
-    stationDefaults: StationSettings,
-    calls: Omit<HostCalls, 'begun'>,
-  ) {
-    const abort = new AbortController();
+  constructor(piscina: Piscina, backend: Backend, stationDefaults: StationSettings, calls: HostCalls) {
+    const abort = this.#abort;
     const suspects = new Deferred<string[]>();
     const handle = backend.share({
       onStuck: () => abort.abort('it was stuck in a handler'),
       onEnded: suspects.resolve,
     });
     // Piscina does not replace a thread that fails to start, and would leave the task waiting for one.
-    const giveUp = (error: unknown): void => abort.abort(`it could not start: ${messageOf(error)}`);
-    const begun = (): void => void piscina.off('error', giveUp);
+    const giveUp = (error: unknown): void => (this.hasBegun ? undefined : abort.abort(error));
     piscina.on('error', giveUp);
     this.suspects = suspects.promise;
     const { port1, port2 } = new MessageChannel();
@@ -42,9 +37,10 @@ export class PoolThread {
       backend: handle,
       control: port2,
       stationDefaults,
+      hasBegun: this.#hasBegun,
       hasHandled: this.#hasHandled,
     };
-    this.channel = new Channel(port1, { ...calls, begun }, () => THREAD_GONE);
+    this.channel = new Channel(port1, calls, () => THREAD_GONE);
     // A task with a signal has its thread to itself, and aborting it terminates that thread.
     this.ended = piscina
       .run(task, { signal: abort.signal, transferList: [handle.port, port2] as never })
@@ -54,10 +50,22 @@ export class PoolThread {
       )
       .finally(() => {
         this.channel.close(THREAD_GONE);
-        begun();
+        piscina.off('error', giveUp);
         // A task that never reached a thread still has its port.
         handle.port.close();
       });
+  }
+
+  terminate(): void {
+    this.#abort.abort();
+  }
+
+  get wasTerminated(): boolean {
+    return this.#abort.signal.aborted;
+  }
+
+  get hasBegun(): boolean {
+    return Atomics.load(this.#hasBegun, 0) === 1;
   }
 
   get hasHandled(): boolean {

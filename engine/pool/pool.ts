@@ -3,8 +3,9 @@ import type { Backend } from '../backend/backend.js';
 import type { StationSettings } from '../backend/settings.js';
 import type { Reception, ReceptionEvents } from '../delivery/reception.js';
 import { Alarm, within } from '../support/alarm.js';
-import { brokerClosed } from '../support/common-errors.js';
+import { brokerClosed, loadError } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
+import { isRingstationError, messageOf, type RingstationError } from '../support/errors.js';
 import { PoolThread } from './pool-thread.js';
 import type { Job } from './protocol.js';
 import { newShare, type Share } from './share.js';
@@ -128,7 +129,12 @@ export class Pool {
 
   async #start(): Promise<{ piscina: Piscina; slots: Slot[] }> {
     const { threads } = this.#options;
-    const piscina = await startThreads(threads, this.#warn);
+    const piscina = await startThreads(threads, this.#warn).catch((cause: unknown) => {
+      this.#started = undefined;
+      throw isRingstationError(cause)
+        ? cause
+        : loadError(`The pool could not start: ${messageOf(cause)}`, cause);
+    });
     return { piscina, slots: Array.from({ length: threads }, () => this.#slotOn(piscina)) };
   }
 
@@ -164,12 +170,16 @@ export class Pool {
     });
     for (const { promise } of [share.loaded, share.started]) promise.catch(ignore);
     share.hasRun = share.isProven = true;
-    original.quarantine = { stop: () => ended.resolve(), abandon: (reason) => slot.abandon(share, reason) };
-    if (!original.isStopping) {
-      slot.add(share);
-      await ended.promise;
-    }
-    await slot.stop(share);
+    const stopped = ended.promise.then(() => slot.stop(share));
+    const quarantine = {
+      stop: () => (ended.resolve(), stopped),
+      abandon: (reason: RingstationError) => slot.abandon(share, reason),
+    };
+    original.quarantines.add(quarantine);
+    if (original.isStopping) ended.resolve();
+    else slot.add(share);
+    await stopped;
+    original.quarantines.delete(quarantine);
     await slot.vacated;
     this.#quarantines.delete(piscina);
     await piscina.destroy();

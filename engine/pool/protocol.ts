@@ -51,6 +51,8 @@ export interface DrainTask {
   backend: BackendHandle;
   control: MessagePort;
   stationDefaults: StationSettings;
+  /** Shared: set once the thread is about to load its first job. */
+  hasBegun: Int32Array;
   /** Shared: set once the thread has started any message. */
   hasHandled: Int32Array;
 }
@@ -67,8 +69,6 @@ export interface ThreadCalls {
 }
 
 export interface HostCalls {
-  /** The thread has taken up its task. */
-  begun(): void;
   failed(jobId: number, error: WireError, names: MessageName[] | undefined): void;
   ended(jobId: number, reason: WireError): void;
 }

@@ -1,6 +1,5 @@
-import type { ReceptionEvents } from '../delivery/reception.js';
+import type { Reception, ReceptionEvents } from '../delivery/reception.js';
 import { Deferred } from '../support/deferred.js';
-import type { RingstationError } from '../support/errors.js';
 import type { Environment } from './environment.js';
 import type { Job } from './protocol.js';
 
@@ -27,7 +26,9 @@ export interface Share {
   failures: number;
   /** Set while it stays off its slot's thread: until its suspects have run, or its next try is due. */
   absence: Promise<unknown> | undefined;
-  quarantine: { stop(): void; abandon(reason: RingstationError): void } | undefined;
+  /** Set while it has its slot's thread to itself, to show whether it is what ends it. Resolves at the verdict. */
+  trial: Deferred | undefined;
+  readonly quarantines: Set<Pick<Reception, 'stop' | 'abandon'>>;
 }
 
 export function newShare(
@@ -42,6 +43,7 @@ export function newShare(
     runningSinceMs: Infinity,
     failures: 0,
     absence: undefined,
-    quarantine: undefined,
+    trial: undefined,
+    quarantines: new Set(),
   };
 }

@@ -10,7 +10,7 @@ import type { HostCalls } from './protocol.js';
 import type { Share } from './share.js';
 
 export interface SlotOwner {
-  startThread(calls: Omit<HostCalls, 'begun'>): PoolThread;
+  startThread(calls: HostCalls): PoolThread;
   /** Resolves once the suspects of the share's consumer have run. */
   quarantine(share: Share): Promise<void>;
   reportFault(consumerId: string, error: string | undefined): void;
@@ -21,9 +21,15 @@ export interface SlotOwner {
 const MAX_IDLE_DEATHS = 3;
 /** A `setup` that takes longer no longer holds up the thread's other modules. */
 const LOAD_PATIENCE_MS = 1000;
-/** A thread that is stuck in a native call ends only when that returns, and its successor does not wait for that. */
-const DEATH_PATIENCE_MS = 250;
+/** How long a successor waits to hear of the suspects. A stuck thread may be in a native call, and end much later. */
+const DEATH_PATIENCE_MS = { terminated: 250, died: 5000 };
 const PROVEN_AFTER_MS = 1000;
+/** The longest that a thread's other modules stay off it for the trial of one. */
+const TRIAL_PATIENCE_MS = 10_000;
+
+/** Among equals the newest goes first: the others ran well before it came. If it is not the cause, their turn comes. */
+const bySuspicion = (a: Share, b: Share): number =>
+  Number(a.isProven) - Number(b.isProven) || a.failures - b.failures;
 
 /** A place in the pool. It has a thread while it has shares, and gives them a new one if that dies. */
 export class Slot {
@@ -56,8 +62,7 @@ export class Slot {
 
   async stop(share: Share): Promise<void> {
     share.isStopping = true;
-    share.quarantine?.stop();
-    if (share.quarantine) await share.absence;
+    if (share.quarantines.size > 0) await Promise.all(Array.from(share.quarantines, (each) => each.stop()));
     const thread = this.#thread;
     if (this.#loading === share) await this.#loads;
     share.loaded.resolve();
@@ -67,7 +72,7 @@ export class Slot {
   }
 
   abandon(share: Share, reason: RingstationError): void {
-    share.quarantine?.abandon(reason);
+    for (const quarantine of share.quarantines) quarantine.abandon(reason);
     this.#thread?.channel.tell('abandon', share.jobId, toWire(reason));
   }
 
@@ -84,7 +89,7 @@ export class Slot {
   #suspend(share: Share, absence: Promise<unknown>): void {
     const over: Promise<unknown> = Promise.allSettled([share.absence, absence]).then(() => {
       if (share.absence !== over) return;
-      share.absence = share.quarantine = undefined;
+      share.absence = undefined;
       if (this.#isWanted(share)) this.#admit(share);
     });
     share.absence = over;
@@ -97,10 +102,20 @@ export class Slot {
     const due = new Deferred();
     new Alarm(due.resolve, { keepsAlive: false }).ringWithin(backoffMs(++share.failures));
     this.#suspend(share, due.promise);
+    this.#endTrial(share);
+    if (this.#present().length > 0) return;
+    // Node remembers the imports that have failed on a thread, so the next try gets a new one if it can.
+    this.#thread?.terminate();
+    this.#thread = undefined;
+  }
+
+  #present(): Share[] {
+    return [...this.#shares.values()].filter(({ absence }) => !absence);
   }
 
   #remove(share: Share): void {
     this.#shares.delete(share.jobId);
+    this.#endTrial(share);
     if (this.#loading === share) this.#loading = undefined;
     if (this.#shares.size > 0) return;
     // A thread without a task no longer keeps the process alive.
@@ -124,10 +139,7 @@ export class Slot {
     this.#lastEnded = thread.ended.then(
       (death) => this.#thread === thread && this.#replace(thread, death ?? 'it ended'),
     );
-    this.#run(
-      thread,
-      [...this.#shares.values()].filter(({ absence }) => !absence),
-    );
+    this.#run(thread, this.#present());
   }
 
   /** Modules load one at a time, so that a death meanwhile has one cause, and all before any starts. */
@@ -159,6 +171,7 @@ export class Slot {
           share.hasRun = true;
           share.runningSinceMs = steadyMs();
           share.started.resolve();
+          if (share.trial) this.#acquitIfItLasts(share, share.trial);
         }, failShare(share));
     }
   }
@@ -166,29 +179,66 @@ export class Slot {
   #replace(dead: PoolThread, death: string): void {
     const loading = this.#loading;
     this.#thread = this.#loading = undefined;
-    const present = [...this.#shares.values()].filter(({ absence }) => !absence);
+    const present = this.#present();
     for (const share of present) {
       const hasLasted = share.runningSinceMs + PROVEN_AFTER_MS < steadyMs();
       if (hasLasted || (dead.hasHandled && present.length === 1))
         Object.assign(share, { isProven: true, failures: 0 });
       share.runningSinceMs = Infinity;
     }
-    this.#idleDeaths = dead.hasHandled ? 0 : this.#idleDeaths + 1;
-    if (this.#idleDeaths >= MAX_IDLE_DEATHS || (loading && present.length === 1 && !dead.hasHandled)) {
-      this.#idleDeaths = 0;
-      // The others ran well before the newest came. If it was not the cause, they come under suspicion in turn.
-      const suspect = loading ?? present.at(-1);
-      const error = loadError(
-        `${suspect?.job.label} ends its thread before it has handled any message (${death}).`,
-      );
-      if (suspect?.isProven) this.#tryLater(suspect, error);
-      else if (suspect) this.#fail(suspect, error);
-    } else this.#owner.warn(`A pool thread was replaced: ${death}`);
+    if (dead.hasBegun) this.#judge(present, loading, dead.hasHandled, death);
+    else {
+      const error = loadError(`A pool thread could not start: ${death}`);
+      for (const share of present)
+        if (share.hasRun) this.#tryLater(share, error);
+        else this.#fail(share, error);
+    }
     for (const share of this.#shares.values()) if (share.isStopping) this.#shares.delete(share.jobId);
+    this.#readmit(present, dead);
+  }
+
+  /** Finds the module that keeps ending the thread with no message to blame. Only one that was alone there is ended. */
+  #judge(present: Share[], loading: Share | undefined, hasHandled: boolean, death: string): void {
+    const isAlone = present.length === 1;
+    const isPlain = isAlone && (loading ?? present[0]!.trial) !== undefined;
+    for (const share of this.#shares.values()) this.#endTrial(share);
+    this.#idleDeaths = hasHandled ? 0 : this.#idleDeaths + 1;
+    if (hasHandled || (this.#idleDeaths < MAX_IDLE_DEATHS && !isPlain))
+      return this.#owner.warn(`A pool thread was replaced: ${death}`);
+    this.#idleDeaths = 0;
+    const suspect = loading ?? present.toReversed().toSorted(bySuspicion)[0];
+    if (!suspect) return;
+    const error = loadError(
+      `${suspect.job.label} ends its thread before it has handled any message (${death}).`,
+    );
+    if (suspect.isProven) return this.#tryLater(suspect, error);
+    if (isAlone) return this.#fail(suspect, error);
+    suspect.trial = new Deferred();
+    const verdict = within(TRIAL_PATIENCE_MS, suspect.trial.promise);
+    for (const other of present) if (other !== suspect) this.#suspend(other, verdict);
+  }
+
+  #acquitIfItLasts(share: Share, trial: Deferred): void {
+    const acquit = (): void => {
+      if (share.trial !== trial) return;
+      share.isProven = true;
+      this.#endTrial(share);
+    };
+    new Alarm(acquit, { keepsAlive: false }).ringWithin(PROVEN_AFTER_MS);
+  }
+
+  #endTrial(share: Share): void {
+    share.trial?.resolve();
+    share.trial = undefined;
+  }
+
+  /** Brings a dead thread's shares back, each once its suspects have run. */
+  #readmit(present: Share[], dead: PoolThread): void {
+    const heard = within(DEATH_PATIENCE_MS[dead.wasTerminated ? 'terminated' : 'died'], dead.suspects);
     let turn: Promise<unknown> = dead.suspects;
     for (const share of present) {
       if (share.job.isQuarantine) {
-        this.#suspend(share, within(DEATH_PATIENCE_MS, dead.suspects));
+        this.#suspend(share, heard);
         continue;
       }
       // Each quarantine takes a thread, so they start one after another.
@@ -201,7 +251,7 @@ export class Slot {
       turn = before.then(() => within(LOAD_PATIENCE_MS, cleared.catch(ignore)));
       this.#suspend(
         share,
-        within(DEATH_PATIENCE_MS, dead.suspects).then((hasEnded) => (hasEnded ? cleared : undefined)),
+        heard.then((hasEnded) => (hasEnded ? cleared : undefined)),
       );
     }
   }

@@ -1,5 +1,7 @@
-import type { Piscina } from 'piscina';
+import { closeSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import type { MessagePort } from 'node:worker_threads';
+import type * as Library from 'piscina';
 import { ignore } from '../support/deferred.js';
 import { threadEntry, YOUNG_HEAP } from '../support/threads.js';
 import { messageOf } from '../support/thrown.js';
@@ -8,10 +10,12 @@ import { newOutputCounts, printOutput } from './output.js';
 import { programPreloads } from './preloads.js';
 import type { ThreadData } from './protocol.js';
 
+let library: typeof Library | undefined;
+
 /** Starts a Piscina whose threads do not keep the process alive. */
-export async function startThreads(count: number, warn: (message: string) => void): Promise<Piscina> {
+export async function startThreads(count: number, warn: (message: string) => void): Promise<Library.Piscina> {
   const filename = threadEntry('pool-thread');
-  const { Piscina } = await import('piscina');
+  const { Piscina } = (library ??= loadPiscina(filename));
   const workerData: ThreadData = { preloads: programPreloads(), outputCounts: newOutputCounts() };
   // Piscina's default way of waiting would freeze a thread's timers and ports between tasks.
   const piscina = new Piscina({
@@ -29,6 +33,12 @@ export async function startThreads(count: number, warn: (message: string) => voi
   piscina.on('message', (message: unknown) => printOutput(message, workerData.outputCounts));
   piscina.on('error', (error: unknown) => warn(`An idle pool thread failed: ${messageOf(error)}`));
   return piscina;
+}
+
+function loadPiscina(from: string): typeof Library {
+  // Node takes a package.json that it once could not open to be missing for good, so a lack of descriptors fails first.
+  closeSync(openSync(from, 'r'));
+  return createRequire(from)('piscina') as typeof Library;
 }
 
 /**

@@ -29,13 +29,13 @@ export function show(value: unknown): string {
 
 /** Never empty for an error: one without a message is described by those that it holds, or by its name. */
 export function messageOf(thrown: unknown): string {
-  return ownMessageOf(thrown) || summaryOf(recordOf(thrown));
+  return (ownMessageOf(thrown) || summaryOf(recordOf(thrown))).slice(0, MAX_TEXT_LENGTH);
 }
 
 /** For a log: its message, and where it was thrown. */
 export function traceOf(thrown: unknown): string {
   const frames = recordOf(thrown).stack?.match(/^\s+at .*$/gm) ?? [];
-  return [messageOf(thrown).slice(0, MAX_TEXT_LENGTH), ...frames].join('\n');
+  return [messageOf(thrown), ...frames].join('\n');
 }
 
 export function recordOf(thrown: unknown): ErrorRecord {
@@ -51,7 +51,7 @@ export function recordOf(thrown: unknown): ErrorRecord {
     };
     if (typeof code === 'string') record.code = code.slice(0, MAX_LABEL_LENGTH);
     else if (Number.isFinite(code)) record.code = code as number;
-    if (typeof stack === 'string') record.stack = stack.slice(0, MAX_TEXT_LENGTH);
+    if (typeof stack === 'string') record.stack = shortStack(stack);
     if (cause !== undefined && room > 0) record.cause = describe(cause);
     for (let index = 0, item; room > 0 && (item = fieldOf(errors, index)) !== undefined; index++)
       (record.errors ??= []).push(describe(item));
@@ -66,6 +66,13 @@ export function errorFrom({ message, cause, errors, ...fields }: ErrorRecord): E
     ? new AggregateError(errors.map(errorFrom), message, options)
     : new Error(message, options);
   return Object.assign(error, fields);
+}
+
+/** A stack begins with the message, which must not crowd out the frames. */
+function shortStack(stack: string): string {
+  const framesAt = stack.length > MAX_TEXT_LENGTH ? stack.indexOf('\n    at ') : -1;
+  if (framesAt <= MAX_TEXT_LENGTH / 2) return stack.slice(0, MAX_TEXT_LENGTH);
+  return stack.slice(0, MAX_TEXT_LENGTH / 2) + stack.slice(framesAt, framesAt + MAX_TEXT_LENGTH / 2);
 }
 
 function ownMessageOf(thrown: unknown): string {

@@ -47,8 +47,11 @@ export function blameThreadDeath(holder: Holder, stuck: Stuck | undefined): stri
   return [...seats].filter(({ suspects }) => suspects.length > 0).map(({ policy }) => policy.consumerId);
 }
 
-/** Gives the suspects back to their lanes, as ordinary messages. */
-export function releaseSuspects({ group, suspects }: Seat): void {
+/** For a consumer that stops: its suspects, present and to come, go back to their lanes as ordinary messages. */
+export function releaseSuspects(seat: Seat): void {
+  const { group, suspects } = seat;
+  const members = [...group.dispatcher.members, ...Array.from(group.leases, ({ member }) => member)];
+  for (const member of members) if (member.seat === seat) member.isDismissed = true;
   for (const { lane, sequence } of suspects.splice(0))
     group.countMissed(lane.giveBack(sequence, sequence + 1));
 }

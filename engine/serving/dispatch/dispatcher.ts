@@ -1,4 +1,4 @@
-import { CRASH_REASON } from '../../group/crashes.js';
+import { CRASH_REASON, isSpentByCrashes } from '../../group/crashes.js';
 import { runOfSequences } from '../../group/run.js';
 import { Alarm } from '../../support/alarm.js';
 import { steadyMs } from '../../support/clock.js';
@@ -230,9 +230,9 @@ export class Dispatcher {
   /** If not, the message has become a dead letter, or has gone back to wait for a grant of its own. */
   #mayRunAlone(seat: Seat, partition: number, sequence: number, granted: number): boolean {
     const lane = this.#group.laneOf(partition);
-    const { deliveries } = lane.progress.failureOf(sequence)!;
-    if (deliveries >= seat.policy.maxMsgDeliveries) {
-      this.#group.bury(seat, lane, partition, sequence, deliveries, { reason: CRASH_REASON });
+    const { maxMsgDeliveries } = seat.policy;
+    if (isSpentByCrashes(lane.progress.failureOf(sequence)!, maxMsgDeliveries)) {
+      this.#group.bury(seat, lane, partition, sequence, maxMsgDeliveries, { reason: CRASH_REASON });
       this.#group.station.changed();
     } else if (granted > 0) lane.giveBack(sequence, sequence + 1);
     else return true;

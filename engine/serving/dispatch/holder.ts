@@ -88,4 +88,6 @@ export interface Member extends Omit<SubscriptionTerms, 'consumerId'> {
   readonly maxAckTimeMs: number;
   /** It could not read a lease that it had claimed ahead, and first gets to start what it holds. */
   isAtDamage?: boolean;
+  /** Its consumer has been stopped since it subscribed. No quarantine follows its thread's death, even after a new start. */
+  isDismissed?: boolean;
 }

@@ -35,7 +35,7 @@ export function applyOutcome(lease: HeldLease, index: number, outcome: Outcome):
   const bury = (cause: Cause): void => group.bury(seat, lane, partition, sequence, charged + 1, cause);
   const giveBack = (): void => group.countMissed(lane.giveBack(sequence, sequence + 1));
   const quarantine = (): void =>
-    seat.isStopped || !group.station.services.seats.has(seat.policy.consumerId)
+    seat.isStopped || member.isDismissed || !group.station.services.seats.has(seat.policy.consumerId)
       ? giveBack()
       : void seat.suspects.unshift({ lane, partition, sequence });
   // A failure that may be another message's makes no dead letter: the message first gets a call to itself.
