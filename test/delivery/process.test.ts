@@ -96,3 +96,22 @@ test('fault: The system clock jumps: it moves no deadline or retry, and stored t
   assert.ok(timesMs[1] - timesMs[3] > 23 * 3_600_000);
   assert.deepEqual(seen, { aborted: false, deliveries: [['forward'], ['forward']] });
 });
+
+test('one crash makes no dead letter of a message whose only delivery was lost in a batch', async (t) => {
+  const scene = await Scene.open(t);
+  await scene.send([
+    { id: 1, steps: ['return', 'hang'] },
+    { id: 2, steps: ['throw'] },
+  ]);
+  const options = { maxMsgDeliveries: 1, batchSize: 2 };
+  await scene.start(options, true);
+  await scene.untilStarted(3);
+  await scene.broker.close({ timeoutMs: 0 });
+  const program = await handOver(scene, 'a crash in the first call', options);
+  await program.exited;
+  await scene.connect();
+  const consumer = await scene.consumer(options);
+  await consumer.consume(() => {});
+  await consumer.idle();
+  assert.deepEqual(await scene.letters(), []);
+});

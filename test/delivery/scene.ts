@@ -30,14 +30,20 @@ export class Scene {
 
   /** A scene that states its `threads` has a new broker, and its `warnings`. Any other borrows one. */
   static async open(t, { place = 'calling thread', threads = 0, ...stationOptions } = {}) {
-    const scene = new Scene();
-    scene.t = t;
+    const scene = Scene.withoutBroker(t);
     scene.place = place;
-    scene.journal = join(tempDir(t), 'journal');
     scene.#threads = threads || 2;
     scene.#stationOptions = stationOptions;
-    writeFileSync(scene.journal, '');
     await (threads ? scene.connect() : scene.#use(await borrowBroker(t, scene.#consumers)));
+    return scene;
+  }
+
+  /** For following the handlers of another process. */
+  static withoutBroker(t) {
+    const scene = new Scene();
+    scene.t = t;
+    scene.journal = join(tempDir(t), 'journal');
+    writeFileSync(scene.journal, '');
     return scene;
   }
 

@@ -30,6 +30,23 @@ test('close returns while a pool handler is still in a native call', async (t) =
   assert.deepEqual(await startApp(t, writeApp(t, body, FILES)).finish(), printed('closed\n'));
 });
 
+for (const [what, handler] of Object.entries({
+  'a teardown hangs': `export default () => mark(); export const teardown = () => new Promise(() => {});`,
+  'a teardown spins': `export default () => mark(); export function teardown() { for (;;); }`,
+  'a handler spins': `export default () => { mark(); for (;;); };`,
+})) {
+  test(`close returns, and the process ends, although ${what}`, async (t) => {
+    const files = {
+      'handler.js': `
+        import { writeFileSync } from 'node:fs';
+        const mark = () => writeFileSync('blocked', '');
+        ${handler}`,
+    };
+    const body = whileBlocked({}, `await broker.close({ timeoutMs: 500 }); console.log('closed');`);
+    assert.deepEqual(await startApp(t, writeApp(t, body, files)).finish(), printed('closed\n'));
+  });
+}
+
 test('a thread that is stuck in a native call is replaced before the call returns', async (t) => {
   const steps = `
     await until(() => readFileSync('setups', 'utf8') === '..');
