@@ -235,7 +235,7 @@ export class Broker {
     const deadlineMs = steadyMs() + timeoutMs;
     const leftMs = (): number => Math.max(0, deadlineMs - steadyMs());
     try {
-      this.#backend.prepareToClose();
+      this.#backend.prepareToClose(timeoutMs);
       await this.#consumers.close(timeoutMs);
       await this.#publishers.opened();
       await this.#backend.finishWork(leftMs());

@@ -52,7 +52,7 @@ export interface Backend {
   reportSharedThread(): void;
   idle(): Promise<void>;
   /** From now on messages are stored whatever the caps, so that closing cannot hang on them. */
-  prepareToClose(): void;
+  prepareToClose(timeoutMs: number): void;
   /** Takes no more messages, and lets functions and sinks finish those that were accepted, unless they are blocked. */
   finishWork(timeoutMs: number): Promise<void>;
   close(timeoutMs: number): Promise<void>;

@@ -42,9 +42,6 @@ export interface RelayData extends RelayOptions {
   port: MessagePort;
 }
 
-/** For a close whose own timeout is not known yet. */
-const USUAL_CLOSING_MS = 10_000;
-
 /** Bounds work that keeps getting answers past the deadline, and never ends. */
 const MAX_OVERTIME_MS = 15_000;
 
@@ -163,14 +160,12 @@ export class Relay extends Authority<ClusterStation> {
     this.#unfinished.add(finished);
   }
 
-  override liftCaps(connection: Connection, timeoutMs?: number): void {
-    if (connection === this.host && this.closeDeadline.atMs === Infinity)
-      this.closeDeadline.setWithin(timeoutMs ?? USUAL_CLOSING_MS);
-    super.liftCaps(connection);
+  override liftCaps(connection: Connection, timeoutMs: number): void {
+    if (connection === this.host) this.closeDeadline.setWithin(timeoutMs);
+    super.liftCaps(connection, timeoutMs);
   }
 
   override async finishWork(timeoutMs: number): Promise<void> {
-    this.closeDeadline.setWithin(timeoutMs);
     await within(
       timeoutMs,
       super.finishWork(timeoutMs).then(() => hopsFinished(this)),
@@ -183,9 +178,8 @@ export class Relay extends Authority<ClusterStation> {
     for (const station of this.stations) station.changed();
   }
 
-  protected async finish(timeoutMs: number): Promise<void> {
+  protected async finish(): Promise<void> {
     const { server, closeDeadline } = this;
-    closeDeadline.setWithin(timeoutMs);
     this.hasFinishedHops = true;
     const isDone = (): boolean =>
       !server.isUp ||

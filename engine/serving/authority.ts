@@ -132,7 +132,7 @@ export abstract class Authority<Station extends ServedStation = ServedStation> i
     droppedSharedMemory(sharedBytes);
   }
 
-  liftCaps(connection: Connection): void {
+  liftCaps(connection: Connection, _timeoutMs: number): void {
     for (const closing of connection === this.host ? this.connections : [connection])
       closing.ignoresCaps = true;
     this.capsLifted();
@@ -168,7 +168,7 @@ export abstract class Authority<Station extends ServedStation = ServedStation> i
   }
 
   async #dismissThreads(timeoutMs: number): Promise<void> {
-    this.liftCaps(this.host);
+    this.liftCaps(this.host, timeoutMs);
     if (timeoutMs > 0) await within(timeoutMs, this.#finishGuests());
     for (const connection of this.connections) connection.release();
     this.isolation.end();

@@ -68,7 +68,7 @@ export interface ThreadCalls {
   hello(): Promise<number>;
   /** Opens the same line to another thread. `poolToken` marks a pool thread, and names it in `stuck`. */
   accept(port: MessagePort, poolToken: number | undefined): void;
-  liftCaps(): void;
+  liftCaps(timeoutMs: number): void;
   /** The thread is leaving on purpose, so what it held is not charged. */
   goodbye(): Promise<void>;
   shutDown(timeoutMs: number): Promise<void>;

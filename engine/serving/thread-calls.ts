@@ -32,7 +32,7 @@ export function threadCalls(authority: Authority, connection: Connection): Threa
             },
       );
     },
-    liftCaps: () => authority.liftCaps(connection),
+    liftCaps: (timeoutMs) => authority.liftCaps(connection, timeoutMs),
     async goodbye() {
       connection.release();
       await authority.saveProgress().catch(ignore);

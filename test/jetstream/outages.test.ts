@@ -82,9 +82,14 @@ describe('when the server goes away', { skip, concurrency: true }, () => {
       const [message] = await broker.fetchMessages({ stationName: 'held', consumerName: 'audit' });
       await disable(scene);
       message.deadLetter('no good');
-      const waiting = assert.rejects(broker.station({ name: 'other' }), { code: /CONNECTION_FAILED|CLOSED/ });
+      const waiting = [
+        broker.station({ name: 'other' }),
+        ...['orders', 'new'].map((stationName) =>
+          broker.produce({ stationName, message: 'x', ackWaitSec: 600 }),
+        ),
+      ].map((call) => assert.rejects(call, { code: /CONNECTION_FAILED|CLOSED/ }));
       await assertClosesInTime(broker);
-      await waiting;
+      await Promise.all(waiting);
     });
 
   test('close() ends, and fails the messages that it could not send', async (t) => {
@@ -94,7 +99,7 @@ describe('when the server goes away', { skip, concurrency: true }, () => {
       code: 'CONNECTION_FAILED',
       mayBeStored: false,
     });
-    await broker.close();
+    await assertClosesInTime(broker);
     await Promise.all([unsent, consumer.done]);
   });
 });

@@ -133,8 +133,8 @@ export class ClientBackend implements Backend {
     }
   }
 
-  prepareToClose(): void {
-    this.#link.channel.tell('liftCaps');
+  prepareToClose(timeoutMs: number): void {
+    this.#link.channel.tell('liftCaps', timeoutMs);
   }
 
   async finishWork(timeoutMs: number): Promise<void> {
@@ -147,7 +147,7 @@ export class ClientBackend implements Backend {
   async close(timeoutMs: number): Promise<void> {
     const link = this.#link;
     try {
-      this.prepareToClose();
+      this.prepareToClose(timeoutMs);
       await link.refuseNewMessages();
       if (!this.#servingThread) await link.channel.ask('goodbye').catch(ignore);
       else if (!link.endedBy) await link.channel.ask('shutDown', timeoutMs);
