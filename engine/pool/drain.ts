@@ -10,9 +10,11 @@ import type { DrainTask, HostCalls, Job, ThreadCalls, Work } from './protocol.js
 /** Errors that come faster than the app thread takes them would starve it. Past this many, they are not sent. */
 const MAX_UNHEARD_ERRORS = 10_000;
 
+let taskCount = 0;
+
 /** The one task of a pool thread. It serves every job that it is given, and ends when it is told to. */
 export async function drain(
-  { control, hasBegun }: DrainTask,
+  { control, taskNumber }: DrainTask,
   loadWork: (job: Job, events: ReceptionEvents) => Promise<Work>,
 ): Promise<void> {
   const works = new Map<number, Work>();
@@ -51,7 +53,7 @@ export async function drain(
     return brokerClosed();
   });
   channel.hold();
-  Atomics.store(hasBegun, 0, 1);
+  Atomics.store(taskNumber, 0, ++taskCount);
   await finished.promise;
   channel.close(brokerClosed());
 }

@@ -18,7 +18,7 @@ export class PoolThread {
   /** Resolves once the backend has seen the thread end, to the consumers that have suspects from it. */
   readonly suspects: Promise<string[]>;
   readonly #abort = new AbortController();
-  readonly #hasBegun = new Int32Array(new SharedArrayBuffer(4));
+  readonly #taskNumber = new Int32Array(new SharedArrayBuffer(4));
   readonly #hasHandled = new Int32Array(new SharedArrayBuffer(4));
 
   constructor(piscina: Piscina, backend: Backend, stationDefaults: StationSettings, calls: HostCalls) {
@@ -37,7 +37,7 @@ export class PoolThread {
       backend: handle,
       control: port2,
       stationDefaults,
-      hasBegun: this.#hasBegun,
+      taskNumber: this.#taskNumber,
       hasHandled: this.#hasHandled,
     };
     this.channel = new Channel(port1, calls, () => THREAD_GONE);
@@ -65,7 +65,12 @@ export class PoolThread {
   }
 
   get hasBegun(): boolean {
-    return Atomics.load(this.#hasBegun, 0) === 1;
+    return Atomics.load(this.#taskNumber, 0) > 0;
+  }
+
+  /** If so, what an earlier task's modules have set going may still be running on it. */
+  get isReused(): boolean {
+    return Atomics.load(this.#taskNumber, 0) > 1;
   }
 
   get hasHandled(): boolean {

@@ -51,8 +51,8 @@ export interface DrainTask {
   backend: BackendHandle;
   control: MessagePort;
   stationDefaults: StationSettings;
-  /** Shared: set once the thread is about to load its first job. */
-  hasBegun: Int32Array;
+  /** Shared: 0 until the thread is about to load a job, and then how many tasks it has had, with this one. */
+  taskNumber: Int32Array;
   /** Shared: set once the thread has started any message. */
   hasHandled: Int32Array;
 }

@@ -26,8 +26,6 @@ export interface Share {
   failures: number;
   /** Set while it stays off its slot's thread: until its suspects have run, or its next try is due. */
   absence: Promise<unknown> | undefined;
-  /** Set while it has its slot's thread to itself, to show whether it is what ends it. Resolves at the verdict. */
-  trial: Deferred | undefined;
   readonly quarantines: Set<Pick<Reception, 'stop' | 'abandon'>>;
 }
 
@@ -43,7 +41,6 @@ export function newShare(
     runningSinceMs: Infinity,
     failures: 0,
     absence: undefined,
-    trial: undefined,
     quarantines: new Set(),
   };
 }

@@ -1,10 +1,10 @@
 import { Alarm, within } from '../support/alarm.js';
 import { backoffMs } from '../support/backoff.js';
 import { steadyMs } from '../support/clock.js';
-import { loadError } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
 import { asRingstationError, type RingstationError } from '../support/errors.js';
 import { fromWire, toWire } from '../support/wire-error.js';
+import { DeathInquiry } from './death-inquiry.js';
 import { type PoolThread, THREAD_GONE } from './pool-thread.js';
 import type { HostCalls } from './protocol.js';
 import type { Share } from './share.js';
@@ -17,27 +17,23 @@ export interface SlotOwner {
   warn(message: string): void;
 }
 
-/** A thread that dies this often in a row, with no message to blame, is being killed by a module. */
-const MAX_IDLE_DEATHS = 3;
 /** A `setup` that takes longer no longer holds up the thread's other modules. */
 const LOAD_PATIENCE_MS = 1000;
 /** How long a successor waits to hear of the suspects. A stuck thread may be in a native call, and end much later. */
 const DEATH_PATIENCE_MS = { terminated: 250, died: 5000 };
-const PROVEN_AFTER_MS = 1000;
-/** The longest that a thread's other modules stay off it for the trial of one. */
-const TRIAL_PATIENCE_MS = 10_000;
-
-/** Among equals the newest goes first: the others ran well before it came. If it is not the cause, their turn comes. */
-const bySuspicion = (a: Share, b: Share): number =>
-  Number(a.isProven) - Number(b.isProven) || a.failures - b.failures;
 
 /** A place in the pool. It has a thread while it has shares, and gives them a new one if that dies. */
 export class Slot {
   readonly #owner: SlotOwner;
   readonly #shares = new Map<number, Share>();
+  readonly #inquiry = new DeathInquiry({
+    warn: (message) => this.#owner.warn(message),
+    tryLater: (share, error) => this.#tryLater(share, error),
+    fail: (share, error) => this.#fail(share, error),
+    suspend: (share, absence) => this.#suspend(share, absence),
+  });
   #thread: PoolThread | undefined;
   #lastEnded: Promise<unknown> = Promise.resolve();
-  #idleDeaths = 0;
   /** The share whose module the thread was last asked to load, until it has. */
   #loading: Share | undefined;
   #loads: Promise<unknown> = Promise.resolve();
@@ -102,7 +98,7 @@ export class Slot {
     const due = new Deferred();
     new Alarm(due.resolve, { keepsAlive: false }).ringWithin(backoffMs(++share.failures));
     this.#suspend(share, due.promise);
-    this.#endTrial(share);
+    this.#inquiry.left(share);
     if (this.#present().length > 0) return;
     // Node remembers the imports that have failed on a thread, so the next try gets a new one if it can.
     this.#thread?.terminate();
@@ -115,13 +111,13 @@ export class Slot {
 
   #remove(share: Share): void {
     this.#shares.delete(share.jobId);
-    this.#endTrial(share);
+    this.#inquiry.left(share);
     if (this.#loading === share) this.#loading = undefined;
     if (this.#shares.size > 0) return;
     // A thread without a task no longer keeps the process alive.
     this.#thread?.channel.tell('finish');
     this.#thread = undefined;
-    this.#idleDeaths = 0;
+    this.#inquiry.reset();
   }
 
   #startThread(): void {
@@ -171,7 +167,7 @@ export class Slot {
           share.hasRun = true;
           share.runningSinceMs = steadyMs();
           share.started.resolve();
-          if (share.trial) this.#acquitIfItLasts(share, share.trial);
+          this.#inquiry.started(share);
         }, failShare(share));
     }
   }
@@ -180,56 +176,9 @@ export class Slot {
     const loading = this.#loading;
     this.#thread = this.#loading = undefined;
     const present = this.#present();
-    for (const share of present) {
-      const hasLasted = share.runningSinceMs + PROVEN_AFTER_MS < steadyMs();
-      if (hasLasted || (dead.hasHandled && present.length === 1))
-        Object.assign(share, { isProven: true, failures: 0 });
-      share.runningSinceMs = Infinity;
-    }
-    if (dead.hasBegun) this.#judge(present, loading, dead.hasHandled, death);
-    else {
-      const error = loadError(`A pool thread could not start: ${death}`);
-      for (const share of present)
-        if (share.hasRun) this.#tryLater(share, error);
-        else this.#fail(share, error);
-    }
+    this.#inquiry.died(dead, death, present, loading);
     for (const share of this.#shares.values()) if (share.isStopping) this.#shares.delete(share.jobId);
     this.#readmit(present, dead);
-  }
-
-  /** Finds the module that keeps ending the thread with no message to blame. Only one that was alone there is ended. */
-  #judge(present: Share[], loading: Share | undefined, hasHandled: boolean, death: string): void {
-    const isAlone = present.length === 1;
-    const isPlain = isAlone && (loading ?? present[0]!.trial) !== undefined;
-    for (const share of this.#shares.values()) this.#endTrial(share);
-    this.#idleDeaths = hasHandled ? 0 : this.#idleDeaths + 1;
-    if (hasHandled || (this.#idleDeaths < MAX_IDLE_DEATHS && !isPlain))
-      return this.#owner.warn(`A pool thread was replaced: ${death}`);
-    this.#idleDeaths = 0;
-    const suspect = loading ?? present.toReversed().toSorted(bySuspicion)[0];
-    if (!suspect) return;
-    const error = loadError(
-      `${suspect.job.label} ends its thread before it has handled any message (${death}).`,
-    );
-    if (suspect.isProven) return this.#tryLater(suspect, error);
-    if (isAlone) return this.#fail(suspect, error);
-    suspect.trial = new Deferred();
-    const verdict = within(TRIAL_PATIENCE_MS, suspect.trial.promise);
-    for (const other of present) if (other !== suspect) this.#suspend(other, verdict);
-  }
-
-  #acquitIfItLasts(share: Share, trial: Deferred): void {
-    const acquit = (): void => {
-      if (share.trial !== trial) return;
-      share.isProven = true;
-      this.#endTrial(share);
-    };
-    new Alarm(acquit, { keepsAlive: false }).ringWithin(PROVEN_AFTER_MS);
-  }
-
-  #endTrial(share: Share): void {
-    share.trial?.resolve();
-    share.trial = undefined;
   }
 
   /** Brings a dead thread's shares back, each once its suspects have run. */

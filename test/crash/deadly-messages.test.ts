@@ -36,6 +36,7 @@ const CASES = [
   { death: 'abort', parallelism: 4, healthyMs: 5 },
   { death: 'a full heap' },
   { death: 'a full heap', way: 'pool' },
+  { death: 'a full heap at once', way: 'pool' },
 ];
 
 // Each of these spends much of its time waiting for processes to start.
@@ -49,7 +50,7 @@ describe('messages that end their process', { concurrency: 3 }, () => {
       const dataDir = await directoryWith(t, count);
       const argument = JSON.stringify({ dataDir, way, options, death, deadly, healthyMs });
       // A core file, where the system writes one, goes with the test's directory.
-      const spawning = { cwd: tempDir(t), env: death === 'a full heap' ? SMALL_HEAP : process.env };
+      const spawning = { cwd: tempDir(t), env: death.includes('heap') ? SMALL_HEAP : process.env };
       const calls = [];
       for (let starts = 1; ; starts++) {
         const { code, stdout, stderr } = await startProgram(t, fixture('deadly.js'), [argument], spawning)

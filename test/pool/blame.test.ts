@@ -85,6 +85,18 @@ testOnPool(
   ONE_THREAD,
 );
 
+testOnPool(
+  'a module that is loading is not blamed for the timer of one that has left the thread',
+  async (scene) => {
+    await (await startMoody(scene, 'leavingTimer', CARELESS)).consumer.stop();
+    const { consumer } = await startMoody(scene, 'openingGate');
+    await scene.send([1]);
+    await consumer.idle();
+    assert.deepEqual(scene.deliveries(), ['1#1']);
+  },
+  ONE_THREAD,
+);
+
 for (const name of ['quick', 'slow', 'awaiting']) {
   testOnPool(
     `a function that forgets a rejecting promise gets through its messages, each once (${name})`,

@@ -86,6 +86,7 @@ for (const how of ['throw', 'exit']) {
       await scene.drain({ parallelism: 2 });
       assert.equal(Atomics.load(inputs.calls, 0), 1);
     },
+    { threads: 1 },
   );
 }
 
