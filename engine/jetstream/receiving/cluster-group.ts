@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ConsumerPolicy, Ordering } from '../../backend/settings.js';
+import { sequenceAt } from '../../group/run.js';
 import {
   type BurialNote,
   type Buried,
   DispatchedGroup,
   groupConflict,
 } from '../../serving/dispatch/dispatched-group.js';
+import type { HeldLease } from '../../serving/dispatch/held-lease.js';
 import type { Member, PendingClaim, Seat } from '../../serving/dispatch/holder.js';
 import type { Piece, PieceContents } from '../../serving/hops/piece.js';
 import { HOP_PREFIX } from '../../serving/hops/pipeline-record.js';
@@ -16,6 +18,7 @@ import { messageOf, type RingstationError } from '../../support/errors.js';
 import { StreamPiece } from '../sending/stream-piece.js';
 import { tokenOf } from '../server/names.js';
 import { copyAs, frameOf, type PlainMessage } from '../server/plain-message.js';
+import { dropLetters } from '../station/letters.js';
 import type { ClusterStation } from '../station/cluster-station.js';
 import { Faults } from '../station/faults.js';
 import { noteOn, resendTo } from '../station/letters.js';
@@ -120,6 +123,15 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
     void within(TOP_UP_MS, toppedUp).then(() => super.claim(member, claim));
   }
 
+  override traceAhead(leases: HeldLease[]): Promise<unknown> {
+    const traces = leases.flatMap((lease) =>
+      lease
+        .unfinishedIndexes()
+        .map((index) => this.logOf(lease.partition).trace(sequenceAt(lease.run, index), lease.isAlone)),
+    );
+    return Promise.all(traces);
+  }
+
   override hopFailed(): void {
     for (const inbox of this.#inboxes) if (inbox instanceof OrderedInbox) inbox.standBy(FAILED_HOP_REST_MS);
   }
@@ -161,6 +173,13 @@ export class ClusterGroup extends DispatchedGroup<ClusterStation> {
     if (!delivery || (note.kind === 'poison' && !this.station.settings.sendPoisonMsgToDls))
       return buried(undefined);
     void this.#storeLetter(copyAs(delivery.message, inbox.idOf(delivery), noteOn(delivery, note)), buried);
+  }
+
+  protected override dropLetter(id: number): void {
+    const { station } = this;
+    station.relay.finishBeforeClosing(
+      dropLetters(station, [id]).catch((error: unknown) => station.warn('deadLetters', messageOf(error))),
+    );
   }
 
   protected renewLanes(): void {

@@ -10,6 +10,9 @@ export interface LaneEvents {
   readonly retriesHere: boolean;
   settled(from: number, to: number): void;
   failed(sequence: number, failure: Failure): void;
+  givenBack(from: number, to: number): void;
+  /** Returns the sequence under which the message is in the lane now, if it is. */
+  succeededLate(sequence: number): number | undefined;
 }
 
 /** A lane whose outcomes go back to the cluster. Its sequences number the deliveries to this process. */
@@ -24,6 +27,18 @@ export class InboxLane extends Lane {
   override settle(from: number, to: number): void {
     super.settle(from, to);
     this.#events.settled(from, to);
+  }
+
+  override giveBack(from: number, to: number): number {
+    this.#events.givenBack(from, to);
+    return super.giveBack(from, to);
+  }
+
+  override settleLate(sequence: number): void {
+    const current = this.#events.succeededLate(sequence);
+    if (current === undefined) return;
+    super.settleLate(current);
+    if (!this.hasSucceeded(current)) this.#events.settled(current, current + 1);
   }
 
   override postpone(sequence: number, deliveries: number, delayMs: number, crashes = 0): number {

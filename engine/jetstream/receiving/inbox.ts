@@ -7,19 +7,21 @@ import type { CarriedSpan } from '../../serving/lease-terms.js';
 import { RESENT } from '../../serving/protocol.js';
 import { Alarm } from '../../support/alarm.js';
 import { messageOf } from '../../support/errors.js';
+import { RecentMap } from '../../support/recent-map.js';
 import { nextTurn } from '../../support/turn.js';
-import { FAILURES, sourceStreamOf } from '../server/names.js';
-import { deleteOne } from '../server/stored.js';
+import { sourceStreamOf } from '../server/names.js';
 import { unstartedLetterOf } from '../station/letters.js';
 import { learnSchemasOf } from '../station/schemas.js';
 import type { ClusterGroup } from './cluster-group.js';
-import { recallFailures, saveFailure } from './failures.js';
+import { FailureCounts } from './failure-counts.js';
+import { recallFailures } from './failures.js';
 import { InboxLane, type LaneEvents } from './inbox-lane.js';
 import { type Delivery, Puller } from './puller.js';
 import { keysFrom, spanOf } from './spans.js';
 
 const MAX_HELD_BYTES = 32 * 1024 * 1024;
 const RETRY_MS = 1000;
+const MAX_LATE_ACKS = 1000;
 
 /** Messages that nobody here has started for this long go back, for another process to take. */
 const HOARD_MS = 1000;
@@ -38,12 +40,16 @@ export class Inbox implements LeaseSource, LaneEvents {
   /** By sequence in the lane. */
   protected readonly inLane = new Map<number, Delivery>();
   readonly #alarm = new Alarm(() => this.#stopHoarding());
+  readonly #counts: FailureCounts;
+  /** Messages that have failed here and gone back, by their former sequence in the lane. One may yet be acked. */
+  readonly #failed = new RecentMap<number, Pick<Delivery, 'sequence' | 'reply' | 'failureId'>>(MAX_LATE_ACKS);
   #arrivals: Delivery[] = [];
   #endAtLastCheck = 1;
 
   constructor(group: ClusterGroup, partition: number, ordering: Ordering) {
     this.group = group;
     this.partition = partition;
+    this.#counts = new FailureCounts(group.station);
     this.lane = new InboxLane(ordering, (sequence) => keysFrom(this.inLane, sequence), this);
   }
 
@@ -105,16 +111,35 @@ export class Inbox implements LeaseSource, LaneEvents {
   }
 
   settled(from: number, to: number): void {
-    const { server } = this.group.station;
     for (let sequence = from; sequence < to; sequence++) {
       const delivery = this.#leaveLane(sequence);
       if (delivery) this.puller!.ack(delivery);
-      delivery?.failureId
-        ?.then((id) => id !== undefined && deleteOne(server, FAILURES, id))
-        .catch((error: unknown) =>
-          this.#warn("A settled message's count of failures stays on the server.", error),
-        );
+      if (delivery?.failureId) void this.#counts.forget(delivery);
     }
+  }
+
+  givenBack(from: number, to: number): void {
+    for (let sequence = from; sequence < to; sequence++) {
+      const delivery = this.inLane.get(sequence);
+      if (delivery?.failureId) this.#counts.untrace(this.consumer!, delivery);
+    }
+  }
+
+  succeededLate(sequence: number): number | undefined {
+    if (this.inLane.has(sequence)) return sequence;
+    const former = this.#failed.take(sequence);
+    if (!former) return undefined;
+    // The server takes an ack through any of a message's deliveries.
+    this.group.station.server.tell(former.reply, '+ACK');
+    void this.#counts.forget(former);
+    return [...this.inLane].find(([, delivery]) => delivery.sequence === former.sequence)?.[0];
+  }
+
+  /** Resolves once a crash while the message runs would be counted. */
+  async trace(sequence: number, isAlone: boolean): Promise<void> {
+    const delivery = this.inLane.get(sequence);
+    if (delivery)
+      await this.#counts.trace(this.consumer!, delivery, this.lane.progress.failureOf(sequence), isAlone);
   }
 
   failed(sequence: number, failure: Failure): void {
@@ -122,15 +147,12 @@ export class Inbox implements LeaseSource, LaneEvents {
     const delivery = this.retriesHere ? this.inLane.get(sequence) : this.#leaveLane(sequence);
     if (!delivery) return;
     // Saved first, so that whichever process gets the message next finds its count.
-    delivery.failureId = saveFailure(group.station, puller!.consumer, delivery.sequence, failure).catch(
-      (error: unknown): undefined => {
-        this.#warn('A failure could not be counted, so its message may get an extra delivery.', error);
-      },
+    const saved = this.#counts.save(puller!.consumer, delivery, failure);
+    group.station.relay.finishBeforeClosing(
+      this.retriesHere ? saved : saved.then(() => puller!.handBack(delivery, failure.dueAtMs - Date.now())),
     );
-    if (!this.retriesHere)
-      group.station.relay.finishBeforeClosing(
-        delivery.failureId.then(() => puller!.handBack(delivery, failure.dueAtMs - Date.now())),
-      );
+    const { sequence: inStream, reply, failureId } = delivery;
+    if (!this.retriesHere) this.#failed.set(sequence, { sequence: inStream, reply, failureId });
   }
 
   /** Lets go of everything. Unless `isOwed`, the messages no longer count: the group has moved, or they are purged. */
@@ -142,6 +164,7 @@ export class Inbox implements LeaseSource, LaneEvents {
     this.#revokeLeases(Infinity);
     this.lane.forget(1, this.confirmedEnd);
     this.inLane.clear();
+    if (!isOwed) this.#failed.clear();
     this.#stopPulling(puller);
     this.#handBack(puller, [...puller.held.values()], isOwed);
   }
@@ -178,6 +201,8 @@ export class Inbox implements LeaseSource, LaneEvents {
       const sequence = this.confirmedEnd++;
       const failure = failures.get(delivery);
       this.inLane.set(sequence, delivery);
+      // Whichever process had it before may have been killed by it.
+      if (delivery.isRepeat && !this.group.hop?.isSink) this.lane.toTrace.add(sequence, sequence + 1);
       if (failure) this.lane.progress.setFailure(sequence, failure);
       if (failure && this.retriesHere) this.lane.awaitRetry(sequence);
     }
@@ -222,11 +247,6 @@ export class Inbox implements LeaseSource, LaneEvents {
     }
   }
 
-  #warn(consequence: string, error: unknown): void {
-    const { station } = this.group;
-    if (!station.endedBy) station.warn('failureCount', `${consequence} ${messageOf(error)}`);
-  }
-
   #stopHoarding(): void {
     if (this.group.demandFor(this.partition) === 0) {
       this.#revokeLeases(this.#endAtLastCheck);
@@ -267,6 +287,7 @@ export class Inbox implements LeaseSource, LaneEvents {
   #leaveLane(sequence: number): Delivery | undefined {
     const delivery = this.inLane.get(sequence);
     this.inLane.delete(sequence);
+    this.lane.toTrace.remove(sequence, sequence + 1);
     return delivery;
   }
 }

@@ -55,7 +55,7 @@ export async function clusterStatsOf(station: ClusterStation): Promise<StationSt
 async function groupStatsOf(station: ClusterStation, { name, consumers }: GroupRecord): Promise<GroupStats> {
   const { server } = station;
   const own = station.groups.get(name);
-  const stats = { name, lag: 0, consumers: own?.seats.size ?? 0, inFlight: 0, retrying: 0, missed: 0 };
+  const stats = { name, lag: 0, consumers: own?.consumerCount ?? 0, inFlight: 0, retrying: 0, missed: 0 };
   const add = async (consumer: string, partition: number): Promise<void> => {
     const { undelivered, unacked } = await positionOf(
       server,
@@ -71,7 +71,7 @@ async function groupStatsOf(station: ClusterStation, { name, consumers }: GroupR
     stats.inFlight += unacked - retrying;
   };
   await Promise.all(consumers.map(async (consumer, partition) => consumer && add(consumer, partition)));
-  return { ...stats, ...errorIn(own ? [own] : []) };
+  return { ...stats, ...own?.trouble, ...errorIn(own ? [own] : []) };
 }
 
 function errorIn(parts: { faults: Faults }[]): { error?: string } {

@@ -145,9 +145,26 @@ export abstract class DispatchedGroup<Home extends GroupHome = GroupHome> {
     return partition === undefined ? this.allPartitions : [RESENT, partition];
   }
 
+  /** Whether handlers that began before a seek are still at work in an ordered partition. */
+  awaitsFormerLane(partition: number): boolean {
+    if (!this.ordering) return false;
+    for (const lease of this.leases)
+      if (
+        lease.partition === partition &&
+        lease.lane !== this.laneOf(partition) &&
+        lease.member.acksOnReturn &&
+        lease.isAtWork
+      )
+        return true;
+    return false;
+  }
+
   claim(member: Member, claim: PendingClaim): void {
     this.dispatcher.claim(member, claim);
   }
+
+  /** For a store that cannot note a grant at once: traced leases are sent when this resolves. It never rejects. */
+  traceAhead?(leases: HeldLease[]): Promise<unknown>;
 
   /** The pool cannot run the group's hop. */
   hopFailed(): void {}

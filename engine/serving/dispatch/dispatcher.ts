@@ -197,7 +197,7 @@ export class Dispatcher {
       const partition = partitions[(this.#rotation + turn) % partitions.length]!;
       const lane = group.laneOf(partition);
       const log = group.logOf(partition);
-      if (lane.progress.floor >= log.confirmedEnd) continue;
+      if (lane.progress.floor >= log.confirmedEnd || group.awaitsFormerLane(partition)) continue;
       // A hop stores resent letters as they come, so they keep their order only one lease at a time.
       if (hop && partition === RESENT && lane.leasedCount > 0) continue;
       const pendingBefore = lane.pendingCount;
@@ -264,8 +264,15 @@ export class Dispatcher {
       if (nowMs >= seat.pull.endsAtMs) seat.pull.endsAtMs = nowMs + seat.policy.pullIntervalMs;
       seat.pull.left -= sumOf(terms, ({ count }) => count);
     }
-    const send = (): void => holder.grant(member.id, claim.id, terms);
-    const first = terms[0] && holder.leases.get(terms[0].id);
+    const leases = terms.map(({ id }) => holder.leases.get(id)!);
+    const grant = (): void => holder.grant(member.id, claim.id, terms);
+    const send = (): void => {
+      const traced = leases.filter(({ isTraced }) => isTraced);
+      const noted = traced.length > 0 ? this.#group.traceAhead?.(traced) : undefined;
+      if (noted) void noted.then(grant);
+      else grant();
+    };
+    const [first] = leases;
     if (first && seat.policy.atMostOnce) this.#afterSaving(send);
     else if (first?.isAlone) this.#group.station.services.isolation.begin(first, send);
     else send();
