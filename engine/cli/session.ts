@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
+import type { ConnectOptions } from '../index.js';
 import { ignore } from '../support/deferred.js';
 import { CommandError, EXIT, namingFlags, UsageError } from './failure.js';
 import { Output, printableLines } from './output.js';
@@ -16,7 +17,10 @@ export interface Io {
 }
 
 /** docs/cli.md explains each. */
-export interface GlobalFlags {
+export interface GlobalFlags extends Pick<
+  ConnectOptions,
+  'credsFile' | 'nkeySeed' | 'domain' | 'maxStreamBytes' | 'serverSyncsAlways'
+> {
   json?: boolean;
   quiet?: boolean;
   dataDir?: string;

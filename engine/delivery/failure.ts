@@ -7,7 +7,7 @@ export function errorToReport(thrown: unknown): RingstationError {
     const error = handlerError(thrown);
     if (typeof error.code === 'string') return error;
   } catch {
-    // Its prototype is a proxy, or it is one of the broker's own errors with a getter put on it.
+    // It is one of the broker's own errors with a getter put on it.
   }
   return handlerError(errorFrom(recordOf(thrown)));
 }

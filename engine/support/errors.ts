@@ -55,9 +55,17 @@ export class RingstationError extends Error {
   }
 }
 
-/** A proxy may throw even when it is asked for its class. */
 export const isRingstationError = (thrown: unknown): thrown is RingstationError =>
-  !types.isProxy(thrown) && thrown instanceof RingstationError;
+  isA(RingstationError, thrown);
+
+/** A proxy, also one among its prototypes, may throw even when it is asked for its class. */
+function isA<Instance>(kind: new (...args: never[]) => Instance, thrown: unknown): thrown is Instance {
+  try {
+    return !types.isProxy(thrown) && thrown instanceof kind;
+  } catch {
+    return false;
+  }
+}
 
 export function systemCodeOf(thrown: unknown): string | undefined {
   const { code } = recordOf(thrown);
@@ -87,7 +95,7 @@ export function asRingstationError(thrown: unknown): RingstationError {
     const message = `The disk is full (${messageOf(thrown)}). Writes resume when there is room.`;
     return new RingstationError('DISK_FULL', message, details);
   }
-  if (!types.isProxy(thrown) && thrown instanceof Error && 'syscall' in thrown) {
+  if (isA(Error, thrown) && 'syscall' in thrown) {
     return new RingstationError('STORAGE_FAILED', `A file operation failed: ${messageOf(thrown)}`, details);
   }
   return new RingstationError('INTERNAL', `Unexpected failure: ${messageOf(thrown)}`, details);

@@ -103,9 +103,11 @@ describe("the server's errors", { skip, concurrency: 3 }, () => {
 
     await manager.streams.update('ringstation_failures', { max_msg_size: -1 });
     const again = await until(async () => (await consumer.fetch())[0]);
-    const { config } = await manager.streams.info('ringstation_failures');
+    const { config, state } = await manager.streams.info('ringstation_failures');
     again.delay(1000);
-    await until(async () => (await manager.streams.info('ringstation_failures')).state.messages === 1);
+    await until(
+      async () => (await manager.streams.info('ringstation_failures')).state.last_seq > state.last_seq,
+    );
     await manager.streams.delete('ringstation_failures');
     const handled = await handledBy(broker, 'orders');
     await warned(/Messages cannot be delivered yet.*stream not found/);

@@ -7,9 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { needsProgram } from './needs-program.js';
 
-const program = process.env.NATS_SERVER
-  ? { path: process.env.NATS_SERVER, skip: false }
-  : needsProgram('nats-server', 'sudo apt-get install nats-server');
+const program = needsProgram('nats-server', 'sudo apt-get install nats-server');
 export const { skip } = program;
 
 const version = skip
@@ -20,7 +18,7 @@ export const isAtLeast = (wanted) => version.localeCompare(wanted, 'en', { numer
 
 /** For the `skip` of a test that needs this version of the server, or a later one. */
 export const skipBefore = (wanted) =>
-  skip || (!isAtLeast(wanted) && `needs nats-server ${wanted}: set NATS_SERVER to the path of one`);
+  skip || (!isAtLeast(wanted) && `needs nats-server ${wanted}: set NATS_SERVER_PATH to the path of one`);
 
 /** Below those that the system gives out, so that no other test takes it while its server is dead. */
 export async function freePort() {

@@ -1,7 +1,6 @@
 import { type Broker, connect, type ConnectOptions, type Logger } from '../../index.js';
 import { adviseIfLocked } from '../failure.js';
 import type { Session } from '../session.js';
-import type { ClusterFlags } from './open.js';
 
 interface Opening {
   readOnly: boolean;
@@ -11,7 +10,7 @@ interface Opening {
 }
 
 export function clusterOptionsOf(session: Session): ConnectOptions {
-  const flags: ClusterFlags = session.flags;
+  const { flags } = session;
   const { servers, user, password, natsToken, caFile, certFile, keyFile } = flags;
   const { env } = session.io;
   return {

@@ -1,4 +1,3 @@
-import type { ConnectOptions } from '../../index.js';
 import { CommandError, UsageError } from '../failure.js';
 import type { GlobalFlags, Session } from '../session.js';
 import { formatCount } from '../text.js';
@@ -6,9 +5,6 @@ import type { StationHandle, Target } from './target.js';
 
 type Access = 'read' | 'write';
 type TargetKind = 'directory' | 'gateway' | 'cluster';
-
-export type ClusterFlags = GlobalFlags &
-  Pick<ConnectOptions, 'credsFile' | 'nkeySeed' | 'domain' | 'maxStreamBytes' | 'serverSyncsAlways'>;
 
 const CLUSTER_ONLY = {
   credsFile: '--creds-file',

@@ -53,7 +53,7 @@ const sizeOf = ({ data, headersJson, key }: PlainMessage): number =>
 export class Line {
   readonly #owner: LineOwner;
   readonly #room: () => Room | undefined;
-  readonly #inbox = createInbox();
+
   readonly #stopListening: () => void;
   readonly #alarm = new Alarm(() => this.#checkSilence());
   readonly #inFlight = new Map<number, Entry>();
@@ -64,19 +64,20 @@ export class Line {
   /** At a cap a small message could pass a larger one that was refused, so no more is sent at once than surely fits. */
   #budgetBytes = 0;
   #state: 'sending' | 'draining' | 'recovering' = 'sending';
-  #heardAtMs = 0;
   #progressAtMs = 0;
   #endedBy: RingstationError | undefined;
   #obstacle: Obstacle | undefined;
   #restraint = { window: WINDOW, untilMs: 0 };
   /** Whether it has been stalled for more than a moment. */
   isHeldUp = false;
+  readonly inbox = createInbox();
+  heardAtMs = 0;
   readonly backlog = new Backlog(() => this.#owner.progressed());
 
   constructor(owner: LineOwner, room: () => Room | undefined = () => undefined) {
     this.#owner = owner;
     this.#room = room;
-    this.#stopListening = owner.server.listen(`${this.#inbox}.*`, (reply) => this.#hear(reply));
+    this.#stopListening = owner.server.listen(`${this.inbox}.*`, (reply) => this.#hear(reply));
   }
 
   /** Whether its messages are waiting for the cluster, or for room. */
@@ -119,14 +120,14 @@ export class Line {
         if (room && sizeBytes - OVERHEAD_BYTES / 2 > room.capBytes)
           throw tooLargeForPartition(this.#owner.name, room);
         server.connection.publish(subject, message.data, {
-          reply: `${this.#inbox}.${++this.#lastToken}`,
+          reply: `${this.inbox}.${++this.#lastToken}`,
           headers: headersOf(message),
         });
       } catch (error) {
         this.backlog.decide(entry, server.refusalIn(error) ?? server.unreachable(messageOf(error)));
         continue;
       }
-      if (this.#inFlight.size === 0) this.#alarm.ringBy((this.#heardAtMs = steadyMs()) + SILENCE_MS);
+      if (this.#inFlight.size === 0) this.#alarm.ringBy((this.heardAtMs = steadyMs()) + SILENCE_MS);
       this.#inFlight.set(this.#lastToken, entry);
       this.#flightBytes += message.data.length;
       this.#budgetBytes -= sizeBytes;
@@ -134,17 +135,17 @@ export class Line {
   }
 
   #hear(reply: Msg): void {
-    const token = Number(reply.subject.slice(this.#inbox.length + 1));
+    const token = Number(reply.subject.slice(this.inbox.length + 1));
     const entry = this.#inFlight.get(token);
     if (!entry) return;
     this.#inFlight.delete(token);
     this.#flightBytes -= entry.message.data.length;
-    this.#heardAtMs = steadyMs();
+    this.heardAtMs = steadyMs();
     const outcome = this.#outcomeOf(entry, reply);
     if (outcome) {
-      this.#progressAtMs = this.#heardAtMs;
+      this.#progressAtMs = this.heardAtMs;
       this.#owner.server.answerCount++;
-      this.#window = this.#heardAtMs < this.#restraint.untilMs ? this.#restraint.window : WINDOW;
+      this.#window = this.heardAtMs < this.#restraint.untilMs ? this.#restraint.window : WINDOW;
       this.#setHeldUp(false);
       this.backlog.decide(entry, outcome);
     } else this.backlog.fail(entry);
@@ -187,8 +188,7 @@ export class Line {
 
   #checkSilence(): void {
     if (this.#inFlight.size === 0) return;
-    if (steadyMs() < this.#heardAtMs + SILENCE_MS)
-      return void this.#alarm.ringBy(this.#heardAtMs + SILENCE_MS);
+    if (steadyMs() < this.heardAtMs + SILENCE_MS) return void this.#alarm.ringBy(this.heardAtMs + SILENCE_MS);
     this.#obstacle = { kind: 'unsure', detail: 'their stream does not answer' };
     this.#giveUpOnFlight();
     this.#drain();
