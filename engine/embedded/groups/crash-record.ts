@@ -130,6 +130,17 @@ export class CrashRecord implements CrashWitness {
       this.#volume.write(this.#path, encodeFile('running', [], Buffer.from(body)), 0);
     } catch {
       // Deliveries go on whatever is wrong with the disk: they are what frees it.
+      this.#withdraw();
+    }
+  }
+
+  /** A record that is out of date would blame the wrong message. */
+  #withdraw(): void {
+    try {
+      this.#volume.remove(this.#path);
+      this.#bodyLength = 0;
+    } catch {
+      this.refreshSoon();
     }
   }
 }
