@@ -1,11 +1,31 @@
-import { AsyncResource } from 'node:async_hooks';
+// Keeps one handler call's AsyncLocalStorage stores from reaching the next. An async resource for each call would do
+// that too, but costs a plain handler a quarter of its rate.
+import { AsyncLocalStorage, AsyncResource } from 'node:async_hooks';
 
-const TYPE = 'RingstationHandler';
-const root = new AsyncResource(TYPE);
+const STORE_KEY = 'kResourceStore';
+/** Up to Node 22, a store is a property of the running resource. Later it is in a frame, which a scope puts back. */
+const areStoresProperties = STORE_KEY in new AsyncLocalStorage();
+const enteredKeys: symbol[] = [];
 
-/** Runs the engine's own code outside the AsyncLocalStorage context of whichever user code has set it off. */
+class RootResource extends AsyncResource {}
+// A new property of the root passes through its prototype, so nothing is paid until a store is set.
+Object.setPrototypeOf(
+  RootResource.prototype,
+  new Proxy(AsyncResource.prototype, {
+    set(target, key, value, receiver) {
+      if (typeof key === 'symbol' && key.description === STORE_KEY) enteredKeys.push(key);
+      return Reflect.set(target, key, value, receiver);
+    },
+  }),
+);
+
+const root = new RootResource('RingstationHandler');
+const runInRoot = root.runInAsyncScope.bind(root);
+forgetStores();
+
+/** Runs the engine's own code outside the context of whichever user code has set it off. */
 export function inRootContext(work: () => void): void {
-  root.runInAsyncScope(work);
+  runInRoot(work);
 }
 
 /** Call from the root context. What the handler enters with `enterWith` stays with its own call. */
@@ -14,5 +34,14 @@ export function inOwnContext<First, Second>(
   first: First,
   second: Second,
 ): unknown {
-  return new AsyncResource(TYPE).runInAsyncScope(handler, undefined, first, second);
+  if (!areStoresProperties) return runInRoot(handler, undefined, first, second);
+  try {
+    return handler(first, second);
+  } finally {
+    if (enteredKeys.length > 0) forgetStores();
+  }
+}
+
+function forgetStores(): void {
+  for (const key of enteredKeys.splice(0)) Reflect.deleteProperty(root, key);
 }

@@ -45,10 +45,11 @@ export class PushReceiver implements Reception {
   readonly ready: Promise<void>;
 
   constructor(source: FeedSource, options: PushOptions, events: ReceptionEvents) {
+    const startNextCalls = (): void => (this.#refill() ? undefined : this.#startCalls());
     this.#options = options;
     this.#calls = new HandlerCalls(options, {
       eased: () => this.#pumpSoon(),
-      resolved: () => (this.#refill() ? undefined : this.#pump()),
+      resolved: () => inRootContext(startNextCalls),
       failed: (thrown, names) => (this.#isAbandoned ? undefined : events.failed(thrown, names)),
     });
     this.#feed = new Feed(
