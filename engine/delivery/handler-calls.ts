@@ -120,7 +120,10 @@ export class HandlerCalls implements ContextScope {
   /** Undefined if the call is over. Looking at its result runs user code too, and so may throw. */
   #follow(delivered: Delivered, result: unknown): RunningCall | undefined {
     this.wasSynchronous = !isThenable(result);
-    if (this.wasSynchronous) return undefined;
+    return this.wasSynchronous ? undefined : this.#await(delivered, result);
+  }
+
+  #await(delivered: Delivered, result: unknown): RunningCall {
     const call = new RunningCall(this, delivered);
     Promise.resolve(result).then(this.#resolved.bind(this, call), this.#rejected.bind(this, call));
     this.runningCount++;
