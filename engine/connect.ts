@@ -1,12 +1,11 @@
 import { Broker } from './api/broker.js';
 import type { Logger } from './api/logger.js';
-import { type ConnectOptions, connectSettings, type ConnectSettings } from './api/options/connect-options.js';
-import type { Tidy } from './api/publishers.js';
-import type { Backend } from './backend/backend.js';
-import type { RelayOptions } from './jetstream/relay.js';
-import type { Warn } from './serving/client/link.js';
-import type { WriterOptions } from './serving/protocol.js';
-import { joinAuthority, startAuthority } from './serving/start.js';
+import { connectSettings, type ConnectOptions, type ConnectSettings } from './api/options/connect-options.js';
+import type { Client, Warn } from './client/client.js';
+import type { Tidy } from './client/produce/publishers.js';
+import { joinServingThread, startServingThread } from './client/start.js';
+import type { LocalOptions } from './protocol/calls.js';
+import type { JetStreamOptions } from './protocol/server-settings.js';
 import { timers } from './support/timers.js';
 
 /** Opens a broker. It keeps the process alive only while it has work, or a running consumer. */
@@ -34,24 +33,24 @@ export async function openBroker(options: unknown, tidy: Tidy | undefined): Prom
 async function openBackend(
   { shared, server, runsPipelines, readOnly, dataDir, archiveDir, maxStations, defaults }: ConnectSettings,
   warn: Warn,
-): Promise<Backend> {
-  if (shared) return joinAuthority(shared, warn);
+): Promise<Client> {
+  if (shared) return joinServingThread(shared, warn);
   if (server) {
-    const options: RelayOptions = {
+    const options: JetStreamOptions = {
       server,
       readOnly,
       runsPipelines,
       maxStations,
       stationDefaults: defaults.station,
     };
-    return startAuthority('relay', options, warn);
+    return startServingThread('relay', options, warn);
   }
   if (!readOnly)
-    return startAuthority(
+    return startServingThread(
       'log-writer',
-      { dataDir, archiveDir, maxStations, stationDefaults: defaults.station } satisfies WriterOptions,
+      { dataDir, archiveDir, maxStations, stationDefaults: defaults.station } satisfies LocalOptions,
       warn,
     );
-  const { observeEmbedded } = await import('./embedded/observer/observer.js');
+  const { observeEmbedded } = await import('./stores/local/observer/observer.js');
   return observeEmbedded({ dataDir: dataDir!, archiveDir }, warn);
 }

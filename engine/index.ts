@@ -6,9 +6,9 @@ export { RingstationError } from './support/errors.js';
 
 export type { Broker, BrokerStats } from './api/broker.js';
 export type { Consumer, ConsumerError } from './api/consumer.js';
-export type { MessageOptions, ProduceOptions } from './api/draft.js';
+export type { MessageOptions, ProduceOptions } from './client/produce/draft.js';
 export type { BatchHandler, Handler, HandlerContext } from './api/handler.js';
-export type { MessageHeaders } from './api/headers.js';
+export type { MessageHeaders } from './client/produce/headers.js';
 export type { Logger } from './api/logger.js';
 export type { ConnectOptions, SharedHandle } from './api/options/connect-options.js';
 export type { ConsumerDefaults, ConsumerOptions } from './api/options/consumer-options.js';
@@ -16,12 +16,12 @@ export type { ModuleOptions } from './api/options/module-options.js';
 export type { SeekPosition } from './api/options/seek-options.js';
 export type { ServerOptions } from './api/options/server-options.js';
 export type { StationDefaults, StationOptions, StationUpdate } from './api/options/station-options.js';
-export type { FunctionOptions, SchemaOptions, SinkOptions, StepOptions } from './api/pipeline-setup.js';
+export type { FunctionOptions, SchemaOptions, SinkOptions, StepOptions } from './api/options/step-options.js';
 export type { Producer, ProducerOptions } from './api/producer.js';
-export type { ShortcutProduceOptions } from './api/publishers.js';
+export type { ShortcutProduceOptions } from './client/produce/publishers.js';
 export type { ReadOptions, Station } from './api/station.js';
 export type { Outcome, TestMessage, TestMessageOptions } from './api/test-message.js';
-export type { SchemaInfo, SchemaType } from './backend/pipeline.js';
+export type { SchemaInfo, SchemaType } from './protocol/steps.js';
 export type {
   DeadLetter,
   GroupStats,
@@ -30,15 +30,15 @@ export type {
   SlowCall,
   StationStats,
   StepStats,
-} from './backend/records.js';
-export type { RetryPolicy, StationSettings } from './backend/settings.js';
-export type { Message, StoredMessage } from './delivery/message.js';
-export type { RepairReport } from './embedded/repair/repair.js';
-export type { Damage, VerifyReport } from './embedded/repair/survey.js';
-export type { MigrationProgress, MigrationReport } from './jetstream/migrate/migration.js';
+} from './protocol/records.js';
+export type { RetryPolicy, StationSettings } from './protocol/settings.js';
+export type { Message, StoredMessage } from './client/consume/message.js';
+export type { RepairReport } from './stores/local/repair/repair.js';
+export type { Damage, VerifyReport } from './stores/local/repair/survey.js';
+export type { MigrationProgress, MigrationReport } from './stores/jetstream/migrate/migration.js';
 export type { MigrateOptions } from './maintenance.js';
-export type { FunctionEvent, FunctionEventResult } from './pipeline/functions/memphis-event.js';
-export type { FunctionResult, StationFunction } from './pipeline/functions/step.js';
+export type { FunctionEvent, FunctionEventResult } from './steps/functions/memphis-event.js';
+export type { FunctionResult, StationFunction } from './steps/functions/step.js';
 export type { PoolStats } from './pool/pool.js';
 export type { ErrorCode } from './support/errors.js';
 export type { ErrorRecord } from './support/thrown.js';

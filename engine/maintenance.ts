@@ -1,12 +1,13 @@
 // Work on a whole data directory. The code is loaded when it is called.
-import { type ConnectOptions, connectSettings } from './api/options/connect-options.js';
-import * as is from './api/options/rules.js';
-import { BUILT_IN_SETTINGS, STATION_RULES } from './api/options/station-options.js';
-import type { RepairReport } from './embedded/repair/repair.js';
-import type { VerifyReport } from './embedded/repair/survey.js';
-import type { MigrationProgress, MigrationReport } from './jetstream/migrate/migration.js';
+import { connectSettings, type ConnectOptions } from './api/options/connect-options.js';
+import { STATION_RULES } from './api/options/station-options.js';
+import { BUILT_IN_SETTINGS } from './client/station-settings.js';
+import type { MigrationProgress, MigrationReport } from './stores/jetstream/migrate/migration.js';
+import type { RepairReport } from './stores/local/repair/repair.js';
+import type { VerifyReport } from './stores/local/repair/survey.js';
 import { ignore } from './support/deferred.js';
 import { asRingstationError } from './support/errors.js';
+import * as is from './support/rules.js';
 
 const rethrow = (error: unknown): never => {
   throw asRingstationError(error);
@@ -15,14 +16,14 @@ const rethrow = (error: unknown): never => {
 /** Reads every stored byte and reports what is damaged. It changes nothing, and may run beside the directory's owner. */
 export async function verify(dataDir: string | URL): Promise<VerifyReport> {
   const path = is.path(dataDir, 'dataDir');
-  const { survey } = await import('./embedded/repair/survey.js');
+  const { survey } = await import('./stores/local/repair/survey.js');
   return (await survey(path).catch(rethrow)).report;
 }
 
 /** Keeps every intact frame, moves damaged files aside and lists the sequences lost. The directory must not be in use. */
 export async function repair(dataDir: string | URL): Promise<RepairReport> {
   const path = is.path(dataDir, 'dataDir');
-  const { repairDirectory } = await import('./embedded/repair/repair.js');
+  const { repairDirectory } = await import('./stores/local/repair/repair.js');
   return repairDirectory(path, BUILT_IN_SETTINGS).catch(rethrow);
 }
 
@@ -46,7 +47,7 @@ export async function migrate(options: MigrateOptions): Promise<MigrationReport>
   };
   const { dataDir, to, replicas } = is.checkOptions(what, options, rules);
   const { server, defaults, logger } = is.required(what, 'to', to);
-  const { migrateDirectory } = await import('./jetstream/migrate/migration.js');
+  const { migrateDirectory } = await import('./stores/jetstream/migrate/migration.js');
   return migrateDirectory({
     dataDir: is.required(what, 'dataDir', dataDir),
     server: is.required(what, 'to.host or to.servers', server),

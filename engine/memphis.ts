@@ -1,9 +1,9 @@
 import type { Broker } from './api/broker.js';
-import { MessageHeaders } from './api/headers.js';
 import type { ConnectOptions } from './api/options/connect-options.js';
-import type { Tidy } from './api/publishers.js';
+import { MessageHeaders } from './client/produce/headers.js';
+import type { Tidy } from './client/produce/publishers.js';
 import { openBroker } from './connect.js';
-import { createFunction } from './pipeline/functions/memphis-event.js';
+import { createFunction } from './steps/functions/memphis-event.js';
 import { ignore } from './support/deferred.js';
 import { RingstationError } from './support/errors.js';
 

@@ -3,7 +3,7 @@
 // The tests' processes inherit this one's --import=tsx.
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
-import { join, sep } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { run } from 'node:test';
 import { spec } from 'node:test/reporters';
@@ -16,7 +16,9 @@ const UNSHARED_FOLDERS = ['contract', 'format', 'resources', 'simulation'];
 const MAX_FILES_PER_PROCESS = 8;
 // These start first, so that no core is left idle at the end while one of them finishes.
 const SLOW_FOLDERS =
-  'contract jetstream package delivery station sinks cli simulation soak examples dashboard'.split(' ');
+  'contract stores/jetstream package client/consume stores/local/station steps/sinks cli simulation soak examples http/dashboard'.split(
+    ' ',
+  );
 
 const { values, positionals: paths } = parseArgs({
   options: { name: { type: 'string' } },
@@ -39,7 +41,7 @@ if (files.length === 0) {
   process.exit(1);
 }
 
-const folderOf = (file) => file.split(sep)[1];
+const folderOf = (file) => dirname(file).split(sep).slice(1).join('/');
 
 /** The files of each process, in the order of starting. */
 function batchesOf(testFiles) {
@@ -70,7 +72,7 @@ function entriesFor(testFiles) {
   process.on('exit', () => rmSync(scratch, { recursive: true }));
   return batchesOf(testFiles).map((batch, index) => {
     if (batch.length === 1) return batch[0];
-    const entry = join(scratch, `${index}-${folderOf(batch[0])}.mjs`);
+    const entry = join(scratch, `${index}-${basename(folderOf(batch[0]))}.mjs`);
     writeFileSync(entry, sourceFor(batch));
     return entry;
   });

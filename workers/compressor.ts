@@ -1,6 +1,6 @@
 import { parentPort, workerData } from 'node:worker_threads';
-import type { CompressorReply } from '../engine/embedded/station/compressor.js';
-import { type CompressionJob, compressSegment } from '../engine/log/compression.js';
+import { compressSegment, type CompressionJob } from '../engine/log/compression.js';
+import type { CompressorReply } from '../engine/stores/local/limits/compressor.js';
 import { backgroundPace } from '../engine/support/background-pace.js';
 import { toWire } from '../engine/support/wire-error.js';
 

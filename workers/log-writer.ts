@@ -1,5 +1,8 @@
-import { workerData } from 'node:worker_threads';
-import { Writer } from '../engine/embedded/writer/writer.js';
-import type { WriterData } from '../engine/serving/protocol.js';
+import { workerData, type MessagePort } from 'node:worker_threads';
+import { ServingThread } from '../engine/broker/serving-thread.js';
+import type { LocalOptions } from '../engine/protocol/calls.js';
+import { LocalStore } from '../engine/stores/local/local-store.js';
 
-export const writer = new Writer(workerData as WriterData);
+const { port, ...options } = workerData as LocalOptions & { port: MessagePort };
+
+export const thread = new ServingThread(port, (...shared) => new LocalStore(options, ...shared));

@@ -1,14 +1,14 @@
 import { workerData } from 'node:worker_threads';
-import { Publishers } from '../engine/api/publishers.js';
-import { type HopJob, type HopServices, loadHopWork } from '../engine/pipeline/hop-work.js';
-import { Codecs } from '../engine/pipeline/schemas/codecs.js';
+import { Publishers } from '../engine/client/produce/publishers.js';
+import { joinServingThread } from '../engine/client/start.js';
 import { drain } from '../engine/pool/drain.js';
-import { type HandlerServices, HandlerWork } from '../engine/pool/handler-work.js';
+import { HandlerWork, type HandlerServices } from '../engine/pool/handler-work.js';
 import { forwardOutput } from '../engine/pool/output.js';
 import { adoptPreloads } from '../engine/pool/preloads.js';
 import type { DrainTask, HandlerJob, ThreadData } from '../engine/pool/protocol.js';
-import { joinAuthority } from '../engine/serving/start.js';
+import { loadHopWork, type HopJob, type HopServices } from '../engine/steps/hop-work.js';
 import { ignore } from '../engine/support/deferred.js';
+import { Codecs } from '../engine/validation/codecs.js';
 
 const { preloads, outputCounts } = workerData as ThreadData;
 adoptPreloads(preloads);
@@ -18,17 +18,17 @@ forwardOutput(outputCounts);
 let userJobCount = 0;
 
 export default async function run(task: DrainTask): Promise<void> {
-  const backend = await joinAuthority(task.backend, ignore);
-  const codecs = new Codecs(backend);
+  const client = await joinServingThread(task.client, ignore);
+  const codecs = new Codecs(client.schemas.withId);
   const publishers = new Publishers({
-    backend,
+    client,
     codecs,
     stationDefaults: task.stationDefaults,
     warn: ignore,
     tidy: undefined,
   });
   const services: HandlerServices & HopServices = {
-    backend,
+    client,
     codecs,
     hasHandled: task.hasHandled,
     decoder: (deserialize) => codecs.decoder(deserialize),
@@ -36,10 +36,13 @@ export default async function run(task: DrainTask): Promise<void> {
     openStation: (name) => publishers.openStation(name),
   };
   await drain(task, (job, events) => {
-    if (job.runsUserCode && ++userJobCount > 1) backend.reportSharedThread();
+    if (job.runsUserCode && ++userJobCount > 1) {
+      client.channel.tell('reportSharedThread');
+      client.channel.flush();
+    }
     return job.kind === 'hop'
       ? loadHopWork(job as HopJob, services, events)
       : HandlerWork.load(job as HandlerJob, services, events);
   });
-  await backend.close(0);
+  await client.close(0);
 }

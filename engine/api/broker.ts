@@ -1,34 +1,38 @@
-import type { Backend } from '../backend/backend.js';
-import type { SchemaInfo } from '../backend/pipeline.js';
-import type { ProduceResult, StationStats } from '../backend/records.js';
-import type { StationSettings } from '../backend/settings.js';
-import type { Message } from '../delivery/message.js';
-import { HopRunner } from '../pipeline/hop-runner.js';
-import { Codecs } from '../pipeline/schemas/codecs.js';
+import type { Client } from '../client/client.js';
+import type { Message } from '../client/consume/message.js';
+import type { Serialize } from '../client/produce/draft.js';
+import { Publishers, type ShortcutProduceOptions, type Tidy } from '../client/produce/publishers.js';
+import type { ClientStation } from '../client/station.js';
 import { Pool, type PoolStats } from '../pool/pool.js';
+import type { ProduceResult, StationStats } from '../protocol/records.js';
+import type { StationSettings } from '../protocol/settings.js';
+import type { SchemaInfo } from '../protocol/steps.js';
+import { HopRunner } from '../steps/hop-runner.js';
 import { steadyMs } from '../support/clock.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { ignore } from '../support/deferred.js';
-import { asRingstationError, type ErrorCode, show } from '../support/errors.js';
+import { asRingstationError, RingstationError, show, type ErrorCode } from '../support/errors.js';
 import { Reporter } from '../support/reporter.js';
+import * as is from '../support/rules.js';
+import { Codecs } from '../validation/codecs.js';
 import type { Consumer } from './consumer.js';
 import { Consumers } from './consumers.js';
-import type { Serialize } from './draft.js';
 import { Fetchers } from './fetchers.js';
 import type { ConnectSettings, SharedHandle } from './options/connect-options.js';
 import type { ConsumerOptions } from './options/consumer-options.js';
 import { STATION_RULES, type StationOptions } from './options/station-options.js';
 import {
+  functionOf,
+  schemaSourceOf,
+  sinkOf,
+  stepOf,
   type FunctionOptions,
-  PipelineSetup,
   type SchemaOptions,
   type SinkOptions,
   type StepOptions,
-} from './pipeline-setup.js';
+} from './options/step-options.js';
 import { Producer, PRODUCER_RULES, type ProducerOptions } from './producer.js';
-import { Publishers, type ShortcutProduceOptions, type Tidy } from './publishers.js';
 import { Station } from './station.js';
-import * as is from './options/rules.js';
 
 export interface BrokerStats {
   stations: StationStats[];
@@ -40,7 +44,7 @@ export interface BrokerStats {
 const DEFAULT_CLOSE_TIMEOUT_MS = 10_000;
 
 export class Broker {
-  readonly #backend: Backend;
+  readonly #client: Client;
   readonly #settings: ConnectSettings;
   readonly #tidy: Tidy | undefined;
   readonly #reporter: Reporter;
@@ -50,26 +54,26 @@ export class Broker {
   readonly #fetchers = new Fetchers((options) => this.#consumers.create(options));
   readonly #codecs: Codecs;
   readonly #hops: HopRunner;
-  readonly #setup: PipelineSetup;
+
   #closed: Promise<void> | undefined;
 
   /** @internal */
-  constructor(backend: Backend, settings: ConnectSettings, tidy: Tidy | undefined) {
+  constructor(client: Client, settings: ConnectSettings, tidy: Tidy | undefined) {
     const { defaults, threads, logger } = settings;
     const stationDefaults = defaults.station;
     const warnOf = (event: string) => (message: string) => this.#reporter.warn({ event }, message);
-    this.#backend = backend;
+    this.#client = client;
     this.#settings = settings;
     this.#tidy = tidy;
     this.#reporter = new Reporter((message, fields) => logger.warn(fields, message));
-    const codecs = (this.#codecs = new Codecs(backend));
-    this.#pool = new Pool({ backend, threads, stationDefaults, warn: warnOf('pool') });
-    this.#publishers = new Publishers({ backend, codecs, stationDefaults, tidy, warn: warnOf('produce') });
-    this.#hops = new HopRunner(backend, this.#pool, threads);
-    this.#setup = new PipelineSetup(backend, this.#publishers, this.#hops);
-    backend.watchHops(this.#hops);
+    const codecs = (this.#codecs = new Codecs(client.schemas.withId));
+    this.#pool = new Pool({ client, threads, stationDefaults, warn: warnOf('pool') });
+    this.#publishers = new Publishers({ client, codecs, stationDefaults, tidy, warn: warnOf('produce') });
+    this.#hops = new HopRunner(client, this.#pool, threads);
+
+    client.watchHops(this.#hops);
     this.#consumers = new Consumers({
-      backend,
+      client,
       defaults,
       pool: this.#pool,
       codecs,
@@ -104,7 +108,7 @@ export class Broker {
 
   /** Undefined if there is no such station. */
   async findStation(name: string): Promise<Station | undefined> {
-    const station = await this.#backend.findStation(is.name(name, 'The station name'));
+    const station = await this.#client.findStation(is.name(name, 'The station name'));
     return station && new Station(station, this.#codecs.decoder());
   }
 
@@ -115,7 +119,7 @@ export class Broker {
 
   /** Like `station.destroy()`, also for one that cannot be opened. Resolves to whether there was one. */
   async destroyStation(name: string): Promise<boolean> {
-    return this.#backend.destroyStation(is.name(name, 'The station name'));
+    return this.#client.channel.ask('destroyStation', is.name(name, 'The station name'));
   }
 
   async producer<Value = unknown>(options: ProducerOptions<Value>): Promise<Producer<Value>> {
@@ -153,22 +157,33 @@ export class Broker {
   }
 
   /** New content under a known name adds a version, and makes it the active one. */
-  createSchema(options: SchemaOptions): Promise<SchemaInfo> {
-    return this.#setup.createSchema(this.#tidied(options));
+  async createSchema(options: SchemaOptions): Promise<SchemaInfo> {
+    return this.#client.channel.ask('createSchema', await schemaSourceOf(this.#tidied(options)));
   }
 
-  activateSchema(options: { name: string; version: number }): Promise<SchemaInfo> {
-    return this.#setup.activateSchema(this.#tidied(options));
+  async activateSchema(options: { name: string; version: number }): Promise<SchemaInfo> {
+    const what = 'activateSchema()';
+    const { name, version } = is.checkOptions(what, this.#tidied(options), {
+      name: is.name,
+      version: is.integer(1),
+    });
+    return this.#client.channel.ask(
+      'activateSchema',
+      is.required(what, 'name', name),
+      is.required(what, 'version', version),
+    );
   }
 
   /** In order of name. */
   schemas(): Promise<SchemaInfo[]> {
-    return this.#backend.schemas();
+    return this.#client.channel.ask('schemas');
   }
 
   /** From now on, every message that enters the station must pass the schema's active version. */
-  attachSchema(options: StepOptions): Promise<void> {
-    return this.#setup.attachSchema(this.#tidied(options));
+  async attachSchema(options: StepOptions): Promise<void> {
+    const { stationName, name: schemaName } = stepOf('attachSchema()', this.#tidied(options));
+    const station = await this.#publishers.openStation(stationName, { schemaName });
+    await station.ask('update', { schemaName });
   }
 
   /** The same as `attachSchema`. */
@@ -176,26 +191,37 @@ export class Broker {
     return this.attachSchema(options);
   }
 
-  detachSchema(options: { stationName: string }): Promise<void> {
-    return this.#setup.detachSchema(this.#tidied(options));
+  async detachSchema(options: { stationName: string }): Promise<void> {
+    const { stationName } = is.checkOptions('detachSchema()', this.#tidied(options), {
+      stationName: is.name,
+    });
+    const station = await this.#existing(is.required('detachSchema()', 'stationName', stationName));
+    await station.ask('update', { schemaName: '' });
   }
 
   /** Runs the module on every message produced from now on, after the functions attached before it. */
-  attachFunction(options: FunctionOptions): Promise<void> {
-    return this.#setup.attachFunction(this.#tidied(options)).then(() => this.#hops.standBy());
+  async attachFunction(options: FunctionOptions): Promise<void> {
+    const { stationName, definition } = functionOf(this.#tidied(options));
+    await this.#hops.prove(stationName, definition);
+    await (await this.#publishers.openStation(stationName)).ask('attachFunction', definition);
+    await this.#hops.standBy();
   }
 
-  detachFunction(options: StepOptions): Promise<void> {
-    return this.#setup.detachFunction(this.#tidied(options));
+  async detachFunction(options: StepOptions): Promise<void> {
+    const { stationName, name } = stepOf('detachFunction()', this.#tidied(options));
+    await (await this.#existing(stationName)).ask('detachFunction', name);
   }
 
   /** Copies each message to `toStation`, or to the stations that its header names. */
-  attachSink(options: SinkOptions): Promise<void> {
-    return this.#setup.attachSink(this.#tidied(options)).then(() => this.#hops.standBy());
+  async attachSink(options: SinkOptions): Promise<void> {
+    const { stationName, definition, fromBeginning } = sinkOf(this.#tidied(options));
+    await (await this.#publishers.openStation(stationName)).ask('attachSink', definition, fromBeginning);
+    await this.#hops.standBy();
   }
 
-  detachSink(options: StepOptions): Promise<void> {
-    return this.#setup.detachSink(this.#tidied(options));
+  async detachSink(options: StepOptions): Promise<void> {
+    const { stationName, name } = stepOf('detachSink()', this.#tidied(options));
+    await (await this.#existing(stationName)).ask('detachSink', name);
   }
 
   async stats(): Promise<BrokerStats> {
@@ -204,18 +230,18 @@ export class Broker {
   }
 
   isConnected(): boolean {
-    return !this.#closed && this.#backend.isConnected;
+    return !this.#closed && this.#client.isConnected;
   }
 
   /** Resolves when every accepted message has passed all functions, sinks and running consumers, and so has whatever they produced. */
   async idle(): Promise<void> {
     await this.#publishers.opened();
-    await this.#backend.idle();
+    await this.#client.idle();
   }
 
   /** A handle with which one of the program's own threads can `connect({ shared })`. */
   share(): SharedHandle {
-    return { ...this.#backend.share(), defaults: this.#settings.defaults };
+    return { ...this.#client.share(), defaults: this.#settings.defaults };
   }
 
   /** Stops deliveries, waits up to `timeoutMs` for running handlers, functions and sinks, and stores every accepted message and ack. */
@@ -235,13 +261,13 @@ export class Broker {
     const deadlineMs = steadyMs() + timeoutMs;
     const leftMs = (): number => Math.max(0, deadlineMs - steadyMs());
     try {
-      this.#backend.prepareToClose(timeoutMs);
+      this.#client.channel.tell('liftCaps', timeoutMs);
       await this.#consumers.close(timeoutMs);
       await this.#publishers.opened();
-      await this.#backend.finishWork(leftMs());
+      await this.#client.finishWork(leftMs());
       await this.#hops.close(leftMs());
       await this.#pool.vacate(leftMs());
-      await this.#backend.close(leftMs());
+      await this.#client.close(leftMs());
     } finally {
       await this.#pool.destroy(leftMs());
       this.#reporter.flush();
@@ -249,11 +275,17 @@ export class Broker {
     await this.#publishers.reportFailures();
   }
 
+  async #existing(name: string): Promise<ClientStation> {
+    const station = await this.#client.findStation(name);
+    if (!station) throw new RingstationError('NOT_FOUND', `There is no station "${name}".`);
+    return station;
+  }
+
   /** One damaged station does not hide the others. */
   async #fromEachStation<Result>(
     get: (station: Station) => Result | Promise<Result>,
   ): Promise<{ results: Result[]; unavailable: BrokerStats['unavailable'] }> {
-    const names = await this.#backend.stationNames();
+    const names = await this.#client.channel.ask('stationNames');
     const outcomes = await Promise.allSettled(
       names.map((name) => this.findStation(name).then((station) => station && get(station))),
     );
@@ -262,7 +294,7 @@ export class Broker {
     outcomes.forEach((outcome, index) => {
       if (outcome.status === 'rejected') {
         const { code, message } = asRingstationError(outcome.reason);
-        if (code === 'CLOSED' || this.#backend.endedBy) throw outcome.reason;
+        if (code === 'CLOSED' || this.#client.endedBy) throw outcome.reason;
         if (code !== 'STATION_DESTROYED') unavailable.push({ name: names[index]!, code, message });
       } else if (outcome.value) results.push(outcome.value);
     });

@@ -1,27 +1,26 @@
 import { EventEmitter } from 'node:events';
-import type { GroupBackend } from '../backend/backend.js';
-import type { DeadLetter } from '../backend/records.js';
-import type { Produce } from '../delivery/context.js';
-import { errorToReport } from '../delivery/failure.js';
-import type { FeedSource } from '../delivery/feed.js';
-import type { Message } from '../delivery/message.js';
-import { PullReceiver } from '../delivery/pull-receiver.js';
-import { type PushOptions, PushReceiver } from '../delivery/push-receiver.js';
-import type { MessageName, Reception, ReceptionEvents } from '../delivery/reception.js';
+import type { Produce } from '../client/consume/context.js';
+import { errorToReport } from '../client/consume/failure.js';
+import type { Message } from '../client/consume/message.js';
+import { PullReceiver } from '../client/consume/pull-receiver.js';
+import { PushReceiver, type PushOptions } from '../client/consume/push-receiver.js';
+import type { MessageName, Receiver, ReceiverEvents } from '../client/consume/receiver.js';
+import { Receiving, type Way } from '../client/consume/receiving.js';
+import type { SubscriptionSource } from '../client/consume/subscription.js';
+import type { Tidy } from '../client/produce/publishers.js';
 import type { Pool } from '../pool/pool.js';
 import type { HandlerJob } from '../pool/protocol.js';
+import type { DeadLetter } from '../protocol/records.js';
 import { ignore } from '../support/deferred.js';
 import { asRingstationError, RingstationError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
+import * as is from '../support/rules.js';
 import { traceOf } from '../support/thrown.js';
 import { timers } from '../support/timers.js';
 import type { BatchHandler, Handler } from './handler.js';
 import { batchSizeRule, type ConsumerSettings } from './options/consumer-options.js';
-import { MODULE_RULES, type ModuleOptions, moduleReference } from './options/module-options.js';
+import { MODULE_RULES, moduleReference, type ModuleOptions } from './options/module-options.js';
 import { positionOf, SEEK_RULES, type SeekPosition } from './options/seek-options.js';
-import * as is from './options/rules.js';
-import type { Tidy } from './publishers.js';
-import { Receiving, type Way } from './receiving.js';
 
 /** Where a handler has failed, it names the message. For several at once it names the first, and `batch` has all. */
 export type ConsumerError = RingstationError & Partial<MessageName> & { batch?: MessageName[] };
@@ -42,9 +41,9 @@ export interface ConsumerScope {
   /** Undefined for all. */
   partition: number | undefined;
   settings: ConsumerSettings;
-  source: FeedSource;
+  source: SubscriptionSource;
   hasDeserialize: boolean;
-  group: GroupBackend;
+
   pool: Pool;
   produce: Produce;
   tidy: Tidy | undefined;
@@ -69,7 +68,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
     super();
     this.name = scope.name;
     this.group = scope.groupName;
-    this.receiving = new Receiving(scope.group);
+    this.receiving = new Receiving(scope.source.client.channel, scope.source.consumerId);
     this.#scope = scope;
     this.#watchListeners();
   }
@@ -151,7 +150,8 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
 
   /** Resolves when the group has settled all that was confirmed before the call. */
   idle(): Promise<void> {
-    return this.#scope.group.idle();
+    const { client, consumerId } = this.#scope.source;
+    return client.channel.ask('groupIdle', consumerId);
   }
 
   /** Once it resolves, no more messages start. Those that are running go on. */
@@ -168,7 +168,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
     const { source, partition } = this.#scope;
     const checked = positionOf('seek()', is.checkOptions('seek()', position, SEEK_RULES));
     if (this.receiving.endedBy) throw this.receiving.endedBy;
-    await source.station.seekGroup(this.group, checked, partition);
+    await source.station.ask('seekGroup', this.group, checked, partition);
   }
 
   /** Waits for the running handlers. The consumer can be started again. */
@@ -197,13 +197,13 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
 
   async #consume(way: Way, handler: unknown, batchSize: number | undefined): Promise<void> {
     const { settings, source, pool } = this.#scope;
-    const create = (events: ReceptionEvents): Reception => {
+    const create = (events: ReceiverEvents): Receiver => {
       if (typeof handler === 'function') {
         return this.#push(
           {
             handler: handler as PushOptions['handler'],
             batchSize,
-            slots: settings.parallelism,
+            concurrency: settings.parallelism,
             acksOnReturn: true,
           },
           events,
@@ -229,23 +229,23 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
     await this.#begin(way, create).ready;
   }
 
-  #begin<Kind extends Reception>(way: Way, create: (events: ReceptionEvents) => Kind): Kind {
+  #begin<Kind extends Receiver>(way: Way, create: (events: ReceiverEvents) => Kind): Kind {
     let isRunning = false;
     const fail = (reason: unknown): void => {
-      if (this.receiving.current !== reception) return;
+      if (this.receiving.current !== receiver) return;
       const error = asRingstationError(reason);
       // A failure to start is the caller's to handle, through the promise that it gets.
       if (error.code === 'CLOSED') void this.stop();
       else void (isRunning || way === "on('message')" ? this.#fail(error) : this.receiving.stop(error));
     };
-    const reception = this.receiving.begin(way, () =>
+    const receiver = this.receiving.begin(way, () =>
       create({ failed: (thrown, names) => this.#reportFailure(thrown, names), ended: fail }),
     );
-    reception.ready.then(() => (isRunning = true), fail);
-    return reception;
+    receiver.ready.then(() => (isRunning = true), fail);
+    return receiver;
   }
 
-  #push(options: PushOptions, events: ReceptionEvents): PushReceiver {
+  #push(options: PushOptions, events: ReceiverEvents): PushReceiver {
     const { source, produce } = this.#scope;
     return new PushReceiver(source, { ...options, produce, after: this.receiving.quiet }, events);
   }
@@ -266,7 +266,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
       const options = {
         handler,
         batchSize: undefined,
-        slots: this.#scope.settings.maxInFlight,
+        concurrency: this.#scope.settings.maxInFlight,
         acksOnReturn: false,
       };
       if (this.receiving.way !== "on('message')")

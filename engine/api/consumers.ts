@@ -1,25 +1,26 @@
 import { randomUUID } from 'node:crypto';
-import type { Backend, StationBackend } from '../backend/backend.js';
-import { hashKey, partitionOfHash } from '../backend/encoding.js';
-import type { ConsumerPolicy } from '../backend/settings.js';
-import type { Deserialize } from '../delivery/message.js';
-import type { Codecs } from '../pipeline/schemas/codecs.js';
+import type { Client } from '../client/client.js';
+import { checkPartition } from '../client/partitioning.js';
+import { checkKey } from '../client/produce/draft.js';
+import type { Publishers, Tidy } from '../client/produce/publishers.js';
+import { settingsFor } from '../client/station-settings.js';
+import type { ClientStation } from '../client/station.js';
 import type { Pool } from '../pool/pool.js';
+import { hashKey, partitionOfHash } from '../protocol/encoding/values.js';
+import type { Deserialize } from '../protocol/rows.js';
+import type { ConsumerPolicy } from '../protocol/settings.js';
 import { within } from '../support/alarm.js';
 import { brokerClosed } from '../support/common-errors.js';
 import type { RingstationError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
+import * as is from '../support/rules.js';
+import type { Codecs } from '../validation/codecs.js';
 import { Consumer } from './consumer.js';
-import { checkKey } from './draft.js';
 import type { Defaults } from './options/connect-options.js';
 import { CONSUMER_RULES, mergeConsumerSettings } from './options/consumer-options.js';
-import * as is from './options/rules.js';
-import { settingsFor } from './options/station-options.js';
-import { checkPartition } from './partitioning.js';
-import type { Publishers, Tidy } from './publishers.js';
 
 export interface ConsumingScope {
-  backend: Backend;
+  client: Client;
   defaults: Defaults;
   pool: Pool;
   codecs: Codecs;
@@ -41,7 +42,7 @@ export class Consumers {
   }
 
   async create(given: unknown): Promise<Consumer<unknown>> {
-    const { backend, defaults, pool, publishers, tidy } = this.#scope;
+    const { client, defaults, pool, publishers, tidy } = this.#scope;
     const options = is.checkOptions('consumer()', given, CONSUMER_RULES);
     const {
       stationName,
@@ -84,7 +85,8 @@ export class Consumers {
     };
     let consumer: Consumer<unknown> | undefined;
     let endedBy: RingstationError | undefined;
-    const group = await station.join(
+    await client.join(
+      station,
       policy,
       settings.start ?? (policy.atMostOnce ? { last: 0 } : { sequence: 1 }),
       {
@@ -92,10 +94,10 @@ export class Consumers {
         ended: (reason) => (consumer ? consumer.end(reason) : void (endedBy = reason)),
       },
     );
-    if (this.#isClosing || backend.endedBy) throw backend.endedBy ?? brokerClosed();
+    if (this.#isClosing || client.endedBy) throw client.endedBy ?? brokerClosed();
 
     if (endedBy) {
-      group.leave();
+      client.leave(policy.consumerId);
       throw endedBy;
     }
     consumer = new Consumer({
@@ -104,13 +106,13 @@ export class Consumers {
       partition: policy.partition,
       settings,
       source: {
+        client,
         station,
         consumerId: policy.consumerId,
         decode: this.#scope.codecs.decoder(deserialize as Deserialize<unknown>),
         prefetches: pullIntervalMs === 0,
       },
       hasDeserialize: deserialize !== undefined,
-      group,
       pool,
       produce: publishers.forHandlersOf(station),
       tidy,
@@ -118,7 +120,7 @@ export class Consumers {
       forget: () => {
         // During a close, the consumer is still needed for taking back the messages that it has given out.
         if (!this.#isClosing) this.#live.delete(consumer!);
-        group.leave();
+        client.leave(policy.consumerId);
       },
     });
     this.#live.add(consumer);
@@ -135,14 +137,14 @@ export class Consumers {
   }
 
   /** Checks the partition first, so that a refused consumer leaves no station behind. */
-  async #stationFor(name: string, options: CheckedOptions): Promise<StationBackend> {
-    const { backend, defaults } = this.#scope;
+  async #stationFor(name: string, options: CheckedOptions): Promise<ClientStation> {
+    const { client, defaults } = this.#scope;
     const settings = settingsFor(name, defaults.station, {});
     const { consumerPartitionKey, consumerPartitionNumber } = options;
     is.refuseBoth(options, 'consumerPartitionKey', 'consumerPartitionNumber');
     if (consumerPartitionKey) checkKey(consumerPartitionKey, 'consumerPartitionKey');
     if (consumerPartitionNumber)
-      checkPartition((await backend.findStation(name)) ?? { name, settings }, consumerPartitionNumber);
-    return backend.openStation(name, settings);
+      checkPartition((await client.findStation(name)) ?? { name, settings }, consumerPartitionNumber);
+    return client.openStation(name, settings);
   }
 }

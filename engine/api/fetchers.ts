@@ -1,7 +1,7 @@
-import { isPlainData } from '../backend/encoding.js';
+import { isPlainData } from '../protocol/encoding/values.js';
 import type { Consumer } from './consumer.js';
 import { CONSUMER_RULES } from './options/consumer-options.js';
-import * as is from './options/rules.js';
+import * as is from '../support/rules.js';
 
 /** These belong to one fetch, and not to its consumer. */
 const WITHOUT_BATCHING = { batchSize: undefined, batchMaxTimeToWaitMs: undefined };

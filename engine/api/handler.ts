@@ -1,6 +1,6 @@
-import type { ProduceResult } from '../backend/records.js';
-import type { Message } from '../delivery/message.js';
-import type { ShortcutProduceOptions } from './publishers.js';
+import type { Message } from '../client/consume/message.js';
+import type { ShortcutProduceOptions } from '../client/produce/publishers.js';
+import type { ProduceResult } from '../protocol/records.js';
 
 export interface HandlerContext<Inputs = unknown, State = unknown> {
   readonly inputs: Inputs;

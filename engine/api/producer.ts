@@ -1,19 +1,19 @@
-import type { ProduceResult } from '../backend/records.js';
-import { asRingstationError, RingstationError } from '../support/errors.js';
 import {
-  type Draft,
   draftOf,
-  type MessageOptions,
   plainPayloadOf,
   plainPayloadsOf,
+  type Draft,
+  type MessageOptions,
   type Prepared,
   type ProduceOptions,
   type Serialize,
-} from './draft.js';
-import { type OnInvalid, type Publisher, QUEUED } from './publisher.js';
-import { onInvalidRule, type Tidy } from './publishers.js';
-import { stationNamesRule } from './shortcuts.js';
-import * as is from './options/rules.js';
+} from '../client/produce/draft.js';
+import { QUEUED, type OnInvalid, type Publisher } from '../client/produce/publisher.js';
+import { onInvalidRule, type Tidy } from '../client/produce/publishers.js';
+import { stationNamesRule } from '../client/produce/shortcuts.js';
+import type { ProduceResult } from '../protocol/records.js';
+import { asRingstationError, RingstationError } from '../support/errors.js';
+import * as is from '../support/rules.js';
 
 export interface ProducerOptions<Value = unknown> {
   /** With a list, each station gets every message. */

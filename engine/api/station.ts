@@ -1,11 +1,16 @@
-import type { StationBackend } from '../backend/backend.js';
-import type { DeadLetter, StationStats } from '../backend/records.js';
-import type { StationSettings } from '../backend/settings.js';
-import { type Decode, Message, NO_SETTLER, type Settler, type StoredMessage } from '../delivery/message.js';
+import { browse } from '../client/browse.js';
+import { Message, NO_SETTLER, type Settler, type StoredMessage } from '../client/consume/message.js';
+import { checkPartition } from '../client/partitioning.js';
+import { settingsFor } from '../client/station-settings.js';
+import type { ClientStation } from '../client/station.js';
+import type { Page } from '../protocol/calls.js';
+import { letterAt } from '../protocol/letter-note.js';
+import type { DeadLetter, StationStats } from '../protocol/records.js';
+import { Rows, type Decode } from '../protocol/rows.js';
+import type { StationSettings } from '../protocol/settings.js';
+import * as is from '../support/rules.js';
 import { positionOf, SEEK_RULES, type SeekPosition } from './options/seek-options.js';
-import { settingsFor, STATION_RULES, type StationUpdate } from './options/station-options.js';
-import { checkPartition } from './partitioning.js';
-import * as is from './options/rules.js';
+import { STATION_RULES, type StationUpdate } from './options/station-options.js';
 
 export interface ReadOptions {
   partition?: number;
@@ -36,23 +41,23 @@ const idsRule = is.rule<number[] | undefined>(
 
 export class Station {
   readonly name: string;
-  readonly #backend: StationBackend;
+  readonly #station: ClientStation;
   readonly #settler: Settler;
 
   /** @internal */
-  constructor(backend: StationBackend, decode: Decode) {
+  constructor(station: ClientStation, decode: Decode) {
     this.#settler = { ...NO_SETTLER, decode };
-    this.name = backend.name;
-    this.#backend = backend;
+    this.name = station.name;
+    this.#station = station;
   }
 
   /** Its options as they are now, with every default filled in. */
   get options(): StationSettings {
-    return { ...this.#backend.settings };
+    return { ...this.#station.settings };
   }
 
   stats(): Promise<StationStats> {
-    return this.#backend.stats();
+    return this.#station.ask('stats');
   }
 
   /** Browses the stored messages, without a group. */
@@ -64,19 +69,23 @@ export class Station {
       maxBytes = Infinity,
       archived = false,
     } = is.checkOptions('read()', options, READ_RULES);
-    const found = await this.#backend.read({
-      partition: checkPartition(this.#backend, partition),
+    const request = {
+      partition: checkPartition(this.#station, partition),
       from: Math.max(1, from),
       limit,
       maxBytes,
       archived,
-    });
-    return found.map(({ rows, row }) => new Message(rows, row, this.#settler, 0));
+    };
+    return browse(
+      request,
+      (next, count) => this.#station.ask('read', { ...request, from: next, limit: count }),
+      (frame, row) => new Message(new Rows(frame, partition), row, this.#settler, 0),
+    );
   }
 
   async update(options: StationUpdate): Promise<void> {
     const changes = is.checkOptions('update()', options, STATION_RULES);
-    const current = this.#backend.settings;
+    const current = this.#station.settings;
     for (const name of ['storageType', 'partitionsNumber'] as const) {
       if (name in changes && changes[name] !== current[name]) {
         throw is.invalid(
@@ -88,22 +97,25 @@ export class Station {
     }
     const { retentionType, retentionValue } = settingsFor(this.name, current, changes);
     const changesRetention = 'retentionType' in changes || 'retentionValue' in changes;
-    await this.#backend.update(changesRetention ? { ...changes, retentionType, retentionValue } : changes);
+    await this.#station.ask(
+      'update',
+      changesRetention ? { ...changes, retentionType, retentionValue } : changes,
+    );
   }
 
   /** Deletes every message, delayed ones included. Groups and dead letters stay. */
   purge(): Promise<void> {
-    return this.#backend.purge();
+    return this.#station.ask('purge');
   }
 
   /** Seals and compresses now, and deletes or archives what has expired. */
   compact(): Promise<void> {
-    return this.#backend.compact();
+    return this.#station.ask('compact');
   }
 
   /** Forgets the group's position, and ends its consumers. */
   async deleteGroup(name: string): Promise<void> {
-    await this.#backend.deleteGroup(is.name(name, 'The group name'));
+    await this.#station.ask('deleteGroup', is.name(name, 'The group name'));
   }
 
   /** Moves the group, in one partition or in all. It needs no consumer. */
@@ -112,16 +124,17 @@ export class Station {
       ...SEEK_RULES,
       partition: is.integer(1),
     });
-    await this.#backend.seekGroup(
+    await this.#station.ask(
+      'seekGroup',
       is.name(name, 'The group name'),
       positionOf('seekGroup()', where),
-      partition && checkPartition(this.#backend, partition),
+      partition && checkPartition(this.#station, partition),
     );
   }
 
   /** Deletes the station and all that it holds, and ends its producers and consumers. */
-  destroy(): Promise<void> {
-    return this.#backend.destroy();
+  async destroy(): Promise<void> {
+    if (this.#station.endedBy?.code !== 'STATION_DESTROYED') await this.#station.ask('destroy');
   }
 
   /** Oldest first. Pass the last id as `after` for the next page. */
@@ -131,16 +144,18 @@ export class Station {
       maxBytes = Infinity,
       after = 0,
     } = is.checkOptions('deadLetters()', options, LETTER_RULES);
-    return this.#backend.deadLetters({ from: after + 1, limit, maxBytes });
+    const readPage = (from: number, count: number): Promise<Page> =>
+      this.#station.ask('deadLetters', from - 1, count);
+    return browse({ from: after + 1, limit, maxBytes }, readPage, letterAt);
   }
 
   /** Sends each back to the step that failed it. Resolves to how many there were. */
   async resendDeadLetters(ids?: number[]): Promise<number> {
-    return this.#backend.resendDeadLetters(idsRule(ids, 'ids'));
+    return this.#station.ask('resendDeadLetters', idsRule(ids, 'ids'));
   }
 
   /** Resolves to how many there were. */
   async dropDeadLetters(ids?: number[]): Promise<number> {
-    return this.#backend.dropDeadLetters(idsRule(ids, 'ids'));
+    return this.#station.ask('dropDeadLetters', idsRule(ids, 'ids'));
   }
 }

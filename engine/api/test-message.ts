@@ -1,9 +1,13 @@
-import type { Setback } from '../backend/receiving.js';
-import type { Rows } from '../backend/records.js';
-import { type Deserialize, Message, NO_SETTLER, type Settler } from '../delivery/message.js';
-import { encodeHeaders, payloadOf } from './draft.js';
-import type { MessageHeaders } from './headers.js';
-import * as is from './options/rules.js';
+import { Message, NO_SETTLER, type Settler } from '../client/consume/message.js';
+import { encodeHeaders, payloadOf } from '../client/produce/draft.js';
+import type { MessageHeaders } from '../client/produce/headers.js';
+import { stampFrame } from '../frame/envelope.js';
+import { FrameBuilder, ownBuilderFor } from '../frame/frame-builder.js';
+import { Frame } from '../frame/frame.js';
+import { extrasOf } from '../protocol/encoding/values.js';
+import type { Nack } from '../protocol/leases.js';
+import { Rows, type Deserialize } from '../protocol/rows.js';
+import * as is from '../support/rules.js';
 
 export interface TestMessageOptions<Value = Buffer> {
   message: unknown;
@@ -46,30 +50,18 @@ export function testMessage<Value = Buffer>(options: TestMessageOptions<Value>):
     partition = 1,
     sequence = 1,
   } = is.checkOptions('testMessage()', options, RULES);
-  const data = Buffer.from(is.required('testMessage()', 'message', message));
-  const timeMs = Date.now();
-  const rows: Rows = {
-    data: () => data,
-    text: () => data.toString(),
-    headers: () => JSON.parse(headers || '{}') as Record<string, string>,
-    key: () => key,
-    msgId: () => undefined,
-    partition: () => partition,
-    sequence: () => sequence,
-    timeMs: () => timeMs,
-    keyHash: () => undefined,
-    sizeBytes: () => data.length,
-    schemaId: () => 0,
-    headersJson: () => headers ?? '',
-    trail: () => '',
-    letterKind: () => undefined,
-  };
+  const builder = new FrameBuilder();
+  builder.add(is.required('testMessage()', 'message', message), extrasOf(key ?? '', headers ?? ''));
+  const frame = builder.finish([], ownBuilderFor);
+  stampFrame(frame, 0, sequence, Date.now(), 0);
+  const rows = new Rows(new Frame(frame), partition);
+  const data = rows.data(0);
   const settler: Settler = {
     ...NO_SETTLER,
     decode: () => (options.deserialize ? options.deserialize(data) : data),
     deliveryCount: () => deliveryCount,
     ack: () => (result.outcome = { type: 'ack' }),
-    fail: (_, setback) => (result.outcome = outcomeOf(setback)),
+    fail: (_, nack) => (result.outcome = outcomeOf(nack)),
   };
   const result = Object.assign(new Message<Value>(rows, 0, settler, 0), {
     outcome: undefined as Outcome | undefined,
@@ -77,9 +69,9 @@ export function testMessage<Value = Buffer>(options: TestMessageOptions<Value>):
   return result;
 }
 
-function outcomeOf(setback: Setback): Outcome {
-  if (setback.kind === 'dead') return { type: 'deadLetter', reason: setback.reason };
-  return setback.kind === 'again' && setback.afterMs > 0
-    ? { type: 'delay', delayMs: setback.afterMs }
+function outcomeOf(nack: Nack): Outcome {
+  if (nack.kind === 'dead') return { type: 'deadLetter', reason: nack.reason };
+  return nack.kind === 'again' && nack.afterMs > 0
+    ? { type: 'delay', delayMs: nack.afterMs }
     : { type: 'nack' };
 }

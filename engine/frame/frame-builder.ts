@@ -1,11 +1,11 @@
 import { Builder, type Offset } from 'flatbuffers';
 import { Batch } from '../../schemas/generated/batch.js';
 import { Stamp as StampTable } from '../../schemas/generated/stamp.js';
-import type { Extras, Payload } from '../backend/records.js';
 import { sumOf } from '../support/collections.js';
 import { ColumnBuilder } from './column-builder.js';
 import type { ColumnView } from './column-view.js';
 import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_LETTERS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
+import type { Extras, Payload } from './extras.js';
 import type { Frame, Stamp } from './frame.js';
 
 /** A frame has a fixed cost, and is read whole. Large messages make larger frames, so that the cost is shared. */

@@ -1,24 +1,24 @@
-import { inspect } from 'node:util';
 import type { RequestListener } from 'node:http';
+import { inspect } from 'node:util';
 import { Hono, type MiddlewareHandler } from 'hono';
-import * as is from '../api/options/rules.js';
 import type { Broker } from '../index.js';
 import { within } from '../support/alarm.js';
 import { Conditions } from '../support/conditions.js';
 import { RingstationError, show } from '../support/errors.js';
+import * as is from '../support/rules.js';
 import { bodyReader } from './body.js';
 import { dashboard } from './dashboard.js';
 import { Deliveries } from './deliveries.js';
 import { HttpError, replyWithFailure } from './failures.js';
 import { siteGuard, tokenGuard } from './guards.js';
-import { GATEWAY_RULES, type GatewayOptions, type GatewaySettings, gatewaySettings } from './options.js';
+import { GATEWAY_RULES, gatewaySettings, type GatewayOptions, type GatewaySettings } from './options.js';
 import { Producers } from './producers.js';
 import { browsingRoutes } from './routes/browsing.js';
 import { consumingRoutes } from './routes/consuming.js';
 import { monitoringRoutes } from './routes/monitoring.js';
 import { producingRoutes } from './routes/producing.js';
 import { stationRoutes } from './routes/stations.js';
-import { type GatewayEnv, listenerOf } from './transport.js';
+import { listenerOf, type GatewayEnv } from './transport.js';
 
 export interface Gateway {
   app: Hono;

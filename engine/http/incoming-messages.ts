@@ -1,6 +1,6 @@
 // From a request to the library's options for each message.
 import { isUtf8 } from 'node:buffer';
-import * as is from '../api/options/rules.js';
+import * as is from '../support/rules.js';
 import type { MessageOptions } from '../index.js';
 import { BufferView } from '../support/bytes.js';
 import { messageOf } from '../support/errors.js';

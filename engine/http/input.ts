@@ -1,6 +1,6 @@
 // What a request says, checked by the same rules as the library's options.
 import { isUtf8 } from 'node:buffer';
-import * as is from '../api/options/rules.js';
+import * as is from '../support/rules.js';
 import type { Broker, Station } from '../index.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
 import { invalidBody } from './failures.js';

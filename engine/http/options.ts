@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { ServerOptions } from 'node:https';
-import * as is from '../api/options/rules.js';
+import * as is from '../support/rules.js';
 import { RingstationError } from '../support/errors.js';
 
 /** docs/http.md explains each option. */

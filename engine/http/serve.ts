@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer, type ServerOptions } from 'node:https';
 import { type AddressInfo, isIPv6, type Socket } from 'node:net';
-import * as is from '../api/options/rules.js';
+import * as is from '../support/rules.js';
 import type { Broker } from '../index.js';
 import { within } from '../support/alarm.js';
 import { Conditions } from '../support/conditions.js';

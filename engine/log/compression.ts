@@ -1,7 +1,7 @@
-import { encodeFile } from './file-header.js';
 import { packBlock } from './block.js';
-import { type Extent, SegmentIndex, type SegmentSummary } from './segment-index.js';
-import { readSource, type Span, verifySpan } from './span.js';
+import { encodeFile } from './file-header.js';
+import { SegmentIndex, type Extent, type SegmentSummary } from './segment-index.js';
+import { readSource, verifySpan, type Span } from './span.js';
 
 const BLOCK_BYTES = 128 * 1024;
 

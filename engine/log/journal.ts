@@ -12,7 +12,7 @@ export interface Saver {
 }
 
 /** One station's part of the journal: lists of JSON records, by key. */
-export interface Shelf {
+export interface JournalSection {
   keys: () => string[];
   records: (key: string) => unknown[];
   /** Replaces the key's records. */
@@ -20,12 +20,12 @@ export interface Shelf {
   append(key: string, record: unknown): void;
   delete(key: string): void;
   touch(saver: Saver): void;
-  /** Resolves once every change so far, on every shelf, is durable. */
+  /** Resolves once every change so far, on every section, is durable. */
   save(): Promise<void>;
 }
 
 /** For memory stations, whose state does not outlive the process. */
-export const NO_SHELF: Shelf = {
+export const NO_JOURNAL: JournalSection = {
   keys: () => [],
   records: () => [],
   put: ignore,
@@ -35,7 +35,7 @@ export const NO_SHELF: Shelf = {
   save: () => Promise.resolve(),
 };
 
-type Entry = [action: 'put' | 'append' | 'delete', shelf: string, key: string, record?: unknown];
+type Entry = [action: 'put' | 'append' | 'delete', section: string, key: string, record?: unknown];
 
 const SAVE_DELAY_MS = 50;
 const RETRY_DELAY_MS = 1000;
@@ -46,7 +46,7 @@ export class Journal {
   readonly #file: JournalFile;
   readonly #warn: (message: string) => void;
   readonly #reserve: typeof NO_RESERVE;
-  /** The entries that still matter, by shelf and key. */
+  /** The entries that still matter, by section and key. */
   readonly #live = new Map<string, Map<string, string[]>>();
   readonly #savers = new Set<Saver>();
   readonly #alarm = new Alarm(() => void this.save().catch(ignore));
@@ -66,11 +66,11 @@ export class Journal {
     }
   }
 
-  get shelfNames(): string[] {
+  get sectionNames(): string[] {
     return [...this.#live.keys()];
   }
 
-  shelf(name: string): Shelf {
+  section(name: string): JournalSection {
     const entriesOf = (key: string): string[] => this.#live.get(name)?.get(key) ?? [];
     return {
       keys: () => [...(this.#live.get(name)?.keys() ?? [])],
@@ -86,7 +86,7 @@ export class Journal {
     };
   }
 
-  clearShelvesExcept(names: ReadonlySet<string>): void {
+  clearSectionsExcept(names: ReadonlySet<string>): void {
     this.#runSavers();
     for (const [name, keys] of this.#live) {
       if (!names.has(name)) for (const key of keys.keys()) this.#write(['delete', name, key]);
@@ -150,8 +150,8 @@ export class Journal {
     this.#alarm.ringWithin(SAVE_DELAY_MS);
   }
 
-  #apply([action, shelf, key]: Entry, text: string): void {
-    const keys = this.#live.get(shelf) ?? new Map<string, string[]>();
+  #apply([action, section, key]: Entry, text: string): void {
+    const keys = this.#live.get(section) ?? new Map<string, string[]>();
     const texts = keys.get(key) ?? [];
     if (action !== 'append') for (const old of texts.splice(0)) this.#liveBytes -= old.length;
     if (action === 'delete') keys.delete(key);
@@ -160,7 +160,7 @@ export class Journal {
       keys.set(key, texts);
       this.#liveBytes += text.length;
     }
-    if (keys.size > 0) this.#live.set(shelf, keys);
-    else this.#live.delete(shelf);
+    if (keys.size > 0) this.#live.set(section, keys);
+    else this.#live.delete(section);
   }
 }

@@ -4,6 +4,7 @@ import { countOf } from '../frame/envelope.js';
 import { markerFrame } from '../frame/frame-builder.js';
 import type { Stamp } from '../frame/frame.js';
 import { sumOf } from '../support/collections.js';
+import { invariant } from '../support/invariant.js';
 import type { Range, RangeSet } from '../support/range-set.js';
 import { HEADER_BYTES } from './file-header.js';
 import { replaceFile } from './file-replacement.js';
@@ -46,7 +47,7 @@ export class Log {
   readonly skipped: Range[];
   /** The last stamp of each source. */
   readonly stamps: Map<string, Stamp>;
-  /** Readers may go up to here. Its owner moves it once the log is as durable as was promised. */
+  /** Readers may go up to here. */
   confirmedEnd: number;
 
   readonly #recent = new RecentFrames();
@@ -130,11 +131,21 @@ export class Log {
     timeline.lastTimeMs = Math.max(timeline.lastTimeMs, timeline.nowMs());
     file.append(frame, sequence, timeline.lastTimeMs);
     index.addFrame(frame, 0);
+    invariant(this.end === sequence + countOf(frame), 'the sequences of a log have no gap inside a segment');
     noteStamps(this.stamps, frame);
     if (countOf(frame) > 0)
       this.#recent.add(segment.span(offset, frame.length, sequence, this.end, ringPosition));
     this.#isMarkedSynced = false;
     return sequence;
+  }
+
+  /** For its owner, once everything before `end` is as durable as was promised. */
+  confirm(end: number): void {
+    invariant(
+      this.confirmedEnd <= end && end <= this.end,
+      'a log is confirmed in order, and no further than its end',
+    );
+    this.confirmedEnd = end;
   }
 
   /** Starts a new segment if the clock has been set back. */
@@ -187,6 +198,7 @@ export class Log {
   reclaim(segments: Segment[]): void {
     for (const segment of segments) {
       const { base, end } = segment.summary;
+      invariant(this.gone.covers(base, end), 'a segment is deleted only when all its messages are gone');
       if (end > base) {
         // It ends with the segment: the acks that made later messages gone may not be saved yet.
         const [from] = this.gone.rangeFrom(base)!;

@@ -1,5 +1,5 @@
-import { errorToReport } from '../delivery/failure.js';
-import type { ReceptionEvents } from '../delivery/reception.js';
+import { errorToReport } from '../client/consume/failure.js';
+import type { ReceiverEvents } from '../client/consume/receiver.js';
 import { Channel } from '../support/channel.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
@@ -15,7 +15,7 @@ let taskCount = 0;
 /** The one task of a pool thread. It serves every job that it is given, and ends when it is told to. */
 export async function drain(
   { control, taskNumber }: DrainTask,
-  loadWork: (job: Job, events: ReceptionEvents) => Promise<Work>,
+  loadWork: (job: Job, events: ReceiverEvents) => Promise<Work>,
 ): Promise<void> {
   const works = new Map<number, Work>();
   /** A job that is stopped while it loads leaves this set, and is torn down as soon as it has loaded. */
@@ -39,7 +39,7 @@ export async function drain(
       if (loading.delete(jobId)) works.set(jobId, work);
       else await work.stop();
     },
-    start: (jobId, slots) => works.get(jobId)!.start(slots),
+    start: (jobId, concurrency) => works.get(jobId)!.start(concurrency),
     async stop(jobId) {
       loading.delete(jobId);
       await works.get(jobId)?.stop();

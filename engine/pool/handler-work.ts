@@ -1,28 +1,29 @@
-import type { Backend, StationBackend } from '../backend/backend.js';
-import type { Produce } from '../delivery/context.js';
-import type { Decode, Deserialize } from '../delivery/message.js';
-import { PushReceiver } from '../delivery/push-receiver.js';
-import type { ReceptionEvents } from '../delivery/reception.js';
+import type { Client } from '../client/client.js';
+import type { Produce } from '../client/consume/context.js';
+import { PushReceiver } from '../client/consume/push-receiver.js';
+import type { ReceiverEvents } from '../client/consume/receiver.js';
+import type { ClientStation } from '../client/station.js';
+import type { Decode, Deserialize } from '../protocol/rows.js';
 import { loadError, stationDestroyed } from '../support/common-errors.js';
 import { messageOf, type RingstationError } from '../support/errors.js';
 import type { HandlerJob, Work } from './protocol.js';
-import { type UserFunction, UserModule } from './user-module.js';
+import { UserModule, type UserFunction } from './user-module.js';
 
 /** What the jobs on one pool thread share. */
 export interface HandlerServices {
-  backend: Backend;
+  client: Client;
   hasHandled: Int32Array;
   decoder(deserialize: Deserialize<unknown> | undefined): Decode;
   /** Makes the `context.produce` of the handlers of one station. */
-  producerFor(origin: StationBackend): Produce;
+  producerFor(origin: ClientStation): Produce;
 }
 
 /** One consumer's handler on one pool thread, from `setup` to `teardown`. */
 export class HandlerWork implements Work {
   readonly #job: HandlerJob;
   readonly #services: HandlerServices;
-  readonly #events: ReceptionEvents;
-  readonly #station: StationBackend;
+  readonly #events: ReceiverEvents;
+  readonly #station: ClientStation;
   readonly #module: UserModule;
   readonly #handler: UserFunction;
   #state: unknown;
@@ -31,8 +32,8 @@ export class HandlerWork implements Work {
   private constructor(
     job: HandlerJob,
     services: HandlerServices,
-    events: ReceptionEvents,
-    station: StationBackend,
+    events: ReceiverEvents,
+    station: ClientStation,
     module: UserModule,
   ) {
     this.#job = job;
@@ -46,10 +47,10 @@ export class HandlerWork implements Work {
   static async load(
     job: HandlerJob,
     services: HandlerServices,
-    events: ReceptionEvents,
+    events: ReceiverEvents,
   ): Promise<HandlerWork> {
     const [station, module] = await Promise.all([
-      services.backend.findStation(job.stationName),
+      services.client.findStation(job.stationName),
       UserModule.load(job.url),
     ]);
     if (!station) throw stationDestroyed(job.stationName);
@@ -67,11 +68,12 @@ export class HandlerWork implements Work {
     return work;
   }
 
-  start(slots: number): Promise<void> {
+  start(concurrency: number): Promise<void> {
     const { consumerId, prefetches, batchSize, inputs, isQuarantine } = this.#job;
     const services = this.#services;
     this.#receiver = new PushReceiver(
       {
+        client: services.client,
         station: this.#station,
         consumerId,
         prefetches,
@@ -81,13 +83,13 @@ export class HandlerWork implements Work {
       {
         handler: this.#handler,
         batchSize,
-        slots,
+        concurrency,
         acksOnReturn: true,
         inputs,
         state: this.#state,
         produce: services.producerFor(this.#station),
         hasHandled: services.hasHandled,
-        // A thread that leaves the backend gives up its leases, and with them the keys of calls that still run.
+        // A thread that leaves the broker gives up its leases, and with them the keys of calls that still run.
         awaitsOverdue: true,
       },
       this.#events,

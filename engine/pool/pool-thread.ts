@@ -1,7 +1,7 @@
 import { MessageChannel } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
-import type { Backend } from '../backend/backend.js';
-import type { StationSettings } from '../backend/settings.js';
+import type { Client } from '../client/client.js';
+import type { StationSettings } from '../protocol/settings.js';
 import { Channel } from '../support/channel.js';
 import { Deferred } from '../support/deferred.js';
 import { messageOf, RingstationError } from '../support/errors.js';
@@ -15,16 +15,16 @@ export class PoolThread {
   readonly channel: Channel<ThreadCalls>;
   /** Resolves when the task has ended: to how its thread died, or to undefined if it was asked to finish. */
   readonly ended: Promise<string | undefined>;
-  /** Resolves once the backend has seen the thread end, to the consumers that have suspects from it. */
+  /** Resolves once the serving thread has seen the thread end, to the consumers that have suspects from it. */
   readonly suspects: Promise<string[]>;
   readonly #abort = new AbortController();
   readonly #taskNumber = new Int32Array(new SharedArrayBuffer(4));
   readonly #hasHandled = new Int32Array(new SharedArrayBuffer(4));
 
-  constructor(piscina: Piscina, backend: Backend, stationDefaults: StationSettings, calls: HostCalls) {
+  constructor(piscina: Piscina, client: Client, stationDefaults: StationSettings, calls: HostCalls) {
     const abort = this.#abort;
     const suspects = new Deferred<string[]>();
-    const handle = backend.share({
+    const handle = client.share({
       onStuck: () => abort.abort('it was stuck in a handler'),
       onEnded: suspects.resolve,
     });
@@ -34,7 +34,7 @@ export class PoolThread {
     this.suspects = suspects.promise;
     const { port1, port2 } = new MessageChannel();
     const task: DrainTask = {
-      backend: handle,
+      client: handle,
       control: port2,
       stationDefaults,
       taskNumber: this.#taskNumber,

@@ -1,19 +1,19 @@
 import type { Piscina } from 'piscina';
-import type { Backend } from '../backend/backend.js';
-import type { StationSettings } from '../backend/settings.js';
-import type { Reception, ReceptionEvents } from '../delivery/reception.js';
+import type { Client } from '../client/client.js';
+import type { Receiver, ReceiverEvents } from '../client/consume/receiver.js';
+import type { StationSettings } from '../protocol/settings.js';
 import { Alarm, within } from '../support/alarm.js';
 import { brokerClosed, loadError } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
 import { isRingstationError, messageOf, type RingstationError } from '../support/errors.js';
+import { newAssignment, type Assignment } from './assignment.js';
 import { PoolThread } from './pool-thread.js';
 import type { Job } from './protocol.js';
-import { newShare, type Share } from './share.js';
 import { Slot } from './slot.js';
 import { startThreads } from './threads.js';
 
 export interface PoolOptions {
-  backend: Backend;
+  client: Client;
   threads: number;
   stationDefaults: StationSettings;
   warn(message: string): void;
@@ -26,12 +26,12 @@ export interface PoolStats {
 }
 
 /** A job on the pool. It keeps the process alive until it has stopped, unless it is told otherwise. */
-export interface PoolJob extends Reception {
+export interface PoolJob extends Receiver {
   readonly isReady: boolean;
   keepAlive(alive: boolean): void;
 }
 
-/** How long a thread that has no more jobs gets to leave the backend in good order. */
+/** How long a thread that has no more jobs gets to leave the broker in good order. */
 const LEAVE_MS = 500;
 const FOR_EVER_MS = Number.MAX_SAFE_INTEGER;
 /** What a thread gets even when the time to close is up. */
@@ -52,7 +52,7 @@ export class Pool {
   }
 
   /** Spreads `parallelism` over the threads that have the fewest jobs. No handler runs before `after`. */
-  run(job: Job, parallelism: number, events: ReceptionEvents, after?: Promise<unknown>): PoolJob {
+  run(job: Job, parallelism: number, events: ReceiverEvents, after?: Promise<unknown>): PoolJob {
     const jobId = ++this.#lastJobId;
     const env = { ...process.env };
     const placed = (this.#started ??= this.#start()).then(({ slots }) => {
@@ -61,28 +61,28 @@ export class Pool {
       const mayStart = Promise.all([after, ...loads.map(({ promise }) => promise)]);
       mayStart.catch(ignore);
       return chosen.map((slot, index) => {
-        const share = newShare({
+        const assignment = newAssignment({
           jobId,
           job,
           env,
-          slots: Math.ceil((parallelism - index) / chosen.length),
+          concurrency: Math.ceil((parallelism - index) / chosen.length),
           events,
           loaded: loads[index]!,
           mayStart,
         });
-        slot.add(share);
-        return { slot, share };
+        slot.add(assignment);
+        return { slot, assignment };
       });
     });
     const ready = placed
-      .then((shares) => Promise.all(shares.map(({ share }) => share.started.promise)))
+      .then((assignments) => Promise.all(assignments.map(({ assignment }) => assignment.started.promise)))
       .then(ignore);
     const lifeline = new Alarm(ignore).ringWithin(FOR_EVER_MS);
     let isReady = false;
     let stopped: Promise<void> | undefined;
     const stop = (): Promise<void> =>
       (stopped ??= placed
-        .then((shares) => Promise.all(shares.map(({ slot, share }) => slot.stop(share))))
+        .then((assignments) => Promise.all(assignments.map(({ slot, assignment }) => slot.stop(assignment))))
         .then(ignore, ignore)
         .then(() => lifeline.cancel()));
     ready.then(() => (isReady = true), ignore);
@@ -99,7 +99,10 @@ export class Pool {
       abandon(reason) {
         void stop();
         lifeline.cancel();
-        placed.then((shares) => shares.forEach(({ slot, share }) => slot.abandon(share, reason)), ignore);
+        placed.then(
+          (assignments) => assignments.forEach(({ slot, assignment }) => slot.abandon(assignment, reason)),
+          ignore,
+        );
       },
     };
   }
@@ -141,43 +144,43 @@ export class Pool {
   readonly #warn = (message: string): void => (this.#isClosed ? undefined : this.#options.warn(message));
 
   #slotOn(piscina: Piscina): Slot {
-    const { backend, stationDefaults } = this.#options;
+    const { client, stationDefaults } = this.#options;
     return new Slot({
       startThread: (calls) => {
         if (this.#isClosed) throw brokerClosed();
-        return new PoolThread(piscina, backend, stationDefaults, calls);
+        return new PoolThread(piscina, client, stationDefaults, calls);
       },
-      quarantine: (share) => this.#quarantine(share),
-      reportFault: (consumerId, error) => backend.reportFault(consumerId, error),
+      quarantine: (assignment) => this.#quarantine(assignment),
+      reportFault: (consumerId, error) => client.channel.tell('reportFault', consumerId, error),
       warn: this.#warn,
     });
   }
 
-  /** Runs the suspects of a share's consumer on a thread that has run nothing else, and will not. */
-  async #quarantine(original: Share): Promise<void> {
+  /** Runs the suspects of an assignment's consumer on a thread that has run nothing else, and will not. */
+  async #quarantine(original: Assignment): Promise<void> {
     if (this.#isClosed || original.isStopping) return;
     const piscina = await startThreads(1, this.#warn);
     this.#quarantines.add(piscina);
     const slot = this.#slotOn(piscina);
     const ended = new Deferred();
-    const share = newShare({
+    const assignment = newAssignment({
       ...original,
       job: { ...original.job, isQuarantine: true },
-      slots: 1,
+      concurrency: 1,
       events: { failed: (...failure) => original.events.failed(...failure), ended: () => ended.resolve() },
       loaded: new Deferred(),
       mayStart: Promise.resolve(),
     });
-    for (const { promise } of [share.loaded, share.started]) promise.catch(ignore);
-    share.hasRun = share.isProven = true;
-    const stopped = ended.promise.then(() => slot.stop(share));
+    for (const { promise } of [assignment.loaded, assignment.started]) promise.catch(ignore);
+    assignment.hasRun = assignment.isProven = true;
+    const stopped = ended.promise.then(() => slot.stop(assignment));
     const quarantine = {
       stop: () => (ended.resolve(), stopped),
-      abandon: (reason: RingstationError) => slot.abandon(share, reason),
+      abandon: (reason: RingstationError) => slot.abandon(assignment, reason),
     };
     original.quarantines.add(quarantine);
     if (original.isStopping) ended.resolve();
-    else slot.add(share);
+    else slot.add(assignment);
     await stopped;
     original.quarantines.delete(quarantine);
     await slot.vacated;

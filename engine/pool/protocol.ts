@@ -1,8 +1,8 @@
 // The calls between the thread that owns a pool and each of its threads. Messages never pass this way.
 import type { MessagePort } from 'node:worker_threads';
-import type { BackendHandle } from '../backend/backend.js';
-import type { StationSettings } from '../backend/settings.js';
-import type { MessageName } from '../delivery/reception.js';
+import type { ClientHandle } from '../client/client.js';
+import type { MessageName } from '../client/consume/receiver.js';
+import type { StationSettings } from '../protocol/settings.js';
 import type { RingstationError } from '../support/errors.js';
 import type { WireError } from '../support/wire-error.js';
 import type { Environment } from './environment.js';
@@ -36,7 +36,7 @@ export interface HandlerJob extends Job, ModuleReference {
 
 /** A job that one thread has loaded. */
 export interface Work {
-  start(slots: number): Promise<void>;
+  start(concurrency: number): Promise<void>;
   stop(): Promise<void>;
   abandon(reason: RingstationError): void;
 }
@@ -48,7 +48,7 @@ export interface ThreadData {
 }
 
 export interface DrainTask {
-  backend: BackendHandle;
+  client: ClientHandle;
   control: MessagePort;
   stationDefaults: StationSettings;
   /** Shared: 0 until the thread is about to load a job, and then how many tasks it has had, with this one. */
@@ -60,11 +60,11 @@ export interface DrainTask {
 export interface ThreadCalls {
   /** Imports the module and runs its `setup`. */
   load(jobId: number, job: Job, env: Environment): Promise<void>;
-  start(jobId: number, slots: number): Promise<void>;
+  start(jobId: number, concurrency: number): Promise<void>;
   /** Waits for the running handlers, then runs `teardown`. */
   stop(jobId: number): Promise<void>;
   abandon(jobId: number, reason: WireError): void;
-  /** Leaves the backend and ends the drain task. */
+  /** Leaves the broker and ends the drain task. */
   finish(): void;
 }
 

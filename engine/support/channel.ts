@@ -7,7 +7,7 @@ import { fromWire, toWire, type WireError } from './wire-error.js';
 /** The functions that one end of a channel offers to the other. */
 export type Calls<Offered> = { [Name in keyof Offered]: (...args: never[]) => unknown };
 
-type Answer<Call extends (...args: never[]) => unknown> = Promise<Awaited<ReturnType<Call>>>;
+export type Answer<Call extends (...args: never[]) => unknown> = Promise<Awaited<ReturnType<Call>>>;
 
 const TELL = 0;
 const ASK = 1;

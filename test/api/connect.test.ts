@@ -13,8 +13,8 @@ import {
   readValues,
   runProgram,
   valuesOf,
-} from '../station/helpers.js';
-import { openBroker, tempDir } from '../support/broker.js';
+} from '../stores/local/station/helpers.js';
+import { openBroker, tempDir } from '../helpers/broker.js';
 
 async function runInEmptyDirectory(t, options) {
   const cwd = tempDir(t);

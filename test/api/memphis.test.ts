@@ -2,9 +2,15 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
 import { memphis } from 'ringstation';
-import { assertRefused, batchOf, openStation, readValues, valuesOf } from '../station/helpers.js';
-import { defer } from '../support/broker.js';
-import { textOf } from '../support/lists.js';
+import {
+  assertRefused,
+  batchOf,
+  openStation,
+  readValues,
+  valuesOf,
+} from '../stores/local/station/helpers.js';
+import { defer } from '../helpers/broker.js';
+import { textOf } from '../helpers/lists.js';
 
 async function connectMemphis(t) {
   const connection = await memphis.connect({ dataDir: false, accountId: 1, suppressLogs: true, keyFile: '' });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { openBroker } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { openBroker } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 
 test('stats show the routes of sinks, the consumers of groups and the use of the pool', async (t) => {
   const { broker } = await openBroker(t);

@@ -3,10 +3,10 @@ import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { connect } from 'ringstation';
-import { openBroker, tempDir } from '../support/broker.js';
-import { contentsOf } from '../support/contents.js';
-import { textsOf } from '../support/lists.js';
-import { until } from '../support/until.js';
+import { openBroker, tempDir } from '../helpers/broker.js';
+import { contentsOf } from '../helpers/contents.js';
+import { textsOf } from '../helpers/lists.js';
+import { until } from '../helpers/until.js';
 
 test('a read-only broker follows a running app', async (t) => {
   const { broker, dataDir } = await openBroker(t);

@@ -14,9 +14,9 @@ import {
   readValues,
   storedAt,
   testOnBoth,
-} from '../station/helpers.js';
-import { defer } from '../support/broker.js';
-import { until } from '../support/until.js';
+} from '../stores/local/station/helpers.js';
+import { defer } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 
 /** Resolves to the results, once the thread has exited by itself. */
 async function produceOnThread(t, broker, messages, options = {}) {

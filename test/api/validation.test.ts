@@ -3,8 +3,8 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
-import { assertRefused, assertStats, MIB, openStation, storedAt } from '../station/helpers.js';
-import { openBroker } from '../support/broker.js';
+import { assertRefused, assertStats, MIB, openStation, storedAt } from '../stores/local/station/helpers.js';
+import { openBroker } from '../helpers/broker.js';
 
 const label = (value) => inspect(value, { breakLength: Infinity, maxStringLength: 12 });
 

@@ -3,7 +3,7 @@ import { execSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { test } from 'node:test';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 
 const root = join(import.meta.dirname, '../..');
 const bench = join(root, 'bench');

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { makeCertificates } from '../support/certificates.js';
-import { defer, openBroker, tempDir } from '../support/broker.js';
-import { skip, startNats } from '../support/nats.js';
-import { until } from '../support/until.js';
+import { makeCertificates } from '../helpers/certificates.js';
+import { defer, openBroker, tempDir } from '../helpers/broker.js';
+import { skip, startNats } from '../helpers/nats.js';
+import { until } from '../helpers/until.js';
 import {
   assertFails,
   commandOn,

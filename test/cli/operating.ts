@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { until } from '../support/until.js';
+import { until } from '../helpers/until.js';
 import { assertFails, fill, jsonOf, makeDeadLetters, numbered, outputOf } from './scene.js';
 
 export async function operating(t, { broker, cli, start }) {

@@ -3,12 +3,12 @@ import assert from 'node:assert/strict';
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { openBroker, tempDir } from '../support/broker.js';
-import { makeCertificates } from '../support/certificates.js';
-import { contentsOf } from '../support/contents.js';
-import { textOf } from '../support/lists.js';
-import { needsProgram } from '../support/needs-program.js';
-import { until } from '../support/until.js';
+import { openBroker, tempDir } from '../helpers/broker.js';
+import { makeCertificates } from '../helpers/certificates.js';
+import { contentsOf } from '../helpers/contents.js';
+import { textOf } from '../helpers/lists.js';
+import { needsProgram } from '../helpers/needs-program.js';
+import { until } from '../helpers/until.js';
 import {
   assertFails,
   commandOn,

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { withProgress } from '../../engine/cli/progress.js';
-import { tempDir } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { tempDir } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 import { assertFails, jsonOf, linesOf, numbered, outputOf, textsIn } from './scene.js';
 
 export async function producing(t, { broker, cli, start }) {

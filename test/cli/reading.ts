@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { Writable } from 'node:stream';
-import { until } from '../support/until.js';
+import { until } from '../helpers/until.js';
 import { assertFails, fill, jsonOf, linesOf, makeDeadLetters, numbered, outputOf } from './scene.js';
 
 const STEERING = '\u001b]0;x\u0007\u009b2J\u202e\u007f\r';

@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { PassThrough, Readable, Writable } from 'node:stream';
 import { fileURLToPath } from 'node:url';
 import { run } from '../../engine/cli/run.js';
-import { defer } from '../support/broker.js';
-import { range, textsOf } from '../support/lists.js';
-import { startProgram } from '../support/program.js';
+import { defer } from '../helpers/broker.js';
+import { range, textsOf } from '../helpers/lists.js';
+import { startProgram } from '../helpers/program.js';
 
 export const TOKEN = 'the-token-of-the-tests';
 

@@ -7,7 +7,7 @@ import { test } from 'node:test';
 import { serve } from 'ringstation/http';
 import { segmentedStation } from '../log/segmented-station.js';
 import { flipBit } from '../log/stored.js';
-import { defer, openBroker } from '../support/broker.js';
+import { defer, openBroker } from '../helpers/broker.js';
 import { operating } from './operating.js';
 import { producing } from './producing.js';
 import { reading } from './reading.js';

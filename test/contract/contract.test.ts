@@ -1,7 +1,7 @@
 import { describe, test } from 'node:test';
 import { connect } from 'ringstation';
-import { defer, tempDir } from '../support/broker.js';
-import { skip, startNats } from '../support/nats.js';
+import { defer, tempDir } from '../helpers/broker.js';
+import { skip, startNats } from '../helpers/nats.js';
 import './cases/payloads.js';
 import './cases/producing.js';
 import './cases/receiving.js';

@@ -2,8 +2,8 @@
 import { test } from 'node:test';
 import { connect as dial } from '@nats-io/transport-node';
 import { connect } from 'ringstation';
-import { defer } from '../support/broker.js';
-import { skip, startNats } from '../support/nats.js';
+import { defer } from '../helpers/broker.js';
+import { skip, startNats } from '../helpers/nats.js';
 import { differences } from './jetstream/differences.js';
 import { letters } from './jetstream/letters.js';
 import { otherClients } from './jetstream/other-clients.js';

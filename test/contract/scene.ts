@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
-import { numbers, send } from '../sinks/stations.js';
-import { defer } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { numbers, send } from '../steps/sinks/stations.js';
+import { defer } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 
-export { lettersIn, numbers } from '../sinks/stations.js';
+export { lettersIn, numbers } from '../steps/sinks/stations.js';
 
 export const fixture = (name) => new URL(`./fixtures/${name}.js`, import.meta.url);
 export const valueOf = (message) => message.getDataAsJson();

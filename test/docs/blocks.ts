@@ -1,4 +1,4 @@
-import { readPage } from '../support/docs.js';
+import { readPage } from '../helpers/docs.js';
 
 /** The page's code blocks in that language, in order. '' selects those that name none. */
 export function blocksOf(page, language) {

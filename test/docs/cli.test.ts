@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { jsonOf, outputOf, shell, startCommand } from '../cli/scene.js';
-import { tempDir } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { tempDir } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 import { blocksOf } from './blocks.js';
 
 const [tour, admin, ...untested] = blocksOf('docs/cli.md', 'sh').map((block) =>

@@ -3,7 +3,7 @@ import { execSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { readPage, ROOT, startProgramIn } from '../support/docs.js';
+import { readPage, ROOT, startProgramIn } from '../helpers/docs.js';
 
 // A comment after a console.log gives what it prints.
 for (const page of ['README.md', 'docs/pipelines.md', 'docs/migrating.md', 'docs/durability.md']) {

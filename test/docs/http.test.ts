@@ -7,10 +7,10 @@ import { Hono } from 'hono';
 import { gateway } from 'ringstation/http';
 import { shell } from '../cli/scene.js';
 import { clientOf, storedIn, TOKEN } from '../http/scene.js';
-import { defer, openBroker } from '../support/broker.js';
-import { startProgramIn } from '../support/docs.js';
-import { needsProgram } from '../support/needs-program.js';
-import { until } from '../support/until.js';
+import { defer, openBroker } from '../helpers/broker.js';
+import { startProgramIn } from '../helpers/docs.js';
+import { needsProgram } from '../helpers/needs-program.js';
+import { until } from '../helpers/until.js';
 import { blocksOf } from './blocks.js';
 
 const PAGE = 'docs/http.md';

@@ -3,8 +3,8 @@ import { execFileSync, spawn } from 'node:child_process';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { checkTotals } from '../../examples/aggregate/report.js';
-import { defer, tempDir } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { defer, tempDir } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 import { leftoversIn, runOnFile, startExample, startFromSource } from './example.js';
 
 function start(t, args, launch = startExample) {

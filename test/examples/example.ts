@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { after } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { buildSync } from 'esbuild';
-import { tempDir } from '../support/broker.js';
-import { startProgram } from '../support/program.js';
+import { tempDir } from '../helpers/broker.js';
+import { startProgram } from '../helpers/program.js';
 
 const mainOf = (name) => new URL(`../../examples/${name}/main.ts`, import.meta.url);
 const bundles = new Map();

@@ -3,10 +3,10 @@ import { test } from 'node:test';
 import { Rejects } from '../../examples/pipeline/rejects.js';
 import { checkTotals } from '../../examples/pipeline/report.js';
 import { chooseRoutes } from '../../examples/pipeline/routes.js';
-import { tempDir } from '../support/broker.js';
-import { readPage, ROOT } from '../support/docs.js';
-import { startCommandLine } from '../support/program.js';
-import { until } from '../support/until.js';
+import { tempDir } from '../helpers/broker.js';
+import { readPage, ROOT } from '../helpers/docs.js';
+import { startCommandLine } from '../helpers/program.js';
+import { until } from '../helpers/until.js';
 import { leftoversIn, runOnFile, startExample } from './example.js';
 
 const routesOf = (records) => chooseRoutes(records.map((record) => Buffer.from(JSON.stringify(record))));

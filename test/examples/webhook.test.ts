@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
-import { defer, openBroker, tempDir } from '../support/broker.js';
-import { sorted } from '../support/lists.js';
-import { until } from '../support/until.js';
+import { defer, openBroker, tempDir } from '../helpers/broker.js';
+import { sorted } from '../helpers/lists.js';
+import { until } from '../helpers/until.js';
 import { startExample, startFromSource } from './example.js';
 
 /** The service that deliveries are forwarded to. `statusFor` gives each answer. */

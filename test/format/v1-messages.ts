@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { entriesIn, entryOf } from '../log/stored.js';
-import { messagesIn } from '../sinks/stations.js';
-import { until } from '../support/until.js';
+import { messagesIn } from '../steps/sinks/stations.js';
+import { until } from '../helpers/until.js';
 import { DAYS, longText, numbers, ORDERS, SCHEMAS, SETTINGS } from './v1-writer/contents.js';
 
 /** Spelled out, because a later default must not change a station that exists. */

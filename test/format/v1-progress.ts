@@ -1,8 +1,8 @@
 // How far the version 1 fixture's groups, functions and sinks had got, and what they had failed.
 import assert from 'node:assert/strict';
 import { entriesIn } from '../log/stored.js';
-import { messagesIn, valuesIn } from '../sinks/stations.js';
-import { until } from '../support/until.js';
+import { messagesIn, valuesIn } from '../steps/sinks/stations.js';
+import { until } from '../helpers/until.js';
 import { assertHas, statsOf } from './v1-messages.js';
 import { DAYS, numbers } from './v1-writer/contents.js';
 import { fetchExactly, moduleOf } from './v1-writer/steps.js';

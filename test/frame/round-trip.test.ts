@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { flagsOf, HAS_IDS, HAS_STAMPS, IS_DELAYED } from '../../engine/frame/envelope.js';
 import { FrameBuilder, markerFrame, ownsMemory } from '../../engine/frame/frame-builder.js';
 import { Frame, framesIn } from '../../engine/frame/frame.js';
-import { holds, longList } from '../support-code/property.js';
+import { holds, longList } from '../helpers/property.js';
 import { frameOf } from './frame-of.js';
 
 /** Characters of every UTF-8 length, a byte order mark, and the halves of a surrogate pair. */

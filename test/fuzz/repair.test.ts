@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { BUILT_IN_SETTINGS } from '../../engine/api/options/station-options.js';
-import { repairDirectory } from '../../engine/embedded/repair/repair.js';
-import { survey } from '../../engine/embedded/repair/survey.js';
+import { BUILT_IN_SETTINGS } from '../../engine/client/station-settings.js';
+import { repairDirectory } from '../../engine/stores/local/repair/repair.js';
+import { survey } from '../../engine/stores/local/repair/survey.js';
 import { filesOn, machineWith, runOn } from '../simulation/machine.ts';
 import { fuzz, limitAllocations } from './cases.ts';
 import { damagedFiles, intactSequences, unvouchedFrom } from './damage.ts';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { until } from '../support/until.js';
+import { until } from '../helpers/until.js';
 import { assertRefused, fill, openServer, startRequest } from './scene.js';
 
 const receiptsOf = (messages) => messages.map(({ receipt }) => receipt);

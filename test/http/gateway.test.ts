@@ -2,10 +2,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { connect } from 'ringstation';
-import { defer, openBroker } from '../support/broker.js';
-import { skip, startNats } from '../support/nats.js';
-import { startProgram } from '../support/program.js';
-import { until } from '../support/until.js';
+import { defer, openBroker } from '../helpers/broker.js';
+import { skip, startNats } from '../helpers/nats.js';
+import { startProgram } from '../helpers/program.js';
+import { until } from '../helpers/until.js';
 import { consuming } from './consuming.js';
 import { guarding } from './guarding.js';
 import { mounting } from './mounting.js';

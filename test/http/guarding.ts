@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { serve } from 'ringstation/http';
-import { tempDir } from '../support/broker.js';
-import { makeCertificates } from '../support/certificates.js';
-import { until } from '../support/until.js';
+import { tempDir } from '../helpers/broker.js';
+import { makeCertificates } from '../helpers/certificates.js';
+import { until } from '../helpers/until.js';
 import { assertRefused, openServer, startRequest, textsIn, TOKEN } from './scene.js';
 
 export async function guarding(t, broker) {

@@ -4,8 +4,8 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { Hono } from 'hono';
 import { gateway } from 'ringstation/http';
-import { defer } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { defer } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 import { assertRefused, clientOf, fill, openServer, textsIn, TOKEN } from './scene.js';
 
 const GLOBALS = { Request, Response };

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { RingstationError } from 'ringstation';
-import { until } from '../support/until.js';
+import { until } from '../helpers/until.js';
 import { assertRefused, fill, openServer } from './scene.js';
 
 const MIB = 1024 * 1024;

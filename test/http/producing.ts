@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { until } from '../support/until.js';
+import { until } from '../helpers/until.js';
 import { assertRefused, fill, openServer, storedIn, textsIn } from './scene.js';
 
 const typed = (type) => ({ headers: { 'content-type': type } });

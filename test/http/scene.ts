@@ -4,8 +4,8 @@ import * as http from 'node:http';
 import * as https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { serve } from 'ringstation/http';
-import { defer } from '../support/broker.js';
-import { textOf } from '../support/lists.js';
+import { defer } from '../helpers/broker.js';
+import { textOf } from '../helpers/lists.js';
 
 export const TOKEN = 'test-token';
 

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { defer, openBroker, tempDir } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { defer, openBroker, tempDir } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 import { openFaultyBroker } from './faulty-broker.js';
 import { entriesIn, entryOf } from './stored.js';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { packBlock, unpackBlock } from '../../engine/log/block.js';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 import { editFile } from './stored.js';
 import { openLog } from './test-log.js';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { verify } from 'ringstation';
-import { batchOf, openStation, range, sequencesOf } from '../station/helpers.js';
+import { batchOf, openStation, range, sequencesOf } from '../stores/local/station/helpers.js';
 import { ENTRIES, segmentedStation } from './segmented-station.js';
 import { entriesIn, entryOf, flipBit, segmentIn, snapshotOf } from './stored.js';
 

@@ -3,9 +3,9 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { verify } from 'ringstation';
-import { openBroker } from '../support/broker.js';
-import { startProgram } from '../support/program.js';
-import { until } from '../support/until.js';
+import { openBroker } from '../helpers/broker.js';
+import { startProgram } from '../helpers/program.js';
+import { until } from '../helpers/until.js';
 import { entriesIn } from './stored.js';
 
 const SECOND_BROKER = new URL('fixtures/second-broker.js', import.meta.url);

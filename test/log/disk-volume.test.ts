@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 import { FaultyDisk } from './faulty-disk.js';
 import { openVolume } from './test-log.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { openBroker } from '../support/broker.js';
+import { openBroker } from '../helpers/broker.js';
 import { openFaultyBroker } from './faulty-broker.js';
 import { entriesIn } from './stored.js';
 

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { FORMAT_VERSION } from '../../engine/log/file-header.js';
-import { openBroker } from '../support/broker.js';
+import { openBroker } from '../helpers/broker.js';
 import { ENTRIES, segmentedStation } from './segmented-station.js';
 import { editFile, entriesIn, segmentIn, snapshotOf } from './stored.js';
 

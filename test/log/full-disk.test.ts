@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { openBroker, tempDir } from '../support/broker.js';
-import { until } from '../support/until.js';
+import { openBroker, tempDir } from '../helpers/broker.js';
+import { until } from '../helpers/until.js';
 import { openFaultyBroker } from './faulty-broker.js';
 import { FaultyDisk } from './faulty-disk.js';
 import { entriesIn, entryOf, flipBit } from './stored.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { cpSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { openBroker, tempDir } from '../support/broker.js';
+import { openBroker, tempDir } from '../helpers/broker.js';
 import { entryOf } from './stored.js';
 
 /** Opens the directory, produces, lets the group settle everything, and closes. */

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { compressSegment } from '../../engine/log/compression.js';
 import { replaceFile } from '../../engine/log/file-replacement.js';
 import { Segment } from '../../engine/log/segment.js';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 import { FaultyDisk } from './faulty-disk.js';
 import { flipBit, segmentIn } from './stored.js';
 import { openLog } from './test-log.js';

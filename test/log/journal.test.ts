@@ -3,7 +3,7 @@ import { readFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Journal } from '../../engine/log/journal.js';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 import { FaultyDisk } from './faulty-disk.js';
 import { flipBit } from './stored.js';
 import { openVolume } from './test-log.js';
@@ -13,22 +13,22 @@ async function openJournal(t, path = join(tempDir(t), 'journal')) {
   const warnings = [];
   const journal = new Journal(openVolume(t, disk), path, (message) => warnings.push(message));
   await journal.open();
-  const shelf = journal.shelf('station');
-  const state = () => Object.fromEntries(shelf.keys().map((key) => [key, shelf.records(key)]));
+  const section = journal.section('station');
+  const state = () => Object.fromEntries(section.keys().map((key) => [key, section.records(key)]));
   const saveBoth = (value) => {
-    shelf.put('a', `a-${value}`);
-    shelf.put('b', `b-${value}`);
-    return shelf.save();
+    section.put('a', `a-${value}`);
+    section.put('b', `b-${value}`);
+    return section.save();
   };
-  return { path, disk, warnings, shelf, state, saveBoth };
+  return { path, disk, warnings, section, state, saveBoth };
 }
 
 test('puts, appends and deletes come back after a crash', async (t) => {
-  const { path, shelf, saveBoth } = await openJournal(t);
+  const { path, section, saveBoth } = await openJournal(t);
   await saveBoth('old');
-  shelf.append('a', { more: 'é' });
-  shelf.delete('b');
-  await shelf.save();
+  section.append('a', { more: 'é' });
+  section.delete('b');
+  await section.save();
   assert.deepEqual((await openJournal(t, path)).state(), { a: ['a-old', { more: 'é' }] });
 });
 
@@ -59,10 +59,10 @@ test('damage to an earlier save is reported, and the last whole state is used', 
 });
 
 /** Makes an append fail to sync, so that the save after it rewrites the file. */
-async function saveAfterFailure({ disk, saveBoth, shelf }, value) {
+async function saveAfterFailure({ disk, saveBoth, section }, value) {
   disk.failingSyncs = /journal$/;
   await assert.rejects(saveBoth(value), { code: 'STORAGE_FAILED' });
-  await shelf.save();
+  await section.save();
 }
 
 test("fault: fsync fails: the journal's state goes to a new file, and the sync is not retried", async (t) => {

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Journal } from '../../engine/log/journal.js';
-import { openBroker, tempDir } from '../support/broker.js';
-import { startCommandLine } from '../support/program.js';
-import { until } from '../support/until.js';
+import { openBroker, tempDir } from '../helpers/broker.js';
+import { startCommandLine } from '../helpers/program.js';
+import { until } from '../helpers/until.js';
 import { FaultyDisk, systemError } from './faulty-disk.js';
 import { openVolume } from './test-log.js';
 
@@ -36,16 +36,16 @@ test('a journal that has no descriptor for its rewrite says so, and saves once t
   const [path, disk] = [join(tempDir(t), 'journal'), new FaultyDisk()];
   const open = () => new Journal(openVolume(t, disk), path, () => {});
   const journal = open();
-  const shelf = journal.shelf('station');
-  shelf.put('key', 'x'.repeat(2_000_000));
+  const section = journal.section('station');
+  section.put('key', 'x'.repeat(2_000_000));
   await journal.open();
 
   const { openSync } = disk.fs;
   disk.fs.openSync = () => assert.fail(systemError('EMFILE', 'open'));
-  shelf.put('key', 'small');
-  await assert.rejects(shelf.save(), { code: 'EMFILE' });
+  section.put('key', 'small');
+  await assert.rejects(section.save(), { code: 'EMFILE' });
   assert.match(journal.error, /EMFILE/);
   disk.fs.openSync = openSync;
   await until(() => journal.error === undefined);
-  assert.deepEqual(open().shelf('station').records('key'), ['small']);
+  assert.deepEqual(open().section('station').records('key'), ['small']);
 });

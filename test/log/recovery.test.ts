@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { HEADER_BYTES } from '../../engine/log/file-header.js';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 import { FaultyDisk } from './faulty-disk.js';
 import { editFile, flipBit, segmentIn } from './stored.js';
 import { openLog } from './test-log.js';

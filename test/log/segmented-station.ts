@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { openBroker } from '../support/broker.js';
+import { openBroker } from '../helpers/broker.js';
 
 export const ENTRIES = Array.from({ length: 9 }, (_, index) => [index + 1, `message-${index + 1}`]);
 

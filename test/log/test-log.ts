@@ -1,7 +1,7 @@
 import { FrameBuilder } from '../../engine/frame/frame-builder.js';
 import { DiskVolume } from '../../engine/log/disk-volume.js';
 import { Log } from '../../engine/log/log.js';
-import { defer } from '../support/broker.js';
+import { defer } from '../helpers/broker.js';
 import { FaultyDisk } from './faulty-disk.js';
 
 export function openVolume(t, disk = new FaultyDisk()) {

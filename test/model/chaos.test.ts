@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { runScript } from '../delivery/fixtures/scripted.js';
-import { PLACES, range, Scene, STORAGE_TYPES } from '../delivery/scene.js';
-import { until } from '../support/until.js';
+import { runScript } from '../client/consume/fixtures/scripted.js';
+import { PLACES, range, Scene, STORAGE_TYPES } from '../client/consume/scene.js';
+import { until } from '../helpers/until.js';
 
 const PER_ROUND = 60;
 const STEPS = [[], [], ['pause'], [], ['nack'], [], [], ['throw', 'reject'], [], ['forward'], [], [], []];

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
-import { MONTH_MS, Scene } from '../delivery/scene.js';
-import { until } from '../support/until.js';
+import { MONTH_MS, Scene } from '../client/consume/scene.js';
+import { until } from '../helpers/until.js';
 import { MAX_DELIVERIES, Reference } from './reference.js';
 
 const SETTLEMENTS = {

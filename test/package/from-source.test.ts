@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 import { DOUBLED_ON_THE_POOL, run } from './project.js';
 
 test('the source runs under tsx, with a TypeScript handler on the pool', async (t) => {

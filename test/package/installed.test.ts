@@ -5,7 +5,7 @@ import { after, before, describe, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 import { snapshotOf } from '../log/stored.js';
-import { defer, tempDir } from '../support/broker.js';
+import { defer, tempDir } from '../helpers/broker.js';
 import { copyWorkingTree, DOUBLED_ON_THE_POOL, installApp, ROOT, roundTrip, run } from './project.js';
 
 const GIT_SETTINGS = ['user.name=Test', 'user.email=test@example.com', 'commit.gpgsign=false'];

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { defer, tempDir } from '../support/broker.js';
+import { defer, tempDir } from '../helpers/broker.js';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { range, sorted, testOnPool } from '../delivery/scene.js';
-import { readValues } from '../station/helpers.js';
-import { until } from '../support/until.js';
+import { range, sorted, testOnPool } from '../client/consume/scene.js';
+import { readValues } from '../stores/local/station/helpers.js';
+import { until } from '../helpers/until.js';
 import { fixture } from './fixture.js';
 import { startMoody } from './moody.js';
 

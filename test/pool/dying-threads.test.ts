@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { range, sorted, testOnPool } from '../delivery/scene.js';
-import { until } from '../support/until.js';
+import { range, sorted, testOnPool } from '../client/consume/scene.js';
+import { until } from '../helpers/until.js';
 
 /** Only a spinning handler needs a deadline to be found out. */
 const optionsFor = (step) => (step === 'spin' ? { maxAckTimeMs: 500 } : {});

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { openBroker } from '../support/broker.js';
+import { openBroker } from '../helpers/broker.js';
 
 test('closing while other pool threads are still starting leaves the process whole', async (t) => {
   for (let round = 0; round < 4; round++) {

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { range, testOnPool } from '../delivery/scene.js';
-import { tempDir } from '../support/broker.js';
-import { textOf } from '../support/lists.js';
-import { until } from '../support/until.js';
+import { range, testOnPool } from '../client/consume/scene.js';
+import { tempDir } from '../helpers/broker.js';
+import { textOf } from '../helpers/lists.js';
+import { until } from '../helpers/until.js';
 import { fixture, sharedCounter } from './fixture.js';
 
 /** What the module produces for the one message of `jobs`. */

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { closeSync, existsSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { until } from '../support/until.js';
+import { until } from '../helpers/until.js';
 import { printed, startApp, writeApp } from './app.js';
 
 const PADDING = 'é'.repeat(100);

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { range, sorted, testOnPool } from '../delivery/scene.js';
-import { until } from '../support/until.js';
+import { range, sorted, testOnPool } from '../client/consume/scene.js';
+import { until } from '../helpers/until.js';
 
 const endedIds = (scene) => sorted(scene.events('end').map(({ id }) => id));
 

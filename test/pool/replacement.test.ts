@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { testOnPool } from '../delivery/scene.js';
-import { until } from '../support/until.js';
+import { testOnPool } from '../client/consume/scene.js';
+import { until } from '../helpers/until.js';
 import { printed, startApp, writeApp } from './app.js';
 import { startMoody } from './moody.js';
 

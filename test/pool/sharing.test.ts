@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { range, sorted, testOnPool } from '../delivery/scene.js';
-import { until } from '../support/until.js';
+import { range, sorted, testOnPool } from '../client/consume/scene.js';
+import { until } from '../helpers/until.js';
 import { fixture, sharedCounter } from './fixture.js';
 
 async function startCounting(scene, options, name = 'handler') {

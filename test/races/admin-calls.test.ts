@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { openBroker } from '../support/broker.js';
-import { range } from '../support/lists.js';
-import { until } from '../support/until.js';
+import { openBroker } from '../helpers/broker.js';
+import { range } from '../helpers/lists.js';
+import { until } from '../helpers/until.js';
 import { Race } from './race.js';
 
 // The seed fixes the calls and the pauses between them, but not the timing of threads.

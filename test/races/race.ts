@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Random } from '../simulation/random.js';
-import { valuesIn } from '../sinks/stations.js';
-import { openBroker, tempDir } from '../support/broker.js';
+import { valuesIn } from '../steps/sinks/stations.js';
+import { openBroker, tempDir } from '../helpers/broker.js';
 
 const STEPS = new URL('./fixtures/steps.js', import.meta.url);
 /** These are created, purged and destroyed. `main` and `copy` meet every call that loses nothing. */

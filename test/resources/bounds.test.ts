@@ -5,7 +5,15 @@ import { test } from 'node:test';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { openFaultyBroker } from '../log/faulty-broker.js';
-import { batchOf, drain, MONTH_MS, openStation, range, readAll, sequencesOf } from '../station/helpers.js';
+import {
+  batchOf,
+  drain,
+  MONTH_MS,
+  openStation,
+  range,
+  readAll,
+  sequencesOf,
+} from '../stores/local/station/helpers.js';
 
 setFlagsFromString('--expose-gc');
 const collectGarbage = runInNewContext('gc');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { startProgram } from '../support/program.js';
+import { startProgram } from '../helpers/program.js';
 
 test('guarantee 11: memory does not grow with the stations that have been destroyed', async (t) => {
   const { stdout, stderr } = await startProgram(t, new URL('./fixtures/passing-stations.js', import.meta.url))

@@ -12,9 +12,9 @@ import {
   openStation,
   readValues,
   runProgram,
-} from '../station/helpers.js';
-import { tempDir } from '../support/broker.js';
-import { CLEAN_EXIT, withPreload } from '../support/program.js';
+} from '../stores/local/station/helpers.js';
+import { tempDir } from '../helpers/broker.js';
+import { CLEAN_EXIT, withPreload } from '../helpers/program.js';
 
 const fixture = (name) => new URL(`fixtures/${name}`, import.meta.url);
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { RELEASED, RingLayout } from '../../engine/ring/layout.js';
-import { openBroker } from '../support/broker.js';
+import { openBroker } from '../helpers/broker.js';
 import { smallRing } from './small-ring.js';
 
 for (const origin of [0, 2 ** 31 - 2048, 2 ** 32 - 2048]) {

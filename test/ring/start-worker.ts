@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { defer } from '../support/broker.js';
+import { defer } from '../helpers/broker.js';
 
 /** Runs a fixture on a thread that ends with the test. */
 export function startWorker(t, name, workerData) {

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { test } from 'node:test';
-import { openBroker } from '../support/broker.js';
-import { textOf } from '../support/lists.js';
-import { until } from '../support/until.js';
+import { openBroker } from '../helpers/broker.js';
+import { textOf } from '../helpers/lists.js';
+import { until } from '../helpers/until.js';
 import { recordOf } from './fixtures/records.js';
 import { startWorker } from './start-worker.js';
 

@@ -3,8 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { tempDir } from '../support/broker.js';
-import { ROOT } from '../support/docs.js';
+import { tempDir } from '../helpers/broker.js';
+import { ROOT } from '../helpers/docs.js';
 
 const FOLDERS = ['engine', 'workers', 'schemas', 'scripts'];
 const SOURCES = [...FOLDERS.map((folder) => `${folder}/a.ts`), 'tsconfig.json', 'scripts/set-up.js'];

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { range } from '../support/lists.ts';
+import { range } from '../helpers/lists.ts';
 import { newMachine, runWithBroker } from './machine.ts';
 import { DAY_MS, drain, join, MINUTE_MS, send, stationName, stationOf, storedTexts } from './scenes.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { textOf } from '../support/lists.ts';
+import { textOf } from '../helpers/lists.ts';
 import { MOUNT } from './disk/file-system.ts';
 import { filesOn, machineWith, runOn, runWithBroker } from './machine.ts';
 import { Random } from './random.ts';

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { Broker } from '../../engine/api/broker.js';
 import { connectSettings } from '../../engine/api/options/connect-options.js';
-import { Writer } from '../../engine/embedded/writer/writer.js';
-import { ClientBackend } from '../../engine/serving/client/backend.js';
+import { ServingThread } from '../../engine/broker/serving-thread.js';
+import { LocalStore } from '../../engine/stores/local/local-store.js';
+import { Client } from '../../engine/client/client.js';
 import { ignore } from '../../engine/support/deferred.js';
 import { limitCapacity } from './disk/capacity.ts';
 import { fileSystem, MOUNT } from './disk/file-system.ts';
@@ -17,7 +18,7 @@ const STORAGE_ERRORS = ['DISK_FULL', 'STORAGE_FAILED'];
 /** One run of a program with a broker, from its start to its exit or crash. */
 export class Life {
   broker;
-  backend;
+  client;
   /** Set once `close()` has resolved, with no file call having failed. */
   hasClosedCleanly = false;
   /** 'silently', 'with the exit hook', or 'interrupted' if that hook was cut short. */
@@ -72,7 +73,7 @@ export class Life {
       if (this.#exitFlags?.[0] === 0) this.endedByHandler = 'interrupted';
       hazards.isCut = true;
       this.#port?.emit('close');
-      void this.backend?.close(0).catch(ignore);
+      void this.client?.close(0).catch(ignore);
       await loop.abandon();
       if (this.#failure) throw this.#failure;
     });
@@ -82,17 +83,12 @@ export class Life {
     const { dataDir, archiveDir, maxStations, defaults } = this.settings;
     const [port, writerPort] = portPair(this.loop, this.random);
     this.#port = port;
-    const writer = new Writer({
-      port: writerPort,
-      dataDir,
-      archiveDir,
-      maxStations,
-      stationDefaults: defaults.station,
-    });
+    const options = { dataDir, archiveDir, maxStations, stationDefaults: defaults.station };
+    const writer = new ServingThread(writerPort, (...shared) => new LocalStore(options, ...shared));
     // Small rings lap their readers, and send the larger frames round the ring.
-    writer.owners.nextRingBytes = () => 4096;
-    this.backend = await ClientBackend.connect(port, (message) => this.#hear(message), writerPort);
-    this.broker = new Broker(this.backend, this.settings, undefined);
+    writer.connections.owners.nextRingBytes = () => 4096;
+    this.client = await Client.connect(port, (message) => this.#hear(message), writerPort);
+    this.broker = new Broker(this.client, this.settings, undefined);
     this.openedAtMs = this.loop.nowMs;
   }
 
@@ -100,7 +96,7 @@ export class Life {
   exit({ hasExitHook }) {
     this.endedByHandler = hasExitHook ? 'with the exit hook' : 'silently';
     this.trace.event(`handlers end the process ${this.endedByHandler}`);
-    if (hasExitHook) process.listeners('exit').find(({ name }) => name === '#closeAllNow')();
+    if (hasExitHook) process.listeners('exit').find(({ name }) => name === 'runExitHooks')();
     else this.hazards.isCut = true;
   }
 

@@ -42,7 +42,7 @@ test('fault: fsync fails: after a process crash, a log stores the tail that only
 test('fault: fsync fails: after a process crash, the journal stores the tail that only the page cache has', async () => {
   const disk = simulatedDisk();
   const open = () => new Journal(new DiskVolume(disk.fs), `${MOUNT}/journal`, () => {});
-  const save = (journal, key) => (journal.shelf('station').put(key, 1), journal.close());
+  const save = (journal, key) => (journal.section('station').put(key, 1), journal.close());
   await save(open(), 'before');
   const crashed = open();
   disk.failingSyncs = /journal$/;
@@ -51,7 +51,7 @@ test('fault: fsync fails: after a process crash, the journal stores the tail tha
 
   await save(open(), 'after');
   disk.losePower();
-  assert.deepEqual(open().shelf('station').keys(), ['before', 'in doubt', 'after']);
+  assert.deepEqual(open().section('station').keys(), ['before', 'in doubt', 'after']);
 });
 
 test('fault: fsync fails: a segment is not deleted on the word of a tombstone that was never synced', (t) => {

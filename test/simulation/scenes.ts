@@ -1,5 +1,5 @@
 // What the tests that run in virtual time share. Their station is "events", and their group "workers".
-import { textOf, textsOf } from '../support/lists.ts';
+import { textOf, textsOf } from '../helpers/lists.ts';
 
 export const MINUTE_MS = 60_000;
 export const DAY_MS = 24 * 60 * MINUTE_MS;

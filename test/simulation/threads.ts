@@ -1,7 +1,7 @@
 // The work of the compressor and of the pool, on the test's own thread.
 import { compressSegment } from '../../engine/log/compression.js';
-import { loadHopWork } from '../../engine/pipeline/hop-work.js';
-import { Codecs } from '../../engine/pipeline/schemas/codecs.js';
+import { loadHopWork } from '../../engine/steps/hop-work.js';
+import { Codecs } from '../../engine/validation/codecs.js';
 import { ignore } from '../../engine/support/deferred.js';
 import { toWire } from '../../engine/support/wire-error.js';
 import { portPair } from './event-loop.ts';
@@ -20,15 +20,15 @@ export function compressorThread({ loop, random, trace }) {
 }
 
 /** Runs the job once for each thread that it would have, so that their results overtake each other. */
-export function poolJob({ backend, settings }, job, parallelism, events) {
+export function poolJob({ client, settings }, job, parallelism, events) {
   const load = () =>
     loadHopWork(
       job,
       {
-        backend,
-        codecs: new Codecs(backend),
+        client,
+        codecs: new Codecs(client.schemas.withId),
         hasHandled: new Int32Array(1),
-        openStation: (name) => backend.openStation(name, settings.defaults.station),
+        openStation: (name) => client.openStation(name, settings.defaults.station),
       },
       events,
     );

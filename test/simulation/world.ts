@@ -6,7 +6,7 @@ import crypto from 'node:crypto';
 import fs from 'node:fs';
 import { createRequire, syncBuiltinESMExports } from 'node:module';
 import threads from 'node:worker_threads';
-import { StationStore } from '../../engine/embedded/station/station-store.js';
+import { StationLogs } from '../../engine/stores/local/station/station-logs.js';
 import { Pool } from '../../engine/pool/pool.js';
 import { UserModule } from '../../engine/pool/user-module.js';
 import { steadyMs } from '../../engine/support/clock.js';
@@ -59,9 +59,9 @@ replace(UserModule, 'load', async () => stepModule);
 syncBuiltinESMExports();
 
 // oxlint-disable-next-line typescript/unbound-method
-const { openLog } = StationStore.prototype;
-StationStore.prototype.openLog = function (...args) {
-  const log = openLog.apply(this, args);
+const { open } = StationLogs.prototype;
+StationLogs.prototype.open = function (...args) {
+  const log = open.apply(this, args);
   if (life) log.options.segmentBytes = life.segmentBytes;
   return log;
 };

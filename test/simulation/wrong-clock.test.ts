@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { textOf } from '../support/lists.ts';
+import { textOf } from '../helpers/lists.ts';
 import { newMachine, runWithBroker } from './machine.ts';
 import { DAY_MS, drain, join, MINUTE_MS, send, stationOf, storedTexts, YEAR_MS } from './scenes.ts';
 

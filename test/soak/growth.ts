@@ -1,4 +1,4 @@
-import { sorted } from '../support/lists.js';
+import { sorted } from '../helpers/lists.js';
 
 /** Caches, heaps, retention and the idempotency window are all full by then. */
 export const WARM_UP_MS = 120_000;

@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { InvalidArgumentError, program } from 'commander';
-import { bytesIn } from '../support/contents.js';
+import { bytesIn } from '../helpers/contents.js';
 import { ALL_FAULTS, runRounds, THREAD_FAULTS } from './faults.js';
 import { judgeGrowth, MEASURES, medianOf, thirdsOf, WARM_UP_MS } from './growth.js';
 import { Subject } from './subject.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { tempDir } from '../support/broker.js';
+import { tempDir } from '../helpers/broker.js';
 import { Audit } from './audit.js';
 import { runRounds } from './faults.js';
 import { judgeGrowth } from './growth.js';

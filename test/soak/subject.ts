@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { until } from '../support/until.js';
+import { until } from '../helpers/until.js';
 import { REPORT_FD } from './app/report.js';
 import { Audit } from './audit.js';
 

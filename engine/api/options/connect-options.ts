@@ -1,20 +1,21 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { MessagePort } from 'node:worker_threads';
-import { refuseReplicas } from '../../backend/refusals.js';
-import { CLUSTER_DEFAULTS, type ServerSettings } from '../../backend/server-settings.js';
-import type { StationSettings } from '../../backend/settings.js';
-import { type Logger, STDERR_LOGGER } from '../logger.js';
+import { refuseReplicas } from '../../broker/settings-checks.js';
+import { BUILT_IN_SETTINGS, mergeSettings } from '../../client/station-settings.js';
+import { CLUSTER_DEFAULTS, type ServerSettings } from '../../protocol/server-settings.js';
+import type { StationSettings } from '../../protocol/settings.js';
+import * as is from '../../support/rules.js';
+import { STDERR_LOGGER, type Logger } from '../logger.js';
 import {
   BUILT_IN_CONSUMER_SETTINGS,
   CONSUMER_DEFAULT_RULES,
+  mergeConsumerSettings,
   type ConsumerDefaults,
   type ConsumerSettings,
-  mergeConsumerSettings,
 } from './consumer-options.js';
-import { SERVER_RULES, type ServerOptions, serverSettings } from './server-options.js';
-import { BUILT_IN_SETTINGS, mergeSettings, STATION_RULES, type StationDefaults } from './station-options.js';
-import * as is from './rules.js';
+import { SERVER_RULES, serverSettings, type ServerOptions } from './server-options.js';
+import { STATION_RULES, type StationDefaults } from './station-options.js';
 
 export interface Defaults {
   station: StationSettings;

@@ -1,5 +1,5 @@
-import type { Ordering, Position, RetryPolicy } from '../../backend/settings.js';
-import * as is from './rules.js';
+import type { Ordering, Position, RetryPolicy } from '../../protocol/settings.js';
+import * as is from '../../support/rules.js';
 
 /** docs/reference.md explains each option. */
 export interface ConsumerDefaults {

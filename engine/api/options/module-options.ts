@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import type { ModuleReference } from '../../pool/protocol.js';
-import * as is from './rules.js';
+import * as is from '../../support/rules.js';
 
 export interface ModuleOptions {
   /** A path or URL of an ESM, CommonJS or TypeScript file. A relative path counts from the working directory. */

@@ -1,5 +1,5 @@
-import * as is from './rules.js';
-import type { Position } from '../../backend/settings.js';
+import * as is from '../../support/rules.js';
+import type { Position } from '../../protocol/settings.js';
 
 export type SeekPosition = { sequence: number } | { time: Date | number };
 

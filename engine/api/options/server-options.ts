@@ -1,7 +1,7 @@
 import { isIPv6 } from 'node:net';
-import type { ServerSettings } from '../../backend/server-settings.js';
+import type { ServerSettings } from '../../protocol/server-settings.js';
 import { RingstationError } from '../../support/errors.js';
-import * as is from './rules.js';
+import * as is from '../../support/rules.js';
 
 /** docs/jetstream.md explains each option. */
 export interface ServerOptions {

@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import * as is from '../../api/options/rules.js';
+import * as is from '../../support/rules.js';
 import type { Broker } from '../../index.js';
 import { invalidBody } from '../failures.js';
 import { checkQuery, flag, numeric, optionsIn, parametersOf, stationOf } from '../input.js';

@@ -1,13 +1,13 @@
 import { Hono } from 'hono';
 import { CONSUMER_RULES } from '../../api/options/consumer-options.js';
-import * as is from '../../api/options/rules.js';
 import type { Broker, Message } from '../../index.js';
+import * as is from '../../support/rules.js';
 import type { Deliveries } from '../deliveries.js';
 import { readInfinity } from '../infinity.js';
-import { handBack } from '../receipts.js';
 import { optionsIn, stationNameOf, stationOf } from '../input.js';
 import { MAX_REPLY_MESSAGES } from '../outgoing-messages.js';
-import { departureOf, type GatewayContext, type GatewayEnv, replyQuickly } from '../transport.js';
+import { handBack } from '../receipts.js';
+import { departureOf, replyQuickly, type GatewayContext, type GatewayEnv } from '../transport.js';
 import type { ConsumeBody, ConsumeReply } from '../wire.js';
 
 const MEMPHIS_NAMES = new Map([

@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import * as is from '../../api/options/rules.js';
+import * as is from '../../support/rules.js';
 import { sumOf } from '../../support/collections.js';
 import { batchFormatOf } from '../batch-formats.js';
 import { headersAndQuery, MESSAGE_QUERY, messagesIn, sharedOptions } from '../incoming-messages.js';

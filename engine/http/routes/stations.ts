@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import * as is from '../../api/options/rules.js';
+import * as is from '../../support/rules.js';
 import { STATION_RULES } from '../../api/options/station-options.js';
 import type { Broker, Station, StationSettings } from '../../index.js';
 import { show } from '../../support/errors.js';

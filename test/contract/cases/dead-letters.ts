@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { until } from '../../support/until.js';
+import { until } from '../../helpers/until.js';
 import { test } from '../contract.js';
 import { becomes, fail, lettersIn, numbers, pick, valueOf } from '../scene.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { attachGate } from '../../support/gate.js';
-import { sorted } from '../../support/lists.js';
+import { attachGate } from '../../helpers/gate.js';
+import { sorted } from '../../helpers/lists.js';
 import { test } from '../contract.js';
 import { becomes, lettersIn, numbers } from '../scene.js';
 

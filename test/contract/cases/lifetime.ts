@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { connect } from 'ringstation';
-import { defer } from '../../support/broker.js';
-import { startProgram } from '../../support/program.js';
+import { defer } from '../../helpers/broker.js';
+import { startProgram } from '../../helpers/program.js';
 import { testOwnBroker } from '../contract.js';
 import { fixture, valueOf } from '../scene.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { sorted } from '../../support/lists.js';
+import { sorted } from '../../helpers/lists.js';
 import { test } from '../contract.js';
 import { becomes, fail, fixture, keyed, numbers, valueOf } from '../scene.js';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { sorted } from '../../support/lists.js';
-import { until } from '../../support/until.js';
+import { sorted } from '../../helpers/lists.js';
+import { until } from '../../helpers/until.js';
 import { test } from '../contract.js';
 import { fixture, numbers, valueOf } from '../scene.js';
 

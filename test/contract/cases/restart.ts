@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { tempDir } from '../../support/broker.js';
-import { sorted } from '../../support/lists.js';
-import { until } from '../../support/until.js';
+import { tempDir } from '../../helpers/broker.js';
+import { sorted } from '../../helpers/lists.js';
+import { until } from '../../helpers/until.js';
 import { testRestart } from '../contract.js';
 import { becomes, fail, lettersIn, numbers, valueOf } from '../scene.js';
 

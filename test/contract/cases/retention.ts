@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { sorted } from '../../support/lists.js';
-import { until } from '../../support/until.js';
+import { sorted } from '../../helpers/lists.js';
+import { until } from '../../helpers/until.js';
 import { test } from '../contract.js';
 import { numbers, valueOf } from '../scene.js';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sorted } from '../../support/lists.js';
-import { until } from '../../support/until.js';
+import { sorted } from '../../helpers/lists.js';
+import { until } from '../../helpers/until.js';
 import { test, testAlone } from '../contract.js';
 import { fail, fixture, lettersIn, numbers, valueOf } from '../scene.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { to } from '../../sinks/stations.js';
-import { sorted } from '../../support/lists.js';
+import { to } from '../../steps/sinks/stations.js';
+import { sorted } from '../../helpers/lists.js';
 import { test } from '../contract.js';
 import { becomes, lettersIn, numbers } from '../scene.js';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { until } from '../../support/until.js';
+import { until } from '../../helpers/until.js';
 import { becomes, lettersIn, numbers, pick, valueOf } from '../scene.js';
 
 const LARGEST_BYTES = 1024 * 1024 - 8192;

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { createConnection } from 'node:net';
 import { jetstream, jetstreamManager } from '@nats-io/jetstream';
 import { headers } from '@nats-io/transport-node';
-import { defer } from '../../support/broker.js';
-import { sorted } from '../../support/lists.js';
+import { defer } from '../../helpers/broker.js';
+import { sorted } from '../../helpers/lists.js';
 import { becomes, numbers, pick, valueOf } from '../scene.js';
 
 function publish({ client }, subject, text, { msgID = '', ...fields } = {}) {

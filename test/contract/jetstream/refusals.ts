@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
-import { isAtLeast } from '../../support/nats.js';
+import { isAtLeast } from '../../helpers/nats.js';
 
 const MAX_PAYLOAD_BYTES = 1024 * 1024;
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
-import { textOf } from '../../support/lists.ts';
+import { textOf } from '../../helpers/lists.ts';
 
 const NAMES = ['north', 'south'];
 const FIRST_RETENTION_SECONDS = 1_000_000_000;

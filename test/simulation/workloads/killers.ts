@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { textOf } from '../../support/lists.ts';
+import { textOf } from '../../helpers/lists.ts';
 import { AGES_MS } from '../wall-clock.ts';
 import { nameOf, Outbox, Sightings } from './ledger.ts';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { textOf } from '../../support/lists.ts';
+import { textOf } from '../../helpers/lists.ts';
 
 export const nameOf = (text) => text.slice(0, text.indexOf(':'));
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { CRASH_REASON } from '../../../engine/group/crashes.js';
-import { textOf } from '../../support/lists.ts';
+import { CRASH_REASON } from '../../../engine/broker/groups/lanes/crashes.js';
+import { textOf } from '../../helpers/lists.ts';
 import { AGES_MS } from '../wall-clock.ts';
 import { STEP_URL } from '../world.ts';
 import { nameOf, Outbox, Sightings } from './ledger.ts';
@@ -126,11 +126,11 @@ export class PipelineWorkload {
         `${nameOf(text)} has ${deaths} dead letters`,
       );
     }
-    const buried = (await this.#stations.graveyard.read({ limit: Infinity })).map(textOf);
-    assert.equal(buried.length, letters.at(-1).id, 'the dlsStation has not one copy for each letter');
+    const onStored = (await this.#stations.graveyard.read({ limit: Infinity })).map(textOf);
+    assert.equal(onStored.length, letters.at(-1).id, 'the dlsStation has not one copy for each letter');
     for (const [id, text] of this.#letters)
-      assert.ok(buried[id - 1] === text, `letter ${id} has the wrong copy`);
-    life.trace.count('hops audited', this.#copies.places.size + buried.length);
+      assert.ok(onStored[id - 1] === text, `letter ${id} has the wrong copy`);
+    life.trace.count('hops audited', this.#copies.places.size + onStored.length);
   }
 
   #send(life, labels) {

@@ -1,0 +1,55 @@
+import type { ConsumerCalls } from '../protocol/calls.js';
+import { defaultAckTimeMs } from '../protocol/settings.js';
+import { fromWire } from '../support/wire-error.js';
+import type { Connection } from './connection.js';
+import type { Memberships } from './groups/memberships.js';
+
+/** Answers a client's calls about its consumers and their leases. A call that gets no answer never throws. */
+export function consumerCalls(connection: Connection, memberships: Memberships): ConsumerCalls {
+  const { leases, subscribers } = connection;
+  return {
+    leave: (consumerId) => connection.leave(consumerId),
+    setPaused(consumerId, isPaused) {
+      memberships.of(consumerId);
+      memberships.change(consumerId, (member, group) => {
+        member.isPaused = isPaused;
+        if (isPaused)
+          for (const lease of group.leases) if (lease.subscriber.member === member) lease.revoke();
+      });
+    },
+    setActivity: (consumerId, activity) =>
+      memberships.change(consumerId, (member, group) => {
+        member.activity = activity;
+        if (activity !== 'stopped') return;
+        member.error = undefined;
+        group.releaseSuspects(member);
+      }),
+    reportFault: (consumerId, error) =>
+      memberships.change(consumerId, (member, group) => {
+        member.error = error;
+        group.hop?.setError(error);
+      }),
+    reportSharedThread: () => void (leases.isShared = true),
+
+    subscribe(id, { consumerId, ...terms }) {
+      const { group, member } = memberships.of(consumerId);
+      const maxAckTimeMs = member.policy.maxAckTimeMs ?? defaultAckTimeMs(terms.acksOnReturn);
+      const subscriber = { ...terms, id, member, maxAckTimeMs };
+      group.adopt(member.policy);
+      group.dispatcher.subscribers.set(subscriber, leases);
+      subscribers.set(id, { group, subscriber });
+    },
+    unsubscribe: (id) => connection.unsubscribe(id),
+    claim(id, claim) {
+      const found = subscribers.get(id);
+      found?.group.claim(found.subscriber, claim);
+    },
+
+    look: (id) => leases.byId.get(id)?.harvest(),
+    fail: (id, index, nack) => leases.byId.get(id)?.fail(index, nack),
+    ackLate: (id, index) => leases.lateAcks.take(`${id}/${index}`)?.(),
+    extend: (id, index) => connection.watchdog.extend(id, index),
+    closeLease: (id, result) => leases.close(id, result),
+    unreadable: (id, error) => leases.closeUnreadable(id, fromWire(error)),
+  };
+}

@@ -1,0 +1,188 @@
+import type { Claim } from '../../../protocol/leases.js';
+import { Alarm } from '../../../support/alarm.js';
+import { steadyMs } from '../../../support/clock.js';
+import { sumOf } from '../../../support/collections.js';
+import { asRingstationError, mayPass, RingstationError } from '../../../support/errors.js';
+import { messageOf } from '../../../support/thrown.js';
+import { toWire } from '../../../support/wire-error.js';
+import type { StationState } from '../../station-state.js';
+import type { ClientLeases } from '../leases/client-leases.js';
+import type { GrantedLease, LeasedGroup, LeaseScope } from '../leases/granted-lease.js';
+import type { Isolation } from '../leases/isolation.js';
+import type { Subscriber } from '../member.js';
+import { BatchWait } from './batch-wait.js';
+import { LeasePlanner, type PlanTaker } from './lease-planner.js';
+import { consumerLeasePolicy, type LeasePolicy } from './lease-policy.js';
+import { ReadFault } from './read-fault.js';
+
+interface OpenClaim {
+  readonly subscriber: Subscriber;
+  readonly client: ClientLeases;
+  readonly claim: Claim;
+  readonly batchWait: BatchWait;
+}
+
+/**
+ * Members take turns. Of a member's threads the least busy goes first, and among equals the one that claimed last:
+ * its caches and compiled code are warm, and the others may go on sleeping.
+ */
+const inTurn = (claims: Iterable<OpenClaim>): OpenClaim[] =>
+  [...claims]
+    .reverse()
+    .sort(
+      (a, b) =>
+        a.subscriber.member.servedAtMs - b.subscriber.member.servedAtMs ||
+        a.client.byId.size - b.client.byId.size,
+    );
+
+/** Answers the claims of a group's subscribers. */
+export class Dispatcher {
+  readonly #scope: LeaseScope;
+  readonly #station: StationState;
+  readonly #planner: LeasePlanner;
+  readonly #isolation: Isolation;
+  readonly #recordGrant: (leases: GrantedLease[]) => Promise<unknown> | undefined;
+  readonly #claims = new Map<Subscriber, OpenClaim>();
+  readonly #retry: Alarm;
+  readonly subscribers = new Map<Subscriber, ClientLeases>();
+  readonly readFault = new ReadFault();
+  policy: LeasePolicy;
+
+  constructor(
+    parts: LeasedGroup,
+    isolation: Isolation,
+    recordGrant: (leases: GrantedLease[]) => Promise<unknown> | undefined,
+  ) {
+    this.#scope = {
+      ...parts,
+      isWanted: this.#isWanted.bind(this),
+      metUnreadable: this.#metUnreadable.bind(this),
+    };
+    this.#station = parts.group.station;
+    this.#planner = new LeasePlanner(parts);
+    this.#isolation = isolation;
+    this.#recordGrant = recordGrant;
+    this.#retry = new Alarm(this.#station.changed);
+    this.policy = consumerLeasePolicy(parts, isolation);
+  }
+
+  claim(subscriber: Subscriber, claim: Claim): void {
+    const client = this.subscribers.get(subscriber);
+    if (!client) return;
+    const batchWait = this.#claims.get(subscriber)?.batchWait ?? new BatchWait(subscriber);
+    this.#claims.set(subscriber, { subscriber, client, claim, batchWait });
+    this.#station.changed();
+  }
+
+  /** How many messages of the partition the subscribers are asking for. */
+  demandFor(partition: number): number {
+    return sumOf(this.#claims.values(), ({ subscriber, claim }) =>
+      subscriber.member.takesFrom(partition) ? claim.max : 0,
+    );
+  }
+
+  remove(subscriber: Subscriber): void {
+    this.subscribers.delete(subscriber);
+    this.#claims.delete(subscriber);
+    for (const lease of this.#scope.leases) if (lease.subscriber === subscriber) lease.revoke();
+    this.#station.changed();
+  }
+
+  endAll(reason: RingstationError): void {
+    for (const subscriber of this.subscribers.keys()) this.#end(subscriber, reason);
+    this.#retry.cancel();
+  }
+
+  dispatch(): void {
+    if (this.#claims.size === 0) return;
+    const { lanes } = this.#scope.group;
+    const nowMs = steadyMs();
+    for (const lane of lanes) lane.wake(nowMs);
+    for (const open of inTurn(this.#claims.values())) {
+      const leases = this.#mayLease(open.subscriber, nowMs) ? this.#lease(open, nowMs) : [];
+      if (this.subscribers.has(open.subscriber) && (leases.length > 0 || open.claim.immediate))
+        this.#grant(open, leases, nowMs);
+    }
+    if (this.#claims.size > 0) for (const lane of lanes) this.#retry.ringBy(lane.nextDueMs);
+  }
+
+  #mayLease(subscriber: Subscriber, nowMs: number): boolean {
+    if (!this.readFault.isOver(nowMs, this.#retry) || subscriber.member.isPaused || !this.policy.isOpen)
+      return false;
+    return !(subscriber.isAtDamage && this.#holdsUnstarted(subscriber));
+  }
+
+  /** How many messages the claim may get now. Each policy can only lower what the one before allows. */
+  #allowance({ subscriber: { member }, claim, batchWait }: OpenClaim, nowMs: number): number {
+    const readyCount = (max: number): number =>
+      sumOf(member.partitions, (partition) => {
+        const lane = this.#scope.group.laneOf(partition);
+        return lane.readyCount(lane.source.confirmedEnd, max);
+      });
+    const paced = member.pace.allowance(claim.max, nowMs, this.#retry);
+    return batchWait.allowance(this.policy.allowance(paced, readyCount), readyCount, nowMs, this.#retry);
+  }
+
+  #lease(open: OpenClaim, nowMs: number): GrantedLease[] {
+    const { subscriber, client, claim } = open;
+    const leases: GrantedLease[] = [];
+    const take: PlanTaker = (plan, serial) => leases.push(client.open(this.#scope, subscriber, plan, serial));
+    try {
+      if (!subscriber.isQuarantine)
+        this.#planner.plan(subscriber, claim, this.#allowance(open, nowMs), this.policy, take);
+      else if (!client.all.some((lease) => lease.isAtWork)) {
+        const plan = this.#planner.planSuspect(subscriber.member);
+        if (plan) take(plan, true);
+        else this.#end(subscriber, new RingstationError('CLOSED', 'The quarantine has no more suspects.'));
+      }
+    } catch (error) {
+      // What was planned goes out first, and the next claim meets the fault again.
+      if (leases.length === 0) this.#metUnreadable(subscriber, asRingstationError(error));
+      else this.#station.warn('read', messageOf(error));
+    }
+    return leases;
+  }
+
+  #grant({ subscriber, client, claim }: OpenClaim, leases: GrantedLease[], nowMs: number): void {
+    const { member } = subscriber;
+    const [first] = leases;
+    const grant = (): void => client.grant(subscriber, claim, leases);
+    this.#claims.delete(subscriber);
+    if (!first) return grant();
+    member.servedAtMs = nowMs;
+    member.pace.granted(
+      sumOf(leases, ({ run }) => run.count),
+      nowMs,
+    );
+    const send = (): void => void (this.#recordGrant(leases)?.then(grant) ?? grant());
+    if (first.isAlone && !member.policy.atMostOnce) this.#isolation.begin(first, send);
+    else send();
+  }
+
+  #isWanted({ subscriber, lane, terms }: GrantedLease): boolean {
+    const mayOvertake = terms.serial && this.#scope.group.ordering !== 'partition';
+    return [...this.#claims.values()].some(
+      ({ subscriber: other, claim }) =>
+        claim.need > 0 && other.member.takesFrom(lane.partition) && (other !== subscriber || mayOvertake),
+    );
+  }
+
+  /** A fault that may pass is waited out. At damage the subscriber ends, once it has started the messages in front of it. */
+  #metUnreadable(subscriber: Subscriber, reason: RingstationError): void {
+    if (mayPass(reason)) {
+      const message = `Messages cannot be read at the moment: ${reason.message}`;
+      this.readFault.note(message, this.#retry);
+      this.#station.warn('read', message);
+    } else if (this.#holdsUnstarted(subscriber)) subscriber.isAtDamage = true;
+    else this.#end(subscriber, reason);
+  }
+
+  #holdsUnstarted(subscriber: Subscriber): boolean {
+    return [...this.#scope.leases].some((lease) => lease.subscriber === subscriber && lease.hasUnstarted);
+  }
+
+  #end(subscriber: Subscriber, reason: RingstationError): void {
+    this.subscribers.get(subscriber)?.channel.tell('subscriberEnded', subscriber.id, toWire(reason));
+    this.remove(subscriber);
+  }
+}

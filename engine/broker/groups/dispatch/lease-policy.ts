@@ -1,0 +1,48 @@
+import type { Claim } from '../../../protocol/leases.js';
+import type { Lane } from '../lanes/lane.js';
+import { MAX_LEASE_MESSAGES } from '../leases/card-pool.js';
+import type { GrantedLease, LeasedGroup } from '../leases/granted-lease.js';
+import type { Isolation } from '../leases/isolation.js';
+
+export interface LeaseShape {
+  /** Whether the client works through a lease in order, and stops at the first nack. */
+  serial: boolean;
+  /** Whether a lease must have no gap. */
+  consecutive: boolean;
+  leasesPerLane: number;
+  maxMessages: number;
+  /** If not, only messages that have been leased before may go. */
+  takesFresh: boolean;
+}
+
+/** How leasing differs between the program's consumers and the engine's hops. */
+export interface LeasePolicy {
+  /** Whether anything may be leased now. */
+  readonly isOpen: boolean;
+  /** Lowers `max`. `readyCount` counts the waiting messages, no further than its argument. */
+  allowance(max: number, readyCount: (max: number) => number): number;
+  shapeFor(claim: Claim): LeaseShape;
+  mayLeaseFrom(lane: Lane): boolean;
+}
+
+export function consumerLeasePolicy({ group, leases }: LeasedGroup, isolation: Isolation): LeasePolicy {
+  const isAtWorkBeforeSeek = (lease: GrantedLease, lane: Lane): boolean =>
+    lease.lane !== lane &&
+    lease.lane.partition === lane.partition &&
+    lease.subscriber.acksOnReturn &&
+    lease.isAtWork;
+  return {
+    get isOpen() {
+      return !isolation.isActive;
+    },
+    allowance: (max) => max,
+    shapeFor: (claim) => ({
+      serial: group.ordering === 'partition' || (group.ordering === 'key' && claim.serial),
+      consecutive: false,
+      leasesPerLane: 1,
+      maxMessages: MAX_LEASE_MESSAGES,
+      takesFresh: true,
+    }),
+    mayLeaseFrom: (lane) => !group.ordering || ![...leases].some((lease) => isAtWorkBeforeSeek(lease, lane)),
+  };
+}

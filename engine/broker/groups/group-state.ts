@@ -1,0 +1,59 @@
+import type { HopResult } from '../../protocol/calls.js';
+import type { Ordering } from '../../protocol/settings.js';
+import type { RingstationError } from '../../support/errors.js';
+import type { RangeSet } from '../../support/range-set.js';
+import type { StationState } from '../station-state.js';
+import type { Lane } from './lanes/lane.js';
+import type { Member } from './member.js';
+
+/** What a group asks of the hop that runs it. */
+export interface HopHooks {
+  readonly kind: 'function' | 'sink';
+  /** Who is named in a dead letter when no single step can be blamed. */
+  readonly label: string;
+  stampSource(partition: number): string;
+  /** Whether the outputs of a lease that this member was granted are still wanted. */
+  accepts(member: Member): boolean;
+  receive(member: Member, lane: Lane, acked: RangeSet, result: HopResult): void;
+  countFailure(names: string): void;
+  /** Rests for a moment, because an output cannot be stored. */
+  stall(): void;
+  setError(error: string | undefined): void;
+  end(): void;
+}
+
+/** What every part of a group may know of it. */
+export class GroupState {
+  readonly station: StationState;
+  readonly name: string;
+  /** By partition number. Lane 0 has the resent dead letters. */
+  readonly lanes: Lane[] = [];
+  ordering: Ordering = false;
+  atMostOnce = false;
+  endedBy: RingstationError | undefined;
+  /** Set if the engine runs the group itself, for a station's functions or a sink. */
+  hop: HopHooks | undefined;
+
+  constructor(station: StationState, name: string) {
+    this.station = station;
+    this.name = name;
+  }
+
+  /** These two name it to users. */
+  get kind(): 'group' | 'function' | 'sink' {
+    return this.hop?.kind ?? 'group';
+  }
+
+  get label(): string {
+    return this.hop?.label ?? this.name;
+  }
+
+  laneOf(partition: number): Lane {
+    return this.lanes[partition]!;
+  }
+
+  /** A seek replaces a lane. Handlers that are running finish on the former one, which changes nothing. */
+  isCurrent(lane: Lane): boolean {
+    return !this.endedBy && this.lanes[lane.partition] === lane;
+  }
+}

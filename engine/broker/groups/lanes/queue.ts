@@ -1,0 +1,91 @@
+import { runOfRanges, type Run } from '../../../protocol/run.js';
+import { RangeSet, type Range } from '../../../support/range-set.js';
+
+export interface TakeLimits {
+  max: number;
+  /** The most messages to take up that the queue has not come to before. */
+  maxFresh: number;
+  /** The log's confirmed end. */
+  end: number;
+  /** Whether the taker works through the run in order, and stops at the first nack. */
+  serial: boolean;
+  /** Whether the run must have no gap. */
+  consecutive?: boolean;
+}
+
+/** Decides which unsettled messages may be delivered next. One that is taken is held until it is done or given back. */
+export interface Queue {
+  /** Messages that wait for an earlier one with their key. */
+  readonly blockedCount: number;
+  /** At least as many as `take` could give, counting no further than `max`. */
+  readyCount(end: number, max: number): number;
+  take(limits: TakeLimits): Run;
+  done(from: number, to: number): void;
+  giveBack(from: number, to: number): void;
+  /** Adds messages that were settled before. */
+  admit(from: number, to: number): void;
+  /** Holds a message without taking it: it was waiting for a retry when the queue was made. */
+  hold(sequence: number): void;
+  /** Removes the messages that are not held, and returns how many there were. */
+  forget(from: number, to: number): number;
+}
+
+export function countBefore(sequences: RangeSet, end: number, max: number): number {
+  let count = 0;
+  for (const [from, to] of sequences.within(1, end)) if ((count += to - from) >= max) return max;
+  return count;
+}
+
+/** Lowest sequence first, whatever else is held. */
+export class OpenQueue implements Queue {
+  readonly blockedCount = 0;
+  readonly #ready: RangeSet;
+  /** Nothing from here on has been held. */
+  #frontier = 1;
+
+  constructor(unsettled: Iterable<Range>) {
+    this.#ready = new RangeSet(unsettled);
+  }
+
+  readyCount(end: number, max: number): number {
+    return countBefore(this.#ready, end, max);
+  }
+
+  take({ max, maxFresh, end, consecutive }: TakeLimits): Run {
+    const ranges: Range[] = [];
+    for (const [from, readyTo] of this.#ready.within(1, end)) {
+      const freshFrom = Math.max(from, this.#frontier);
+      const to = Math.min(readyTo, from + max, freshFrom + maxFresh);
+      if (to <= from) break;
+      ranges.push([from, to]);
+      max -= to - from;
+      maxFresh -= Math.max(0, to - freshFrom);
+      if (to < readyTo || consecutive) break;
+    }
+    for (const [from, to] of ranges) this.#hold(from, to);
+    return runOfRanges(ranges);
+  }
+
+  done(): void {}
+
+  giveBack(from: number, to: number): void {
+    this.#ready.add(from, to);
+  }
+
+  admit(from: number, to: number): void {
+    this.#ready.add(from, to);
+  }
+
+  hold(sequence: number): void {
+    this.#hold(sequence, sequence + 1);
+  }
+
+  forget(from: number, to: number): number {
+    return this.#ready.remove(from, to);
+  }
+
+  #hold(from: number, to: number): void {
+    this.#ready.remove(from, to);
+    this.#frontier = Math.max(this.#frontier, to);
+  }
+}

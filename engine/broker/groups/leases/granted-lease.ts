@@ -1,0 +1,275 @@
+import type { HopResult } from '../../../protocol/calls.js';
+import type { Card } from '../../../protocol/card.js';
+import type { LeaseTerms } from '../../../protocol/leases.js';
+import { forEachRange, sequenceAt, type Run } from '../../../protocol/run.js';
+import { steadyMs } from '../../../support/clock.js';
+import type { RingstationError } from '../../../support/errors.js';
+import { invariant } from '../../../support/invariant.js';
+import { RangeSet } from '../../../support/range-set.js';
+import type { RecentMap } from '../../../support/recent-map.js';
+import type { GroupState } from '../group-state.js';
+import type { Lane } from '../lanes/lane.js';
+import type { GroupLetters } from '../letters.js';
+import type { Subscriber } from '../member.js';
+import { applyNack, type DeliveryFailure } from '../nacks.js';
+import type { PooledCard } from './card-pool.js';
+import { Deadlines } from './deadlines.js';
+import type { LeasePlan } from './lease-plan.js';
+
+/** The parts of a group that its leases work on. */
+export interface LeasedGroup {
+  readonly group: GroupState;
+  readonly leases: Set<GrantedLease>;
+  readonly letters: GroupLetters;
+}
+
+export interface LeaseScope extends LeasedGroup {
+  /** Whether the unstarted rest of the lease would be of use to someone, if it were taken back. */
+  isWanted(lease: GrantedLease): boolean;
+  metUnreadable(subscriber: Subscriber, reason: RingstationError): void;
+}
+
+/** What to do if an overdue message is acked after all, by `<lease>/<index>`. */
+export type LateAcks = RecentMap<string, () => void>;
+
+let lastId = 0;
+
+/** The serving thread's side of a lease. Each of its messages is resolved exactly once: acked, failed or given back. */
+export class GrantedLease {
+  readonly #resolved: Uint8Array;
+  /** Everything before this index is resolved. */
+  #firstOpen = 0;
+  #firstRetried = Infinity;
+  /** How many were started, once no more can be. */
+  #finalStarted: number | undefined;
+  /** The messages that have missed their deadline. */
+  #overdue: Set<number> | undefined;
+  readonly #lateAcks: LateAcks;
+  readonly id = ++lastId;
+  readonly scope: LeaseScope;
+  readonly group: GroupState;
+  readonly subscriber: Subscriber;
+  readonly lane: Lane;
+  readonly run: Run;
+  readonly pooled: PooledCard;
+  readonly card: Card;
+  /** What the client is sent. */
+  readonly terms: LeaseTerms;
+  readonly deadlines: Deadlines;
+  /** The log's layout when the spans were chosen. */
+  readonly layoutVersion: number;
+  /** Set for messages that a crash has put in doubt. They are leased only when they can start at once. */
+  readonly isTraced: boolean;
+  /** Set for one message that must run with no other in its process. */
+  readonly isAlone: boolean;
+
+  constructor(
+    scope: LeaseScope,
+    subscriber: Subscriber,
+    plan: LeasePlan,
+    serial: boolean,
+    pooled: PooledCard,
+    lateAcks: LateAcks,
+  ) {
+    const { lane, run, spans, charged } = plan;
+    const { group } = scope;
+    const { policy } = subscriber.member;
+    this.#resolved = new Uint8Array(run.count);
+    this.#lateAcks = lateAcks;
+    this.scope = scope;
+    this.group = group;
+    this.subscriber = subscriber;
+    this.lane = lane;
+    this.run = run;
+    this.pooled = pooled;
+    this.card = pooled.card;
+    this.deadlines = new Deadlines(subscriber.maxAckTimeMs);
+    this.layoutVersion = lane.source.layoutVersion;
+    this.isTraced = plan.isTraced;
+    this.isAlone = plan.isAlone;
+    this.terms = {
+      id: this.id,
+      partition: lane.partition,
+      first: run.first,
+      count: run.count,
+      sequences: run.sequences,
+      spans,
+      cardSlab: pooled.slab,
+      cardOffset: pooled.offset,
+      serial,
+      keepsOverdue: group.ordering !== false || group.hop !== undefined,
+      lastCharge: Math.max(1, policy.maxMsgDeliveries - 1),
+      charged,
+      stampSource: group.hop?.stampSource(lane.partition),
+    };
+    if (policy.atMostOnce) forEachRange(run, 0, run.count, (from, to) => lane.progress.spend(from, to));
+    scope.leases.add(this);
+  }
+
+  get runsUserCode(): boolean {
+    return this.group.kind !== 'sink';
+  }
+
+  get startedCount(): number {
+    return this.#finalStarted ?? this.card.startedCount;
+  }
+
+  get unstartedCount(): number {
+    return this.#finalStarted === undefined ? this.run.count - this.startedCount : 0;
+  }
+
+  get hasUnstarted(): boolean {
+    return this.unstartedCount > 0;
+  }
+
+  get isSent(): boolean {
+    return this.deadlines.movedAtMs !== Infinity;
+  }
+
+  /** Whether any of its messages is running, or may yet start. */
+  get isAtWork(): boolean {
+    return this.hasUnstarted || this.runningIndexes().length > 0;
+  }
+
+  /** Of its first message. */
+  get crashCount(): number {
+    return this.lane.progress.failureOf(this.run.first)?.crashes ?? 0;
+  }
+
+  /** The messages that were started, and have been neither acked nor resolved. */
+  runningIndexes(): number[] {
+    return this.#openIndexes(this.startedCount, this.card.acks);
+  }
+
+  /** The same, with those that may yet start. */
+  unfinishedIndexes(): number[] {
+    return this.#openIndexes(this.run.count, this.card.acks);
+  }
+
+  /** The running ones, and those of a hop whose outputs have not come back. */
+  unresolvedIndexes(): number[] {
+    return this.#openIndexes(this.startedCount, this.#resolved);
+  }
+
+  indexesRunningFor(leastMs: number): number[] {
+    const nowMs = steadyMs();
+    if (this.deadlines.runningForMs(nowMs) < leastMs) return [];
+    return this.runningIndexes().filter((index) => this.deadlines.runningForMs(nowMs, index) >= leastMs);
+  }
+
+  isOverdue(index: number): boolean {
+    return this.#overdue?.has(index) ?? false;
+  }
+
+  /** Deals with the messages that have just missed their deadline, and returns them. */
+  expire(): number[] {
+    const indexes = this.runningIndexes().filter(
+      (index) => !this.isOverdue(index) && this.deadlines.overdueForMs(index) >= 0,
+    );
+    if (indexes.length > 0 && this.terms.serial) this.revoke();
+    for (const index of indexes) {
+      (this.#overdue ??= new Set()).add(index);
+      if (!this.terms.keepsOverdue) this.fail(index, { kind: 'overdue' });
+    }
+    return indexes;
+  }
+
+  chargedBefore(index: number): number {
+    return this.lane.progress.failureOf(sequenceAt(this.run, index))?.deliveries ?? 0;
+  }
+
+  /** Takes in what the client has written on the card. */
+  harvest(): void {
+    if (this.card.isStopped) this.revoke();
+    // A hop's ack counts only together with its outputs, which come when the lease closes.
+    if (this.group.hop) return;
+    const { acks } = this.card;
+    this.#resolveWhere(this.startedCount, acks, (from, to) => this.lane.settle(from, to));
+    // A synchronous call acks on the card, before its thread has heard of the deadline.
+    for (const index of this.#overdue ?? [])
+      if (acks[index] === 1) this.#lateAcks.take(`${this.id}/${index}`)?.();
+  }
+
+  /** Takes back the messages that have not been started. */
+  revoke(): void {
+    if (this.#finalStarted !== undefined) return;
+    this.#finalStarted = this.card.stop();
+    invariant(this.#finalStarted <= this.run.count, 'a client starts only the messages of its lease');
+    this.#resolved.fill(1, this.#finalStarted);
+    forEachRange(this.run, this.#finalStarted, this.run.count, (from, to) => this.lane.giveBack(from, to));
+  }
+
+  /** Its messages are gone, and whatever comes of those that are running counts for nothing. */
+  discard(): void {
+    this.revoke();
+    this.#resolveWhere(this.startedCount, undefined, (from, to) => this.lane.settle(from, to));
+  }
+
+  fail(index: number, nack: DeliveryFailure): void {
+    if (this.terms.serial && nack.kind !== 'dead') this.revoke();
+    // An ack may have come just before the deadline.
+    if (this.#resolved[index] === 1 || (this.card.acks[index] === 1 && nack.kind !== 'suspect')) return;
+    this.#resolved[index] = 1;
+    if (nack.kind !== 'dead') this.#firstRetried = Math.min(this.#firstRetried, index);
+    const { group, subscriber, lane, isTraced } = this;
+    const { letters } = this.scope;
+    const sequence = sequenceAt(this.run, index);
+    if (nack.kind === 'overdue')
+      this.#lateAcks.set(`${this.id}/${index}`, letters.settleLate.bind(letters, lane, sequence));
+    applyNack({ group, letters, subscriber, lane, isTraced }, sequence, nack);
+    // A suspect, or a dead letter in the making, stays leased, so its lane says nothing.
+    group.station.changed();
+  }
+
+  /** Ends the lease. What is still running goes back uncharged, unless it may be delivered only once. */
+  close(result?: HopResult): void {
+    this.revoke();
+    this.harvest();
+    if (result && this.group.hop?.accepts(this.subscriber.member)) this.#handOver(result);
+    const { atMostOnce } = this.subscriber.member.policy;
+    this.#resolveWhere(this.startedCount, undefined, (from, to) =>
+      atMostOnce ? this.lane.settle(from, to) : this.lane.giveBack(from, to),
+    );
+    invariant(!this.#resolved.includes(0, this.#firstOpen), 'a lease closes with all its messages resolved');
+    invariant(this.scope.leases.delete(this), 'a lease closes once');
+    if (this.group.hop) this.group.station.changed();
+  }
+
+  #openIndexes(end: number, marks: Uint8Array): number[] {
+    const open: number[] = [];
+    for (let index = this.#firstOpen; index < end; index++)
+      if (this.#resolved[index] === 0 && marks[index] === 0) open.push(index);
+    return open;
+  }
+
+  #handOver(result: HopResult): void {
+    const { acks } = this.card;
+    // A message that missed its deadline, and then finished after all, has outputs in here and is also due again.
+    if (acks.subarray(this.#firstRetried, this.run.count).includes(1)) return;
+    const acked = new RangeSet();
+    this.#resolveWhere(this.startedCount, acks, (from, to) => acked.add(from, to));
+    this.group.hop!.receive(this.subscriber.member, this.lane, acked, result);
+  }
+
+  /** Resolves the open messages before `end` that have a mark, or all of them. */
+  #resolveWhere(
+    end: number,
+    marks: Uint8Array | undefined,
+    resolve: (from: number, to: number) => void,
+  ): void {
+    const resolved = this.#resolved;
+    for (let index = this.#firstOpen; index < end; index++) {
+      const first = index;
+      if (resolved[index] === 1 || marks?.[index] === 0) continue;
+      index = indexIn(resolved, 1, first, marks ? indexIn(marks, 0, first, end) : end);
+      resolved.fill(1, first, index);
+      forEachRange(this.run, first, index, resolve);
+    }
+    this.#firstOpen = indexIn(resolved, 0, this.#firstOpen, end);
+  }
+}
+
+function indexIn(bytes: Uint8Array, value: number, from: number, end: number): number {
+  while (from < end && bytes[from] !== value) from++;
+  return from;
+}

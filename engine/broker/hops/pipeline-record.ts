@@ -1,0 +1,113 @@
+import { randomBytes } from 'node:crypto';
+import type { LetterNote, StationStats, StepStats } from '../../protocol/records.js';
+import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../protocol/steps.js';
+import { notInStation } from '../../support/common-errors.js';
+import { RingstationError } from '../../support/errors.js';
+import type { Hop } from './hop.js';
+
+export interface AttachedSink extends SinkDefinition {
+  /** The name of its group. A sink that is detached and attached again starts afresh under another. */
+  group: string;
+  /** Where it started, by partition. */
+  from: number[];
+}
+
+/** A station's functions and sinks, as its file keeps them. */
+export interface PipelineRecord {
+  functions: AttachedFunction[];
+  sinks: AttachedSink[];
+}
+
+/** No consumer group's name starts with "~". */
+export const HOP_PREFIX = '~';
+export const FUNCTIONS_GROUP = `${HOP_PREFIX}functions`;
+export const NO_PIPELINE: PipelineRecord = { functions: [], sinks: [] };
+
+const MAX_FUNCTIONS = 30;
+
+/** The record for a station whose sequences start again at 1. */
+export function startedAfresh({ functions, sinks }: PipelineRecord): PipelineRecord {
+  const fromStart = <Step extends { from: number[] }>(step: Step): Step => ({
+    ...step,
+    from: step.from.map(() => 1),
+  });
+  return { functions: functions.filter(({ until }) => !until).map(fromStart), sinks: sinks.map(fromStart) };
+}
+
+/** The same name replaces the function, also for the inputs that are waiting. Otherwise it applies from `inputEnds`. */
+export function withFunction(
+  stationName: string,
+  { functions }: PipelineRecord,
+  definition: FunctionDefinition,
+  inputEnds: number[],
+): AttachedFunction[] {
+  const replaced = functions.find(({ name, until }) => name === definition.name && !until);
+  if (!replaced && functions.length >= MAX_FUNCTIONS) {
+    throw new RingstationError(
+      'INVALID_OPTION',
+      `Station "${stationName}" has ${MAX_FUNCTIONS} functions, which is the limit.`,
+    );
+  }
+  const attached = { ...definition, from: replaced?.from ?? inputEnds, until: undefined };
+  return replaced ? functions.with(functions.indexOf(replaced), attached) : [...functions, attached];
+}
+
+/** The function still gets the inputs before `inputEnds`. Without those, it gets no more. */
+export function withoutFunction(
+  stationName: string,
+  { functions }: PipelineRecord,
+  name: string,
+  inputEnds: number[] | undefined,
+): AttachedFunction[] {
+  if (!functions.some((step) => step.name === name)) throw notInStation(stationName, 'function', name);
+  return functions
+    .filter((step) => step.name !== name || inputEnds)
+    .map((step) => (step.name === name ? { ...step, until: step.until ?? inputEnds } : step));
+}
+
+/** The same name changes the sink's route, and keeps its group. */
+export function withSink({ sinks }: PipelineRecord, sink: AttachedSink): AttachedSink[] {
+  const replaced = sinks.find(({ name }) => name === sink.name);
+  return replaced
+    ? sinks.with(sinks.indexOf(replaced), { ...sink, group: replaced.group, from: replaced.from })
+    : [...sinks, sink];
+}
+
+export const newSinkGroup = (): string => `${HOP_PREFIX}sink.${randomBytes(4).toString('hex')}`;
+
+/** The name of the group that a resent dead letter goes to. A schema failure has no step, and goes in by the entry. */
+export function groupForResend(
+  { sinks }: PipelineRecord,
+  { step, group, kind }: LetterNote,
+): string | undefined {
+  return kind === 'routing' ? sinks.find(({ name }) => name === group)?.group : step || FUNCTIONS_GROUP;
+}
+
+/** A process that does not run the hop knows only its lag. */
+const statsOf = (name: string, hop: Hop | undefined, lag: number): StepStats => ({
+  name,
+  processed: 0,
+  skipped: 0,
+  failed: 0,
+  lag,
+  error: undefined,
+  ...hop?.statsOf(name),
+});
+
+export function stepStats(
+  { functions, sinks }: PipelineRecord,
+  hopOf: (group: string) => { hop: Hop | undefined; lag: number },
+): Pick<StationStats, 'functions' | 'sinks'> {
+  return {
+    functions: functions
+      .filter(({ until }) => !until)
+      .map(({ name }) => {
+        const { hop, lag } = hopOf(FUNCTIONS_GROUP);
+        return statsOf(name, hop, lag);
+      }),
+    sinks: sinks.map(({ name, group, toStation, headerName }) => {
+      const { hop, lag } = hopOf(group);
+      return { ...statsOf(name, hop, lag), toStation, headerName, destinations: hop?.destinations ?? [] };
+    }),
+  };
+}

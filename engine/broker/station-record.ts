@@ -1,0 +1,33 @@
+import { randomBytes } from 'node:crypto';
+import { DEFAULT_RETENTION_SECONDS, type StationSettings } from '../protocol/settings.js';
+import type { PipelineRecord } from './hops/pipeline-record.js';
+
+/** What is kept of a station beside its messages. */
+export interface StationRecord {
+  id: string;
+  settings: StationSettings;
+  pipeline: PipelineRecord;
+  /** Which built-in defaults its settings were filled in from. Absent for those up to version 0.3. */
+  defaults?: number;
+}
+
+export const CURRENT_DEFAULTS = 2;
+
+/** The former default retention deleted unhandled messages, which nobody had asked for. */
+export function withCurrentDefaults<Stored extends StationRecord>(record: Stored): Stored {
+  if (record.defaults !== undefined) return record;
+  const { retentionType, retentionValue } = record.settings;
+  const isFormerDefault = retentionType === 'message_age_sec' && retentionValue === DEFAULT_RETENTION_SECONDS;
+  return {
+    ...record,
+    defaults: CURRENT_DEFAULTS,
+    settings: { ...record.settings, retentionType: isFormerDefault ? 'settled_age_sec' : retentionType },
+  };
+}
+
+export const newStationId = (): string => randomBytes(6).toString('hex');
+
+/** JSON writes Infinity as null, which stored records use for nothing else. */
+export function parseStoredJson(text: string): unknown {
+  return JSON.parse(text, (_, value: unknown) => value ?? Infinity);
+}

@@ -1,0 +1,209 @@
+import type { Frame } from '../../frame/frame.js';
+import type { ServingCalls } from '../../protocol/calls.js';
+import type { Card } from '../../protocol/card.js';
+import type { LeaseTerms, Nack } from '../../protocol/leases.js';
+import { Rows, type Decode } from '../../protocol/rows.js';
+import { sequenceAt } from '../../protocol/run.js';
+import type { Channel } from '../../support/channel.js';
+import { steadyMs } from '../../support/clock.js';
+import { firstIndexWhere } from '../../support/collections.js';
+import { RingstationError } from '../../support/errors.js';
+import { timers } from '../../support/timers.js';
+import { HopOutputs } from './hop-outputs.js';
+import { KeptMessages } from './kept-messages.js';
+import { Message, type Settler } from './message.js';
+
+export interface LeaseOwner {
+  readonly channel: Channel<ServingCalls>;
+  readonly decode: Decode;
+  readonly listener: { settled(): void };
+  /** How many unsettled messages user code holds between ticks. */
+  keptCount: number;
+  closed(lease: Lease): void;
+}
+
+/** A hop whose outputs are much larger than its inputs ends a lease early, at this size. */
+const MAX_OUTPUT_BYTES = 8 * 1024 * 1024;
+
+/**
+ * A run of messages, copied out, that this thread may start in order. The serving thread may take back the
+ * unstarted ones at any moment. The lease closes when it is retired and its last message is settled.
+ */
+export class Lease implements Settler {
+  readonly #owner: LeaseOwner;
+  readonly #card: Card;
+  /** Those after the one in `#rows`. */
+  readonly #frames: Iterator<Frame, never>;
+  readonly #kept = new KeptMessages();
+  #rows: Rows;
+  /** Fewer than were leased, if the last of them could not be read. */
+  #count: number;
+  #state: 'open' | 'retired' | 'closed' = 'open';
+  #isLookScheduled = false;
+  #outputs: HopOutputs | undefined;
+  #firstStartMs = 0;
+  #deferredCount = 0;
+  #allHandledAtMs: number | undefined;
+  readonly terms: LeaseTerms;
+  startedCount = 0;
+  unsettledCount = 0;
+
+  constructor(owner: LeaseOwner, terms: LeaseTerms, card: Card, frames: Frame[]) {
+    const { end } = frames.at(-1)!;
+    this.#owner = owner;
+    this.#card = card;
+    this.#frames = frames.values() as Iterator<Frame, never>;
+    this.#rows = new Rows(this.#frames.next().value, terms.partition);
+    this.#count = firstIndexWhere(terms.count, (index) => sequenceAt(terms, index) >= end);
+    this.terms = terms;
+  }
+
+  get decode(): Decode {
+    return this.#owner.decode;
+  }
+
+  get unstartedCount(): number {
+    return this.#card.isStopped ? 0 : this.#count - this.startedCount;
+  }
+
+  /** In a serial lease, the next message waits for those before it. */
+  get isHeldUp(): boolean {
+    return this.unsettledCount > 0 && this.terms.serial;
+  }
+
+  /** Whether the next message must have a call to itself, because a failure would make it a dead letter. */
+  get isAtLastDelivery(): boolean {
+    const { charged, lastCharge } = this.terms;
+    return charged !== undefined && (charged.get(this.startedCount) ?? 0) >= lastCharge;
+  }
+
+  /** How long its handlers took, without the wait for what they produced. */
+  get handlingMs(): number {
+    return (this.#allHandledAtMs ?? steadyMs()) - this.#firstStartMs;
+  }
+
+  /** Starts the next message and its deadline, if one is left. */
+  start(): Message<unknown> | undefined {
+    const index = this.startedCount;
+    if (index < this.#count && !this.#card.start(index)) this.#count = index;
+    if (index >= this.#count) return undefined;
+    if (this.startedCount++ === 0) this.#firstStartMs = steadyMs();
+    this.#allHandledAtMs = undefined;
+    this.unsettledCount++;
+    const sequence = sequenceAt(this.terms, index);
+    if (sequence >= this.#rows.frame.end) this.#moveTo(sequence);
+    return new Message(this.#rows, sequence - this.#rows.frame.sequence, this, index);
+  }
+
+  /** Says whether the thread is inside a handler call for this lease, which tells slow from stuck. */
+  setOnCpu(isOnCpu: boolean): void {
+    if (this.#state !== 'closed') this.#card.setOnCpu(isOnCpu);
+  }
+
+  keep(index: number, message: Message<unknown>): void {
+    if (this.unsettledCount > 0 && this.#kept.add(index, message)) this.#owner.keptCount++;
+  }
+
+  /** No more will be started. */
+  retire(): void {
+    if (this.#state !== 'open') return;
+    this.#state = 'retired';
+    this.#handBackUnstarted();
+    if (this.unsettledCount === 0) this.#close();
+  }
+
+  /** These messages have missed their deadline, unless they are settled. */
+  expire(indexes: number[]): void {
+    const reason = new RingstationError(
+      'DEADLINE_EXCEEDED',
+      'The message was not settled within maxAckTimeMs.',
+    );
+    for (const index of indexes) this.#kept.at(index)?.expire(reason, this.terms.keepsOverdue);
+  }
+
+  /** Gives back what user code still holds, uncharged. */
+  abandon(reason: RingstationError): void {
+    const kept = this.#kept.takeAll();
+    this.unsettledCount = 0;
+    this.#owner.keptCount -= kept.length;
+    if (this.#state !== 'closed') this.#close();
+    for (const message of kept) message.abort(reason);
+  }
+
+  deliveryCount(index: number): number {
+    return (this.terms.charged?.get(index) ?? 0) + 1;
+  }
+
+  ack(index: number): void {
+    if (this.unsettledCount === 0) return;
+    this.#card.acks[index] = 1;
+    if (!this.#isLookScheduled) this.#askForLook();
+    this.#settled(index);
+  }
+
+  ackLate(index: number): void {
+    this.#owner.channel.tell('ackLate', this.terms.id, index);
+  }
+
+  ackDeferred(change: 1 | -1): void {
+    if ((this.#deferredCount += change) === this.unsettledCount && change > 0 && this.unstartedCount === 0)
+      this.#allHandledAtMs = steadyMs();
+  }
+
+  fail(index: number, nack: Nack): void {
+    if (this.unsettledCount === 0) return;
+    if (this.terms.serial && nack.kind !== 'dead') this.#handBackUnstarted();
+    this.#owner.channel.tell('fail', this.terms.id, index, nack);
+    this.#settled(index);
+  }
+
+  extend(index: number): void {
+    // At once, because the caller may be a synchronous handler that goes on for a long time.
+    this.#owner.channel.tell('extend', this.terms.id, index);
+    this.#owner.channel.flush();
+  }
+
+  outputsOf(frame: Frame, row: number): HopOutputs {
+    const outputs = (this.#outputs ??= new HopOutputs(this.terms.stampSource!));
+    outputs.moveTo(frame, row);
+    if (outputs.sizeBytes > MAX_OUTPUT_BYTES) this.#handBackUnstarted();
+    return outputs;
+  }
+
+  #moveTo(sequence: number): void {
+    let { frame } = this.#rows;
+    while (frame.end <= sequence) frame = this.#frames.next().value;
+    this.#rows = new Rows(frame, this.terms.partition);
+  }
+
+  #handBackUnstarted(): void {
+    if (this.startedCount === this.terms.count || this.#state === 'closed') return;
+    this.#count = this.startedCount;
+    this.#card.stop();
+    this.#askForLook();
+  }
+
+  #askForLook(): void {
+    this.#isLookScheduled = true;
+    timers.nextTick(() => {
+      this.#isLookScheduled = false;
+      if (this.#state !== 'closed') this.#owner.channel.tell('look', this.terms.id);
+    });
+  }
+
+  #settled(index: number): void {
+    if (--this.unsettledCount === 0 && this.#state === 'retired') this.#close();
+    if (!this.#kept.delete(index)) return;
+    this.#owner.keptCount--;
+    this.#owner.listener.settled();
+  }
+
+  #close(): void {
+    const { channel } = this.#owner;
+    const result = this.#outputs?.finish();
+    this.#state = 'closed';
+    for (const { frame } of result?.outputs ?? []) channel.transfer(frame.buffer as ArrayBuffer);
+    channel.tell('closeLease', this.terms.id, result);
+    this.#owner.closed(this);
+  }
+}

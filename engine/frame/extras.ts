@@ -1,0 +1,15 @@
+/** What a message carries besides its payload. An empty string means "not set". */
+export interface Extras {
+  key: string;
+  keyHash: number;
+  headersJson: string;
+  id: string;
+  delayMs: number;
+  schemaId: number;
+  /** The stations that sinks have copied it from, comma-separated. */
+  trail: string;
+  /** A LetterNote as JSON, which sends the message to the dead letters. */
+  note: string;
+}
+
+export type Payload = Uint8Array | string;

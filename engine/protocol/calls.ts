@@ -1,0 +1,196 @@
+// The calls between a thread that uses the broker and the one that serves it: the writer, or the relay.
+// Payloads travel in the rings.
+import type { MessagePort } from 'node:worker_threads';
+import type { WireError } from '../support/wire-error.js';
+import type { Claim, LeaseTerms, Nack, SubscriptionTerms } from './leases.js';
+import type { StationStats } from './records.js';
+import type { ConsumerPolicy, Position, StationSettings } from './settings.js';
+import type { FunctionDefinition, HopSpec, SchemaInfo, SchemaSource, SinkDefinition } from './steps.js';
+
+export interface LocalOptions {
+  /** Absolute. Undefined keeps every station in memory. */
+  dataDir: string | undefined;
+  archiveDir: string | undefined;
+  maxStations: number;
+  /** For the stations that the writer creates by itself. */
+  stationDefaults: StationSettings;
+}
+
+export interface StationInfo {
+  /** Names the station in later calls. A station made again under the same name gets another. */
+  handle: number;
+  name: string;
+  settings: StationSettings;
+  /** One a partition. */
+  rings: SharedArrayBuffer[];
+  /** Shared: the id of the schema version in force. Written by the serving thread alone. */
+  schemaId: Int32Array;
+  /** Set where ids are remembered by partition, so that a message with an id must always go to the same one. */
+  idsPickPartition?: boolean;
+  /** On JetStream, the server's limit for a message with its headers. */
+  maxPayloadBytes?: number;
+}
+
+/** The partition number under which resent dead letters are leased. */
+export const RESENT = 0;
+
+/** A frame that a hop has made. Its memory is moved to the serving thread, not copied. */
+export interface HopOutput {
+  station: number;
+  partition: number;
+  frame: Uint8Array;
+  /** For each row, the sequence of the message that it was made from. */
+  sources: Float64Array;
+}
+
+export interface HopResult {
+  outputs: HopOutput[];
+  /** By step. */
+  tallies: [processed: number, skipped: number][];
+}
+
+/** Stored messages for browsing: copies of frames, each with the rows wanted from it. */
+export type Page = { frame: Uint8Array; fromRow: number; toRow: number }[];
+
+/** The calls that every serving thread answers in the same way. */
+export interface ThreadCalls {
+  /** Resolves to the owner number that this thread puts on its ring claims. */
+  hello(): Promise<number>;
+  /** Connects another thread. `poolToken` marks a pool thread, and names it in `stuck`. */
+  accept(port: MessagePort, poolToken: number | undefined): void;
+  /** From now on messages are stored whatever the caps, so that closing cannot hang on them. */
+  liftCaps(timeoutMs: number): void;
+  /** The thread is leaving on purpose, so what it held is not charged. */
+  goodbye(): Promise<void>;
+  shutDown(timeoutMs: number): Promise<void>;
+  /** The same while the process exits: `done[0]` is set and notified at the end. */
+  shutDownNow(done: Int32Array): void;
+  /** Resolves when functions and sinks have finished what was accepted, or are blocked, or the time is up. */
+  finishWork(timeoutMs: number): Promise<void>;
+  /** The thread is ending by itself: having run out of work, or through `process.exit` or an uncaught error. */
+  exiting(isOutOfWork: boolean): void;
+
+  drain(station: number, partition: number): void;
+  /** The frame that the ring record with this ticket stands in for. */
+  largeFrame(station: number, partition: number, ticket: number, frame: Uint8Array): void;
+  /** Resolves when the ring is worth another try, to whether the caller may pass its gate: a closing one may. */
+  room(station: number, partition: number, ignoresGate: boolean): Promise<boolean>;
+}
+
+/** The same for consumers and their leases. */
+export interface ConsumerCalls {
+  leave(consumerId: string): void;
+  setPaused(consumerId: string, paused: boolean): void;
+  setActivity(consumerId: string, activity: Activity): void;
+
+  /** Says why the pool cannot run a consumer or a hop, or that it can again. */
+  reportFault(consumerId: string, error: string | undefined): void;
+  /** Says that this thread has the code of more than one consumer or function chain. */
+  reportSharedThread(): void;
+
+  subscribe(subscriber: number, terms: SubscriptionTerms): void;
+  unsubscribe(subscriber: number): void;
+  /** Replaces a claim that is still unanswered. */
+  claim(subscriber: number, claim: Claim): void;
+  /** The lease's card has new acks, or has been stopped. */
+  look(lease: number): void;
+  fail(lease: number, index: number, nack: Nack): void;
+  ackLate(lease: number, index: number): void;
+  extend(lease: number, index: number): void;
+  /** The client will not touch the card again. */
+  closeLease(lease: number, result?: HopResult): void;
+  unreadable(lease: number, error: WireError): void;
+}
+
+export type ServingCalls = ThreadCalls & ConsumerCalls & StoreCalls;
+
+type Awaitable<Value> = Value | Promise<Value>;
+
+/** The calls whose answer depends on where messages are stored. */
+export interface StoreCalls extends StationCalls {
+  idle(): Promise<void>;
+  /** Resolves when the consumer's partitions have settled all that is confirmed now. */
+  groupIdle(consumerId: string): Promise<void>;
+  /** Both answer with a handle. What it names comes as `stationOpened`, in order with the other news of the station. */
+  openStation(name: string, settings: StationSettings): Awaitable<number | undefined>;
+  findStation(name: string): Awaitable<number | undefined>;
+  stationNames(): Awaitable<string[]>;
+  /** Also one that cannot be opened. False if there is no such station. */
+  destroyStation(name: string): Awaitable<boolean>;
+  createSchema(source: SchemaSource): Awaitable<SchemaInfo>;
+  activateSchema(name: string, version: number): Awaitable<SchemaInfo>;
+  schemas(): Awaitable<SchemaInfo[]>;
+}
+
+/** Those of them that are about one station, which each names by its handle. */
+export interface StationCalls {
+  stats(station: number): Promise<StationStats>;
+  read(station: number, request: ReadRequest): Awaitable<Page>;
+  update(station: number, settings: Partial<StationSettings>): Promise<void>;
+  purge(station: number): Promise<void>;
+  compact(station: number): Promise<void>;
+  destroy(station: number): Awaitable<void>;
+  deleteGroup(station: number, name: string): Promise<void>;
+  /** Without a partition, in all of them. */
+  seekGroup(station: number, name: string, position: Position, partition: number | undefined): Promise<void>;
+  deadLetters(station: number, after: number, limit: number): Awaitable<Page>;
+  /** Both take undefined for all, and resolve to how many there were. */
+  resendDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
+  dropDeadLetters(station: number, ids: number[] | undefined): Promise<number>;
+  attachFunction(station: number, definition: FunctionDefinition): Awaitable<void>;
+  detachFunction(station: number, name: string): Awaitable<void>;
+  attachSink(station: number, definition: SinkDefinition, fromBeginning: boolean): Promise<void>;
+  detachSink(station: number, name: string): Promise<void>;
+  join(station: number, policy: ConsumerPolicy, start: Position): Promise<void>;
+}
+
+export interface ClientCalls {
+  warn(message: string, fields: Record<string, unknown>): void;
+  ping(): void;
+  /** The broker is closing: send what is still queued. */
+  finish(): Promise<void>;
+  /** The broker has closed, or has lost its server for good. */
+  ended(reason: WireError): void;
+  /** The connection to the server is lost, or is back. */
+  connected(isUp: boolean): void;
+  stuck(poolToken: number): void;
+  /** With the consumers that have suspects from it. */
+  poolThreadEnded(poolToken: number, consumerIds: string[]): void;
+  stationOpened(info: StationInfo): void;
+  stationChanged(station: number, settings: StationSettings): void;
+  /** `sharedBytes` is the size of its rings, and of its segments in memory. */
+  stationDestroyed(station: number, sharedBytes: number): void;
+
+  /** Rows [fromRow, toRow) got consecutive sequences from `sequence`, or none if that is 0. */
+  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void;
+  /** From `fromRow` on, each row's sequence, and its original's partition if it is a duplicate, or else 0. */
+  storedEach(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void;
+  refused(ticket: number, fromRow: number, toRow: number, error: WireError): void;
+
+  /** Carries every schema version, and is read only when one is missed, synchronously. */
+  schemaPort(port: MessagePort): void;
+  hopChanged(order: HopSpec, hasWork: boolean): void;
+  hopEnded(consumerId: string): void;
+
+  cardSlab(slab: SharedArrayBuffer): void;
+  grant(subscriber: number, claimId: number, leases: LeaseTerms[]): void;
+  overdue(lease: number, indexes: number[]): void;
+  subscriberEnded(subscriber: number, error: WireError): void;
+  groupEnded(consumerId: string, error: WireError): void;
+  deadLetter(consumerId: string, frame: Uint8Array, row: number): void;
+}
+
+export interface PageRequest {
+  from: number;
+  limit: number;
+  /** The page ends with the message whose payload reaches this. */
+  maxBytes: number;
+}
+
+export interface ReadRequest extends PageRequest {
+  partition: number;
+  archived: boolean;
+}
+
+/** The broker's `idle` waits for the consumers that are running. One that is attached may be fetching. */
+export type Activity = 'attached' | 'running' | 'stopped';

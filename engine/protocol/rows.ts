@@ -1,0 +1,78 @@
+import type { Frame } from '../frame/frame.js';
+import { noteAt } from './letter-note.js';
+import type { DeadLetter } from './records.js';
+
+/** A frame as consumers see it. A resent dead letter shows the place and time of its original. */
+export class Rows {
+  readonly frame: Frame;
+  readonly #partition: number;
+
+  constructor(frame: Frame, partition: number) {
+    this.frame = frame;
+    this.#partition = partition;
+  }
+
+  data(row: number): Buffer {
+    return this.frame.payloads.bytesAt(row);
+  }
+
+  text(row: number): string {
+    return this.frame.payloads.textAt(row);
+  }
+
+  headers(row: number): Record<string, string> {
+    return this.frame.headersAt(row);
+  }
+
+  key(row: number): string | undefined {
+    return this.frame.keyAt(row);
+  }
+
+  msgId(row: number): string | undefined {
+    return this.frame.notes ? noteAt(this.frame, row).msgId : this.frame.msgIdAt(row);
+  }
+
+  partition(row: number): number {
+    return this.frame.notes ? noteAt(this.frame, row).partition : this.#partition;
+  }
+
+  sequence(row: number): number {
+    const { notes, places, sequence } = this.frame;
+    return notes ? noteAt(this.frame, row).sequence : places ? places.sequences[row]! : sequence + row;
+  }
+
+  keyHash(row: number): number | undefined {
+    return this.frame.keys?.isSet(row) ? this.frame.keyHashes![row] : undefined;
+  }
+
+  sizeBytes(row: number): number {
+    const { payloads } = this.frame;
+    return payloads.ends[row]! - payloads.startOf(row);
+  }
+
+  schemaId(row: number): number {
+    return this.frame.schemaIds?.[row] ?? 0;
+  }
+
+  headersJson(row: number): string {
+    return this.frame.headers?.sharedTextAt(row) ?? '';
+  }
+
+  trail(row: number): string {
+    return this.frame.trails?.sharedTextAt(row) ?? '';
+  }
+
+  letterKind(row: number): DeadLetter['kind'] | undefined {
+    return this.frame.notes && noteAt(this.frame, row).kind;
+  }
+
+  timeMs(row: number): number {
+    return this.frame.notes
+      ? noteAt(this.frame, row).sentAtMs
+      : (this.frame.places?.timesMs[row] ?? this.frame.timeMs);
+  }
+}
+
+export type Deserialize<Value> = (data: Buffer) => Value;
+
+export type Decode = (rows: Rows, row: number) => unknown;

@@ -1,0 +1,79 @@
+import type { Payload } from '../../frame/extras.js';
+import { isPlainData, jsonOf } from '../../protocol/encoding/values.js';
+import { isThenable } from '../../support/deferred.js';
+import { messageOf, show } from '../../support/errors.js';
+import { textOf } from '../../validation/codec.js';
+
+/** A message between two functions. The headers are checked when it leaves the chain. */
+export interface Item {
+  payload: Payload;
+  headers: Record<string, string>;
+}
+
+/** What a function makes of one item: none if it is skipped. A failure is thrown. */
+export type Step = (item: Item) => Item[] | Promise<Item[]>;
+
+export interface FunctionResult {
+  processedMessage: unknown;
+  processedHeaders: Record<string, string> | null;
+}
+
+/** `payload` is a Buffer, or with `asJson` the parsed value. */
+export type StationFunction<Value = Buffer, Inputs = unknown> = (
+  payload: Value,
+  headers: Record<string, string>,
+  inputs: Inputs,
+) => FunctionResult | PromiseLike<FunctionResult>;
+
+export function bufferOf(payload: Payload): Buffer {
+  return Buffer.isBuffer(payload) ? payload : Buffer.from(payload);
+}
+
+/** A function may reuse what it has returned, so an item that outlives the tick needs its own copy. */
+export function copyOf({ payload, headers }: Item): Item {
+  return { payload: typeof payload === 'string' ? payload : Buffer.from(payload), headers: { ...headers } };
+}
+
+/** A copy of a Map, or of the Headers of `fetch`, would be empty. */
+export function checkHeaders(headers: unknown, name: string): void {
+  if (!isPlainData(headers) || Array.isArray(headers))
+    throw new Error(`${name} must be an object of strings, and is ${show(headers)}.`);
+}
+
+export function stepOf(run: StationFunction<never, never>, inputs: unknown, asJson: boolean): Step {
+  return ({ payload, headers }) => {
+    const result = run((asJson ? parsed(payload) : bufferOf(payload)) as never, headers, inputs as never);
+    return isThenable(result)
+      ? Promise.resolve(result).then((settled) => itemsOf(settled, asJson))
+      : itemsOf(result, asJson);
+  };
+}
+
+function parsed(payload: Payload): unknown {
+  try {
+    return JSON.parse(textOf(payload));
+  } catch (cause) {
+    throw new Error(`The message is not JSON (${messageOf(cause)}).`, { cause });
+  }
+}
+
+function itemsOf(result: FunctionResult, asJson: boolean): Item[] {
+  if (typeof result !== 'object' || result === null) {
+    throw new Error(
+      `A function must return { processedMessage, processedHeaders }, and this one returned ${show(result)}.`,
+    );
+  }
+  const { processedMessage: message, processedHeaders: headers } = result;
+  if (message === null && headers === null) return [];
+  if (message === null || headers === null) {
+    throw new Error(
+      'One of processedMessage and processedHeaders is null. Make both null to skip a message, or neither.',
+    );
+  }
+  checkHeaders(headers, 'processedHeaders');
+  if (message instanceof Uint8Array) return [{ payload: message, headers }];
+  if (asJson && message !== undefined) return [{ payload: jsonOf(message, 'processedMessage'), headers }];
+  throw new Error(
+    `processedMessage must be ${asJson ? 'a JSON value or ' : ''}a Uint8Array, and is ${show(message)}.`,
+  );
+}

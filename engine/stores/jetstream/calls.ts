@@ -1,0 +1,112 @@
+import type { Connection } from '../../broker/connection.js';
+import type { Connections } from '../../broker/connections.js';
+import { FUNCTIONS_GROUP } from '../../broker/hops/pipeline-record.js';
+import type { SchemaRegistry } from '../../broker/schema-registry.js';
+import type { StationServices } from '../../broker/station-services.js';
+import { liveStation } from '../../broker/store.js';
+import type { Page, StoreCalls } from '../../protocol/calls.js';
+import type { SchemaInfo } from '../../protocol/steps.js';
+import { readOnly } from '../../support/common-errors.js';
+import { clusterIdle, groupIdle } from './receiving/idleness.js';
+import { readPage } from './station/browse.js';
+import type { Cluster } from './station/cluster-state.js';
+import type { ClusterStation } from './station/cluster-station.js';
+import type { ClusterStations } from './station/cluster-stations.js';
+import { deleteGroup, seekGroup } from './station/group-admin.js';
+import { dropLetters, resendLetters } from './station/letters.js';
+import { unsupported } from './station/limits.js';
+import { changeSchemas } from './station/schemas.js';
+import type { StationAdmin } from './station/station-admin.js';
+import { clusterStatsOf } from './station/stats.js';
+import { attachFunction, attachSink, detachFunction, detachSink } from './station/step-admin.js';
+
+/** What the JetStream store does for the calls about what is stored. */
+export function clusterCalls(
+  cluster: Cluster,
+  stations: ClusterStations,
+  { conditions, memberships }: StationServices,
+  connections: Connections,
+  connection: Connection,
+): StoreCalls {
+  const { server, catalog } = cluster;
+  const stationOf = (handle: number): ClusterStation => liveStation(stations.withHandle(handle));
+  const checkWritable = (): void => {
+    if (cluster.isReadOnly) throw readOnly();
+  };
+  const writable = (handle: number): ClusterStation => (checkWritable(), stationOf(handle));
+  const adminOf = (handle: number): StationAdmin => writable(handle).state.admin;
+  const page = (handle: number, part: number | 'dead', from: number, limit: number): Promise<Page> => {
+    const { state } = stationOf(handle);
+    return state.ask(() => readPage(state, part, from, limit));
+  };
+  const changing = (change: (registry: SchemaRegistry) => SchemaInfo): Promise<SchemaInfo> => {
+    checkWritable();
+    return changeSchemas(catalog, change);
+  };
+  const introduce = (station: ClusterStation | undefined): number | undefined =>
+    connections.introduce(connection, station, {
+      idsPickPartition: true,
+      maxPayloadBytes: server.maxPayloadBytes,
+    });
+  return {
+    idle: () => clusterIdle(stations, cluster, conditions),
+    groupIdle(consumerId) {
+      const { group, member } = memberships.of(consumerId);
+      return groupIdle(stationOf(group.station.handle).groups.get(group.name)!, member.partitions);
+    },
+    async openStation(name, settings) {
+      checkWritable();
+      return introduce(await stations.open(name, settings));
+    },
+    findStation: async (name) => introduce(await stations.find(name)),
+    async stationNames() {
+      await catalog.refresh();
+      return stations.all.map(({ state }) => state.name).toSorted();
+    },
+    async destroyStation(name) {
+      checkWritable();
+      const station = await stations.find(name);
+      await station?.state.admin.destroy();
+      return station !== undefined;
+    },
+    stats(handle) {
+      const station = stationOf(handle);
+      return station.state.ask(() => clusterStatsOf(station));
+    },
+    read(handle, { partition, from, limit, archived }) {
+      if (archived) throw unsupported('archived messages', 'it has no archive');
+      return page(handle, partition, from, limit);
+    },
+    update(handle, changes) {
+      const admin = adminOf(handle);
+      return admin.update(changes, (settings) => stations.checkSettings(admin.name, settings));
+    },
+    purge: (handle) => adminOf(handle).purge(),
+    compact() {
+      throw unsupported('compact()', 'it manages its own files');
+    },
+    destroy: (handle) => adminOf(handle).destroy(),
+    deleteGroup: (handle, name) => deleteGroup(adminOf(handle), name),
+    seekGroup: (handle, name, position, partition) => seekGroup(adminOf(handle), name, position, partition),
+    deadLetters: (handle, after, limit) => page(handle, 'dead', after + 1, limit),
+    resendDeadLetters: (handle, ids) =>
+      resendLetters(writable(handle).state, stationOf(handle).publishers, ids),
+    dropDeadLetters: (handle, ids) => dropLetters(writable(handle).state, ids),
+    createSchema: (source) => changing((registry) => registry.create(source)),
+    activateSchema: (name, version) => changing((registry) => registry.activate(name, version)),
+    async schemas() {
+      await catalog.refresh();
+      return cluster.schemas.list();
+    },
+    attachFunction: (handle, definition) => attachFunction(adminOf(handle), definition),
+    detachFunction: (handle, name) =>
+      detachFunction(
+        adminOf(handle),
+        name,
+        stationOf(handle).groups.get(FUNCTIONS_GROUP)?.hop?.error !== undefined,
+      ),
+    attachSink: (handle, definition, fromBeginning) => attachSink(adminOf(handle), definition, fromBeginning),
+    detachSink: (handle, name) => detachSink(adminOf(handle), name),
+    join: (handle, policy, start) => writable(handle).join(connection, policy, start),
+  };
+}

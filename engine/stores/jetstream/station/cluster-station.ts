@@ -1,0 +1,179 @@
+import type { Connection } from '../../../broker/connection.js';
+import type { ServedStation } from '../../../broker/connections.js';
+import { Hop, type HopStorage } from '../../../broker/hops/hop.js';
+import { Intake } from '../../../broker/intake/intake.js';
+import type { StationServices } from '../../../broker/station-services.js';
+import { liveStation } from '../../../broker/store.js';
+import { NO_JOURNAL } from '../../../log/journal.js';
+import type { ConsumerPolicy, Position } from '../../../protocol/settings.js';
+import { Alarm } from '../../../support/alarm.js';
+import { groupDeleted } from '../../../support/common-errors.js';
+import { messageOf, type RingstationError } from '../../../support/errors.js';
+import { ClusterGroup } from '../receiving/cluster-group.js';
+import { StreamBatch } from '../receiving/stream-batch.js';
+import { StreamPublishers } from '../sending/stream-publishers.js';
+import { ClusterState, type Cluster } from './cluster-state.js';
+import { ensureGroup, hopWorkIn, namedGroup } from './group-admin.js';
+import { unsupported } from './limits.js';
+import { groupIn, type ClusterRecord, type GroupRecord } from './record.js';
+import { Releaser } from './releaser.js';
+import { Retention } from './retention.js';
+import { tidyFunctions } from './step-admin.js';
+
+const TIDY_MS = 1000;
+
+/** The other stations of the cluster. */
+export interface Neighbours {
+  withHandle(handle: number): ClusterStation | undefined;
+  /** Creates a missing station with the broker's defaults. */
+  open(name: string): Promise<ClusterStation>;
+}
+
+/** A station of the cluster as it runs in this process. It follows its record, whichever process changes that. */
+export class ClusterStation implements ServedStation {
+  readonly #services: StationServices;
+  readonly #neighbours: Neighbours;
+  readonly #works = new Map<string, string>();
+  readonly #tidyAlarm = new Alarm(() => void this.#tidy());
+  readonly #retention: Retention;
+  #releaser: Releaser | undefined;
+  readonly state: ClusterState;
+  readonly intake: Intake;
+  readonly publishers: StreamPublishers;
+  /** Those that have been joined here, and the hops. */
+  readonly groups = new Map<string, ClusterGroup>();
+
+  constructor(
+    cluster: Cluster,
+    handle: number,
+    record: ClusterRecord,
+    services: StationServices,
+    neighbours: Neighbours,
+  ) {
+    this.#services = services;
+    this.#neighbours = neighbours;
+    this.state = new ClusterState(cluster, handle, record, services, () => this.#react());
+    this.#retention = new Retention(this.state);
+    this.intake = new Intake(this.state, (sender, partition, frame) =>
+      this.publishers.offer(sender, partition, frame),
+    );
+    this.publishers = new StreamPublishers(
+      this.state,
+      this.intake,
+      async (name) => (await neighbours.open(name)).publishers,
+    );
+  }
+
+  get isSettled(): boolean {
+    return (
+      this.intake.isEmpty &&
+      this.publishers.isIdle &&
+      [...this.groups.values()].every((group) => !group.isStoring)
+    );
+  }
+
+  follow(record: ClusterRecord): void {
+    this.state.follow(record);
+    for (const group of this.groups.values()) {
+      const own = groupIn(record, group.name);
+      if (own) group.follow(own, record.purgeCount);
+      else {
+        group.end(groupDeleted(group.name));
+        this.groups.delete(group.name);
+        this.#works.delete(group.name);
+      }
+    }
+    if (this.state.cluster.runsPipelines && record.migration?.isDone !== false) this.#followPipeline();
+    if (!this.state.cluster.isReadOnly) this.#retention.follow();
+
+    this.state.changed();
+  }
+
+  async join(connection: Connection, policy: ConsumerPolicy, start: Position): Promise<void> {
+    if (policy.ordered && policy.atMostOnce)
+      throw unsupported(
+        "ordered with deliveryStrategy: 'atMostOnce'",
+        'an ack cannot be taken back, so messages that a stop hands back would lose their place. Use maxMsgDeliveries: 1 instead',
+      );
+    await ensureGroup(this.state.admin, policy.group, start, policy);
+    const group = this.#groupOf(namedGroup(this.state.record, policy.group));
+    await group.checkOthers(policy);
+    if (group.endedBy) throw group.endedBy;
+    if (!connection.hasEnded) connection.join(group, policy);
+  }
+
+  end(reason: RingstationError): void {
+    if (this.state.endedBy) return;
+    for (const group of this.groups.values()) group.end(reason);
+    this.state.end(reason);
+    this.#tidyAlarm.cancel();
+    this.#retention.follow();
+    this.#releaser?.end();
+    this.publishers.end(reason);
+    this.intake.drainAll();
+    this.#services.conditions.check();
+  }
+
+  #groupOf(record: GroupRecord): ClusterGroup {
+    if (!this.groups.has(record.name))
+      this.groups.set(
+        record.name,
+        new ClusterGroup(this.state, record, this.publishers, this.#services.isolation),
+      );
+    return this.groups.get(record.name)!;
+  }
+
+  #hopStorageOf(group: ClusterGroup): HopStorage {
+    const publishersOf = (handle: number): StreamPublishers =>
+      liveStation(this.#neighbours.withHandle(handle)).publishers;
+    return {
+      journal: NO_JOURNAL,
+      commitsWaitForRoom: true,
+      isAwaitingCommit: () => group.letters.storingCount > 0,
+      batchOf: (contents) => new StreamBatch(group, publishersOf, contents),
+      nameOf: (handle) => this.#neighbours.withHandle(handle)?.state.name,
+      failed: () => group.standBy(),
+    };
+  }
+
+  #followPipeline(): void {
+    const { record } = this.state;
+    for (const own of record.groups) {
+      const work = hopWorkIn(record, own.name);
+      if (!work || this.#works.get(own.name) === JSON.stringify(work)) continue;
+      this.#works.set(own.name, JSON.stringify(work));
+      const group = this.#groupOf(own);
+      if (group.hop) group.hop.setWork(work);
+      else group.hop = new Hop(group, work, this.#hopStorageOf(group), this.#services);
+    }
+    if (record.has.includes('delayed') && record.state === 'ready')
+      this.#releaser ??= new Releaser(this.state, this.publishers);
+    if (this.#isUntidy) this.#tidyAlarm.ringWithin(TIDY_MS);
+  }
+
+  get #isUntidy(): boolean {
+    const { isGated, pipeline } = this.state.record;
+    const isInMemory = this.state.settings.storageType === 'memory';
+    return (
+      pipeline.functions.some(
+        ({ from, until }) => until || (isInMemory && from.some((first) => first > 1)),
+      ) ||
+      (isGated && pipeline.functions.length === 0)
+    );
+  }
+
+  async #tidy(): Promise<void> {
+    await tidyFunctions(this.state.admin).catch((error: unknown) => {
+      if (!this.state.endedBy)
+        this.state.warn('functions', `Detached functions cannot be removed yet. ${messageOf(error)}`);
+    });
+    if (this.#isUntidy && !this.state.endedBy) this.#tidyAlarm.ringWithin(TIDY_MS);
+  }
+
+  #react(): void {
+    if (this.state.endedBy) return;
+    for (const group of this.groups.values()) if (!group.endedBy) group.react();
+    this.#releaser?.tend();
+    this.#services.conditions.check();
+  }
+}

@@ -1,0 +1,145 @@
+import type { StationServices } from '../../../broker/station-services.js';
+import type { Log } from '../../../log/log.js';
+import { asRingstationError, RingstationError } from '../../../support/errors.js';
+import type { LocalState } from '../station/local-state.js';
+import type { Syncer } from './syncer.js';
+
+export type Committed = (error: RingstationError | undefined) => void;
+
+interface CommitterParts {
+  logs: Log[];
+  agenda: StationServices['agenda'];
+  syncer: Syncer;
+  /** Called after each round, before the station looks at its other work. */
+  afterRound(hasSucceeded: boolean): void;
+}
+
+/** Appends to a station's logs, and confirms everything that is waiting with one round of syncs. */
+export class Committer {
+  /** Set by a failed sync, after which the station takes no writes. */
+  failure: RingstationError | undefined;
+  /** Whether anything has entered the station since it was opened. */
+  hasAppended = false;
+  readonly #station: LocalState;
+  readonly #parts: CommitterParts;
+  readonly #dirty = new Set<Log>();
+  #waiting: Committed[] = [];
+  #isSyncing = false;
+  #isBusy = false;
+
+  constructor(station: LocalState, parts: CommitterParts) {
+    this.#station = station;
+    this.#parts = parts;
+  }
+
+  get isIdle(): boolean {
+    return !this.#isBusy;
+  }
+
+  /** Returns the first sequence. If this throws, nothing was appended. */
+  append(log: Log, frame: Buffer, ringPosition?: number): number {
+    if (this.failure)
+      throw new RingstationError(this.failure.code, this.failure.message, { cause: this.failure.cause });
+    try {
+      const sequence = log.append(frame, ringPosition);
+      this.#dirty.add(log);
+      this.hasAppended = true;
+      this.#station.clearFault('storage');
+      this.#schedule();
+      return sequence;
+    } catch (error) {
+      if (log.file?.failure) this.#fail(log.file.failure);
+      const failure = asRingstationError(error);
+      if (!this.failure) this.#station.reportFault('storage', failure.message);
+      throw failure;
+    }
+  }
+
+  /** Calls back once everything appended so far is confirmed. Callbacks run in order. */
+  afterCommit(callback: Committed): void {
+    this.#waiting.push(callback);
+    this.#schedule();
+  }
+
+  syncNow(): void {
+    try {
+      for (const { file } of this.#parts.logs) if (file?.unsyncedBytes && !this.failure) file.sync();
+    } catch (error) {
+      this.#fail(error);
+      throw error;
+    }
+  }
+
+  close(log: Log): void {
+    if (!this.failure) log.close();
+    // After a failed sync the page cache shows bytes that the disk may never get. The next opening must not build on them.
+    else if (this.#station.settings.durability === 'fsync') log.file?.cutUnsynced();
+  }
+
+  #schedule(): void {
+    if (!this.#isBusy) this.#parts.syncer.busyStations++;
+    this.#isBusy = true;
+    if (!this.#isSyncing) this.#parts.agenda.add(this.#commit);
+  }
+
+  readonly #commit = (): void => {
+    const logs = [...this.#dirty];
+    const ends = logs.map((log) => log.end);
+    const waiting = this.#waiting;
+    this.#dirty.clear();
+    this.#waiting = [];
+    const finish = (): void => {
+      const error = this.failure ?? this.#endedError();
+      if (!error) logs.forEach((log, index) => log.confirm(ends[index]!));
+      for (const callback of waiting) callback(error);
+      this.#parts.afterRound(!error);
+      this.#isSyncing = false;
+      if (this.#dirty.size + this.#waiting.length > 0) this.#schedule();
+      else {
+        this.#isBusy = false;
+        this.#parts.syncer.busyStations--;
+      }
+      this.#station.changed();
+    };
+
+    this.#isSyncing = true;
+    let syncing: Promise<void> | undefined;
+    try {
+      syncing = this.#makeDurable(logs);
+    } catch (error) {
+      this.#fail(error);
+    }
+    if (syncing) void syncing.catch((error: unknown) => this.#fail(error)).then(finish);
+    else finish();
+  };
+
+  #makeDurable(logs: Log[]): Promise<void> | undefined {
+    const { settings, endedBy } = this.#station;
+    if (settings.storageType === 'memory' || logs.length === 0 || this.failure || endedBy) return undefined;
+    if (settings.durability === 'fsync') return this.#parts.syncer.sync(logs.map((log) => log.file!));
+    try {
+      for (const log of logs) log.reserveSequences();
+    } catch (error) {
+      // Where a reservation cannot be written, a sync protects these sequences just as well.
+      if (logs.some(({ file }) => file!.failure)) throw error;
+      for (const log of logs) log.file!.sync();
+    }
+    return undefined;
+  }
+
+  /** What was appended before the station ended may well be there when it is opened again. */
+  #endedError(): RingstationError | undefined {
+    const { endedBy } = this.#station;
+    return (
+      endedBy &&
+      new RingstationError(endedBy.code, endedBy.message, { mayBeStored: endedBy.code === 'CLOSED' })
+    );
+  }
+
+  #fail(thrown: unknown): void {
+    if (this.failure || this.#station.endedBy) return;
+    const { code, message, cause } = asRingstationError(thrown);
+    this.failure = new RingstationError(code, message, { cause, mayBeStored: true });
+    this.#station.warn('storage', message);
+  }
+}

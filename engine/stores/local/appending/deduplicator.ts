@@ -1,0 +1,139 @@
+import type { Frame } from '../../../frame/frame.js';
+import type { Log } from '../../../log/log.js';
+import type { Segment } from '../../../log/segment.js';
+import { peaksOf } from '../../../log/timeline.js';
+import { steadyMs } from '../../../support/clock.js';
+import { RingstationError } from '../../../support/errors.js';
+import type { LocalState } from '../station/local-state.js';
+import { IdWindow } from './id-window.js';
+
+/** Rows of a frame, sorted into new messages and duplicates. The arrays have one item a row. */
+export interface Sifting {
+  newRows: number[];
+  sequences: number[];
+  /** The original's partition, or 0 for a new message. */
+  duplicateIn: number[];
+  /** Forgets the new ids again. */
+  undo(): void;
+}
+
+/** Applies a station's idempotency window. The ids are stored with their messages, and read back at opening. */
+export class Deduplicator {
+  readonly #station: LocalState;
+  readonly #window = new IdWindow();
+
+  constructor(station: LocalState) {
+    this.#station = station;
+  }
+
+  /** When `expire` can next free memory, on the steady clock. */
+  get emptyAtMs(): number {
+    return this.#window.newestTimeMs + this.#station.settings.idempotencyWindowMs;
+  }
+
+  /** How much longer the segment must be kept for its ids, whatever the retention. */
+  neededForMs(log: Log, segment: Segment): number {
+    const { storageType, idempotencyWindowMs } = this.#station.settings;
+    const { lastIdTimeMs } = segment.summary;
+    if (storageType !== 'disk' || lastIdTimeMs === 0) return 0;
+    return idempotencyWindowMs - log.segments.agesIn(segment)(lastIdTimeMs);
+  }
+
+  restoreFrom(log: Log, partition: number): void {
+    const { segments, timeline } = log;
+    const windowMs = this.#station.settings.idempotencyWindowMs;
+    const peaksMs = peaksOf(segments.all);
+    for (const [index, segment] of segments.all.entries()) {
+      // A clock that is behind makes every id look new, but those long before the step back are not.
+      const isLongPast = (timeMs: number): boolean =>
+        timeline.isInFuture(timeMs) && timeMs <= peaksMs[index]! - windowMs;
+      if (this.neededForMs(log, segment) <= 0 || isLongPast(segment.summary.lastIdTimeMs)) continue;
+      const ageOf = segments.agesIn(segment);
+      const nowMs = steadyMs();
+      for (const frames of segments.extentsOf(segment)) {
+        for (const frame of frames) {
+          const ageMs = Math.max(0, ageOf(frame.timeMs));
+          if (ageMs < windowMs && !isLongPast(frame.timeMs)) this.#restore(frame, nowMs - ageMs, partition);
+        }
+      }
+    }
+  }
+
+  expire(): number {
+    const sinceMs = steadyMs() - this.#station.settings.idempotencyWindowMs;
+    this.#window.expire(sinceMs);
+    return sinceMs;
+  }
+
+  isDuplicate({ ids }: Frame, row: number): boolean {
+    if (!ids?.isSet(row)) return false;
+    const sinceMs = this.expire();
+    return this.#window.find(ids, row, this.#window.hashOf(ids, row), sinceMs) >= 0;
+  }
+
+  /** The first duplicate from `row` on, or the frame's count. A duplicate needs no room, so it is never turned away. */
+  nextDuplicate(frame: Frame, row: number): number {
+    if (!frame.ids) return frame.count;
+    while (row < frame.count && !this.isDuplicate(frame, row)) row++;
+    return row;
+  }
+
+  get fullError(): RingstationError {
+    const { name, settings } = this.#station;
+    return new RingstationError(
+      'TOO_MANY_IDS',
+      `Station "${name}" already holds ${settings.maxIdempotencyKeys} message ids. Raise maxIdempotencyKeys, or shorten idempotencyWindowMs.`,
+    );
+  }
+
+  /**
+   * Remembers the new ids among the rows [fromRow, toRow), which will get sequences from `sequence` on (0: none).
+   * Stops at a new id for which the window has no room.
+   */
+  sift({ ids }: Frame, fromRow: number, toRow: number, partition: number, sequence: number): Sifting {
+    const window = this.#window;
+    const sinceMs = this.expire();
+    const nowMs = steadyMs();
+    const sizeBefore = window.size;
+    const sifting: Sifting = {
+      newRows: [],
+      sequences: [],
+      duplicateIn: [],
+      undo: () => window.shrinkTo(sizeBefore),
+    };
+    const { maxIdempotencyKeys, idempotencyWindowMs } = this.#station.settings;
+    for (let row = fromRow; row < toRow; row++) {
+      const ownSequence = sequence && sequence + sifting.newRows.length;
+      if (idempotencyWindowMs > 0 && ids?.isSet(row)) {
+        const hash = window.hashOf(ids, row);
+        const original = window.find(ids, row, hash, sinceMs);
+        if (original >= 0) {
+          sifting.sequences.push(window.sequenceOf(original));
+          sifting.duplicateIn.push(window.partitionOf(original));
+          continue;
+        }
+        if (window.size >= maxIdempotencyKeys) break;
+        window.add(ids, row, hash, nowMs, partition, ownSequence);
+      }
+      sifting.newRows.push(row);
+      sifting.sequences.push(ownSequence);
+      sifting.duplicateIn.push(0);
+    }
+    return sifting;
+  }
+
+  #restore({ ids, count, sequence, delaysMs, notes }: Frame, timeMs: number, partition: number): void {
+    const window = this.#window;
+    for (let row = 0; ids && row < count; row++) {
+      if (ids.isSet(row))
+        window.add(
+          ids,
+          row,
+          window.hashOf(ids, row),
+          timeMs,
+          partition,
+          delaysMs || notes ? 0 : sequence + row,
+        );
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import type { Sender } from '../../../broker/intake/ring-owners.js';
+import {
+  countOf,
+  expiryOf,
+  flagsOf,
+  HAS_IDS,
+  HAS_LETTERS,
+  IS_DELAYED,
+  originOf,
+  ticketOf,
+} from '../../../frame/envelope.js';
+import { Frame } from '../../../frame/frame.js';
+import { NOT_IN_RING } from '../../../log/span.js';
+import type { RingstationError } from '../../../support/errors.js';
+import type { Partition } from '../partitions/partition.js';
+
+/** What a hop's frame brings along. */
+export interface HopSource {
+  origin: number;
+  /** For each row, the sequence of the message that it was made from. */
+  sources: Float64Array;
+  isFunctionOutput: boolean;
+}
+
+/** A producer's frame on its way into a partition. Its rows are dealt with in order, not always all at once. */
+export class IncomingFrame {
+  readonly sender: Sender;
+  readonly partition: Partition;
+  readonly ticket: number;
+  /** The handle of the station whose handlers or sink produced it, or 0. */
+  readonly origin: number;
+  readonly expiresAtMs: number;
+  readonly count: number;
+  readonly hasIds: boolean;
+  readonly isDelayed: boolean;
+  readonly isLetter: boolean;
+  readonly hop: HopSource | undefined;
+  bytes: Buffer;
+  ringPosition: number;
+  nextRow = 0;
+  #frame: Frame | undefined;
+
+  constructor(sender: Sender, partition: Partition, bytes: Buffer, ringPosition: number, hop?: HopSource) {
+    this.sender = sender;
+    this.partition = partition;
+    this.bytes = bytes;
+    this.ringPosition = ringPosition;
+    this.ticket = ticketOf(bytes);
+    this.hop = hop;
+    this.origin = hop?.origin ?? originOf(bytes);
+    this.isLetter = (flagsOf(bytes) & HAS_LETTERS) !== 0;
+    this.expiresAtMs = expiryOf(bytes);
+    this.count = countOf(bytes);
+    this.hasIds = (flagsOf(bytes) & HAS_IDS) !== 0;
+    this.isDelayed = (flagsOf(bytes) & IS_DELAYED) !== 0;
+  }
+
+  get frame(): Frame {
+    return (this.#frame ??= new Frame(this.bytes));
+  }
+
+  /** Lets the incoming outlive its ring record. */
+  leaveRing(): void {
+    if (this.ringPosition === NOT_IN_RING) return;
+    this.bytes = Buffer.from(this.bytes);
+    this.ringPosition = NOT_IN_RING;
+    this.#frame = undefined;
+  }
+
+  refuseRest(error: RingstationError): void {
+    this.refuseUpTo(this.count, error);
+  }
+
+  refuseUpTo(toRow: number, error: RingstationError): void {
+    this.sender.refused(this.ticket, this.nextRow, toRow, error);
+    this.nextRow = toRow;
+  }
+}

@@ -1,0 +1,148 @@
+import { dirname, join } from 'node:path';
+import type { Lane } from '../../../broker/groups/lanes/lane.js';
+import type { GrantedLease } from '../../../broker/groups/leases/granted-lease.js';
+import { encodeFile, exists, readBody } from '../../../log/file-header.js';
+import type { Volume } from '../../../log/volume.js';
+import { sequenceAt } from '../../../protocol/run.js';
+import { Alarm } from '../../../support/alarm.js';
+import { sumOf } from '../../../support/collections.js';
+import { RangeSet, type Range } from '../../../support/range-set.js';
+
+interface LaneRecord {
+  station: string;
+  group: string;
+  partition: number;
+  /** Every message that is in a lease is in one of these. */
+  leased: Range[];
+  running: [sequence: number, isTraced: boolean][];
+}
+
+interface Contents {
+  /** Whether one message was running, and no other could start. */
+  isAlone: boolean;
+  lanes: LaneRecord[];
+}
+
+/** A lease's range is stretched by this much, so that the next few short leases need no write. */
+const AHEAD = 256;
+const REFRESH_MS = 100;
+
+/**
+ * Says what handlers had in their hands, if the process ends without a word. The kernel keeps a write through the
+ * end of a process, so the file is never synced, and to lose it only delays the finding of a message that crashes.
+ */
+export class CrashRecord {
+  readonly #volume: Volume;
+  readonly #path: string;
+  readonly #allLeases: () => GrantedLease[];
+  readonly #alarm = new Alarm(() => this.#write());
+  #covered = new Map<Lane, RangeSet>();
+  #isAlone = false;
+  /** 0 until the file exists. It is written in place, so it never gets shorter. */
+  #bodyLength = 0;
+
+  constructor(volume: Volume, dataDir: string, allLeases: () => GrantedLease[]) {
+    this.#volume = volume;
+    this.#path = join(dataDir, 'running');
+    this.#allLeases = allLeases;
+  }
+
+  /** Call before the journal is first saved. The file goes first, so that no crash is counted twice. */
+  recover(
+    laneOf: (station: string, group: string, partition: number) => { lane: Lane; end: number } | undefined,
+  ): void {
+    if (!exists(this.#volume, this.#path)) return;
+    const body = readBody(this.#volume, 'running', this.#path);
+    this.#volume.remove(this.#path);
+    this.#volume.syncDirectory(dirname(this.#path));
+    if (!body) return;
+    const { isAlone, lanes } = JSON.parse(body.toString()) as Contents;
+    for (const { station, group, partition, leased, running } of lanes) {
+      const { lane, end = 0 } = laneOf(station, group, partition) ?? {};
+      for (const [from, to] of leased) lane?.toTrace.add(from, Math.min(to, end));
+      for (const [sequence, isTraced] of running)
+        if (sequence < end) lane!.countCrash(sequence, { isAlone, isTraced });
+    }
+  }
+
+  noteGrant(leases: GrantedLease[]): void {
+    const isNews = (lease: GrantedLease): boolean =>
+      this.#isAlone ||
+      lease.isTraced ||
+      (isStored(lease) && !this.#covered.get(lease.lane)?.covers(...rangeOf(lease)));
+    if (leases.some((lease) => lease.runsUserCode && isNews(lease))) this.#write();
+  }
+
+  refreshSoon(): void {
+    this.#alarm.ringWithin(REFRESH_MS);
+  }
+
+  stop(): void {
+    this.#alarm.cancel();
+  }
+
+  /** The broker has closed in good order. */
+  remove(): void {
+    this.#alarm.cancel();
+    if (this.#bodyLength > 0) this.#volume.remove(this.#path);
+  }
+
+  #write(): void {
+    const leases = this.#allLeases().filter((lease) => lease.runsUserCode && lease.isSent && lease.isAtWork);
+    const records = new Map<Lane, LaneRecord>();
+    let atWorkCount = 0;
+    for (const lease of leases) {
+      const { group, lane, run, isTraced } = lease;
+      atWorkCount += lease.runningIndexes().length + lease.unstartedCount;
+      if (!isStored(lease)) continue;
+      const record = records.get(lane) ?? {
+        station: group.station.id,
+        group: group.name,
+        partition: lane.partition,
+        leased: [],
+        running: [],
+      };
+      records.set(lane, record);
+      const [from, to] = rangeOf(lease);
+      record.leased.push([from, to + AHEAD]);
+      for (const index of isTraced ? lease.unfinishedIndexes() : lease.indexesRunningFor(REFRESH_MS))
+        record.running.push([sequenceAt(run, index), isTraced]);
+    }
+    const runningCount = sumOf(records.values(), ({ running }) => running.length);
+    this.#covered = new Map(Array.from(records, ([lane, { leased }]) => [lane, new RangeSet(leased)]));
+    this.#isAlone = runningCount === 1 && atWorkCount === 1;
+    const lanes = Array.from(records, ([lane, record]) =>
+      Object.assign(record, { leased: [...this.#covered.get(lane)!] }),
+    );
+    // What it names as running will end, and the record must then stop saying so.
+    if (runningCount > 0) this.refreshSoon();
+    this.#store({ isAlone: this.#isAlone, lanes });
+  }
+
+  #store(contents: Contents): void {
+    if (this.#bodyLength === 0 && contents.lanes.length === 0) return;
+    const body = JSON.stringify(contents).padEnd(this.#bodyLength);
+    try {
+      if (this.#bodyLength === 0) this.#volume.create(this.#path, 0);
+      this.#bodyLength = body.length;
+      this.#volume.write(this.#path, encodeFile('running', [], Buffer.from(body)), 0);
+    } catch {
+      // Deliveries go on whatever is wrong with the disk: they are what frees it.
+      this.#withdraw();
+    }
+  }
+
+  /** A record that is out of date would blame the wrong message. */
+  #withdraw(): void {
+    try {
+      this.#volume.remove(this.#path);
+      this.#bodyLength = 0;
+    } catch {
+      this.refreshSoon();
+    }
+  }
+}
+
+const isStored = ({ group }: GrantedLease): boolean => group.station.settings.storageType === 'disk';
+
+const rangeOf = ({ run }: GrantedLease): Range => [run.first, sequenceAt(run, run.count - 1) + 1];

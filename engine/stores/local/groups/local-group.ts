@@ -1,0 +1,176 @@
+import { Group } from '../../../broker/groups/group.js';
+import { Lane } from '../../../broker/groups/lanes/lane.js';
+import { Progress } from '../../../broker/groups/lanes/progress.js';
+import type { GrantedLease } from '../../../broker/groups/leases/granted-lease.js';
+import type { Isolation } from '../../../broker/groups/leases/isolation.js';
+import type { FailureNote, LetterStored } from '../../../broker/groups/letters.js';
+import type { Hop } from '../../../broker/hops/hop.js';
+import type { JournalSection } from '../../../log/journal.js';
+import type { Log } from '../../../log/log.js';
+import { RESENT } from '../../../protocol/calls.js';
+import type { GroupStats } from '../../../protocol/records.js';
+import { sequenceAt } from '../../../protocol/run.js';
+import { sumOf } from '../../../support/collections.js';
+import type { Range } from '../../../support/range-set.js';
+import { messages } from '../../../support/reporter.js';
+import { ResendRound } from '../hops/resend-round.js';
+import type { LocalState } from '../station/local-state.js';
+
+/** Why messages leave a log before every group has settled them. */
+export type Removal = 'expired' | 'dropped' | 'purged';
+
+interface LocalGroupParts {
+  /** By partition number. */
+  sources: Log[];
+  /** Gives a lane its first progress, which is saved under `key`. */
+  progressIn: (partition: number, key: string) => Progress;
+  letterWriter: {
+    add(log: Log, sequence: number, note: FailureNote, onStored: LetterStored): void;
+    drop(id: number): void;
+  };
+  isolation: Isolation;
+}
+
+const SAVE_RETRY_MS = 1000;
+
+/** A group that reads its station's logs, and keeps its progress in the journal. */
+export class LocalGroup extends Group {
+  declare hop: Hop<LocalGroup> | undefined;
+  /** Set if it is a hop. */
+  round: ResendRound | undefined;
+  readonly #journal: JournalSection;
+  readonly #logs: Log[];
+
+  static savedNames(journal: JournalSection): Set<string> {
+    return new Set(journal.keys().flatMap((key) => /^group\/(.+)\/\d+$/.exec(key)?.[1] ?? []));
+  }
+
+  constructor(
+    station: LocalState,
+    name: string,
+    { sources, progressIn, letterWriter, isolation }: LocalGroupParts,
+  ) {
+    super(station, name, isolation, {
+      store: (sequence, note, onStored) =>
+        letterWriter.add(this.logOf(note.partition), sequence, note, onStored),
+      drop: (id) => letterWriter.drop(id),
+    });
+    this.#journal = station.journal;
+    this.#logs = sources;
+    for (const partition of sources.keys())
+      this.#setLane(partition, progressIn(partition, this.#keyOf(partition)));
+    for (const [partition, { skipped, gone }] of sources.entries()) {
+      for (const [from, to] of skipped) this.forget(partition, from, to, 'purged');
+      for (const [from, to] of gone) this.forget(partition, from, to, 'expired');
+    }
+  }
+
+  logOf(partition: number): Log {
+    return this.#logs[partition]!;
+  }
+
+  moveTo(partition: number, settled: Range[]): void {
+    for (const lease of this.leases) if (lease.lane.partition === partition) lease.revoke();
+    this.laneOf(partition).progress.discard();
+    this.#setLane(partition, new Progress(this.#journal, this.#keyOf(partition), settled));
+    this.station.changed();
+  }
+
+  /** Returns how many of the removed messages the group was still to get. */
+  forget(partition: number, from: number, to: number, why: Removal): number {
+    const lane = this.laneOf(partition);
+    if (lane.progress.settled.covers(from, to)) return 0;
+    for (const lease of this.leases) {
+      const { run } = lease;
+      if (lease.lane.partition !== partition || run.first >= to || sequenceAt(run, run.count - 1) < from)
+        continue;
+      lease.revoke();
+      lease.harvest();
+    }
+    const missed = lane.forget(from, to);
+    this.#countMissed(missed, why);
+    return missed;
+  }
+
+  /** Whether the message is unsettled, and in nobody's hands. */
+  isWaiting(partition: number, sequence: number): boolean {
+    this.harvest();
+    const isRunning = (lease: GrantedLease): boolean =>
+      lease.lane.partition === partition &&
+      lease.runningIndexes().some((index) => sequenceAt(lease.run, index) === sequence);
+    return !this.laneOf(partition).progress.settled.has(sequence) && ![...this.leases].some(isRunning);
+  }
+
+  isAboutToRead(log: Log, end: number): boolean {
+    const isBehind = (lane: Lane, partition: number): boolean =>
+      this.logOf(partition) === log && lane.progress.floor < end;
+    return this.leases.size > 0 && this.lanes.some(isBehind);
+  }
+
+  stats(): GroupStats {
+    const running = [...this.leases].flatMap((lease) =>
+      lease.runningIndexes().map((index) => lease.chargedBefore(index)),
+    );
+    const failed = sumOf(this.lanes, ({ progress }) => progress.failed.size);
+    return {
+      name: this.name,
+      lag: sumOf(this.lanes, ({ progress, source }) => progress.unsettledBefore(source.confirmedEnd)),
+      consumers: this.consumerCount,
+      inFlight: running.length,
+      retrying: Math.max(0, failed - running.filter((charged) => charged > 0).length),
+      missed: this.laneOf(RESENT).progress.missed,
+      ...this.trouble,
+    };
+  }
+
+  /** Removes what was saved. */
+  discard(): void {
+    this.hop?.discard();
+    this.round?.discard();
+    for (const { progress } of this.lanes) progress.discard();
+  }
+
+  protected renewLanes(): void {
+    for (const { partition, progress, toTrace } of this.lanes)
+      this.#setLane(partition, progress).toTrace = toTrace;
+  }
+
+  /** A message that may be delivered only once is saved as settled before it goes out. */
+  protected recordGrant(): Promise<unknown> | undefined {
+    if (!this.atMostOnce) return undefined;
+    return new Promise((resolve) => {
+      const save = (): void =>
+        void this.#journal
+          .save()
+          .then(resolve, () => this.station.endedBy ?? setTimeout(save, SAVE_RETRY_MS));
+      save();
+    });
+  }
+
+  #keyOf(partition: number): string {
+    return `group/${this.name}/${partition}`;
+  }
+
+  #setLane(partition: number, progress: Progress): Lane {
+    const source = this.logOf(partition);
+    return (this.lanes[partition] = new Lane(progress, {
+      partition,
+      ordering: this.ordering,
+      source,
+      frameAt: (sequence) => source.segments.frameAt(sequence),
+      changed: this.station.changed,
+      missed: (count) => this.#countMissed(count, 'expired'),
+    }));
+  }
+
+  #countMissed(count: number, why: Removal): void {
+    if (count === 0 || why === 'purged') return;
+    const { progress } = this.laneOf(RESENT);
+    progress.missed += count;
+    this.#journal.touch(progress);
+    if (why === 'dropped') return;
+    const describe = (total: number): string =>
+      `: ${messages(total)} expired before the ${this.hop ? 'sink' : 'group'} "${this.label}" had settled them.`;
+    this.station.report({ event: 'missed', group: this.name }, count, describe);
+  }
+}

@@ -1,0 +1,133 @@
+import { join } from 'node:path';
+import type { Connection } from '../../broker/connection.js';
+import type { Connections } from '../../broker/connections.js';
+import type { Sender } from '../../broker/intake/ring-owners.js';
+import type { SchemaRegistry } from '../../broker/schema-registry.js';
+import type { StationServices } from '../../broker/station-services.js';
+import type { Store } from '../../broker/store.js';
+import { DirectoryLock } from '../../log/directory-lock.js';
+import { DiskVolume, type FileSystem } from '../../log/disk-volume.js';
+import { NO_RESERVE, Reserve } from '../../log/reserve.js';
+import type { LocalOptions, StoreCalls } from '../../protocol/calls.js';
+import { within } from '../../support/alarm.js';
+import { brokerClosed } from '../../support/common-errors.js';
+import type { Admission } from './appending/admission.js';
+import { Syncer } from './appending/syncer.js';
+import { localCalls } from './calls.js';
+import { Catalog } from './catalog/catalog.js';
+import { CrashRecord } from './groups/crash-record.js';
+import { Compressor } from './limits/compressor.js';
+import type { LocalStation } from './station/local-station.js';
+
+/** Stores stations in a data directory, of which it is the one writer, or in memory. */
+export class LocalStore implements Store {
+  readonly #disk: DiskVolume;
+  readonly #compressor = new Compressor();
+  readonly #fullAdmissions = new Set<Admission>();
+  readonly #services: StationServices;
+  readonly #connections: Connections;
+  #reserve = NO_RESERVE;
+  #lock: DirectoryLock | undefined;
+  #catalog!: Catalog;
+  crashRecord: CrashRecord | undefined;
+  readonly opened: Promise<void>;
+
+  constructor(options: LocalOptions, services: StationServices, connections: Connections, fs?: FileSystem) {
+    this.#disk = new DiskVolume(fs);
+    this.#services = services;
+    this.#connections = connections;
+    this.opened = this.#open(options);
+  }
+
+  get stations(): LocalStation[] {
+    return this.#catalog.stations;
+  }
+
+  get schemas(): SchemaRegistry {
+    return this.#catalog.schemas;
+  }
+
+  stationWithHandle(handle: number): LocalStation | undefined {
+    return this.#catalog.withHandle(handle);
+  }
+
+  callsFor(connection: Connection): StoreCalls {
+    return localCalls(this.#catalog, this.#services, this.#connections, connection);
+  }
+
+  holdsUp(sender: Sender, origin: number): boolean {
+    return [...this.#fullAdmissions].some((admission) => admission.holdsUp(sender, origin));
+  }
+
+  async saveProgress(): Promise<void> {
+    await this.#catalog.journal?.save();
+  }
+
+  capsLifted(): void {
+    for (const { admission, intake } of this.stations) {
+      if (!admission.isHoldingFrames) continue;
+      admission.retry();
+      intake.drainAll();
+    }
+  }
+
+  async finishHops(accepted: Promise<unknown>, timeoutMs: number): Promise<void> {
+    const isFinished = (): boolean => !this.stations.some(({ hasHopWork }) => hasHopWork);
+    await within(
+      timeoutMs,
+      accepted.then(() => this.#services.conditions.until(isFinished)),
+    );
+  }
+
+  async finish(): Promise<void> {
+    // Two rounds: a dead letter stored in the first is copied to its dlsStation in the second.
+    for (let round = 0; round < 2; round++) await this.#commitAll();
+    this.#catalog.isClosed = true;
+    const { stations, journal } = this.#catalog;
+    for (const station of stations) station.end(brokerClosed());
+    for (const { state, logs, committer } of stations)
+      for (const log of logs.all)
+        state.attempt('storage', () => this.#reserve.lendTo(() => committer.close(log)));
+    await journal?.close();
+    this.crashRecord?.remove();
+  }
+
+  async release(): Promise<void> {
+    this.crashRecord?.stop();
+    await this.#compressor.stop();
+    await this.#disk.closeAll();
+    this.#lock?.release();
+  }
+
+  async #open(options: LocalOptions): Promise<void> {
+    const { dataDir, archiveDir } = options;
+    const [disk, connections] = [this.#disk, this.#connections];
+    if (dataDir !== undefined) {
+      disk.makeDirectory(dataDir);
+      this.#lock = new DirectoryLock(dataDir);
+      disk.guard = this.#lock.check;
+      this.#reserve = new Reserve(disk, join(dataDir, 'reserve'));
+      this.crashRecord = new CrashRecord(disk, dataDir, () => connections.leases);
+    }
+    this.#catalog = new Catalog(options, {
+      ...this.#services,
+      disk,
+      archiveDir,
+      reserve: this.#reserve,
+      syncer: new Syncer(),
+      compressor: this.#compressor,
+      fullAdmissions: this.#fullAdmissions,
+      sendReceipts: () => connections.forEach(({ channel }) => channel.flush()),
+    });
+    await this.#catalog.recover(this.crashRecord);
+  }
+
+  async #commitAll(): Promise<void> {
+    const commits = this.stations.map(({ intake, letterWriter, committer }) => {
+      intake.drainAll();
+      letterWriter.flush();
+      return committer.isIdle ? undefined : new Promise((resolve) => committer.afterCommit(resolve));
+    });
+    await Promise.all(commits.filter((commit) => commit !== undefined));
+  }
+}

@@ -1,0 +1,104 @@
+import { join } from 'node:path';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import type { SchemaRegistry } from '../../../broker/schema-registry.js';
+import { Client, type Warn } from '../../../client/client.js';
+import { checkDataDirectory } from '../../../log/directory-lock.js';
+import { ReadOnlyVolume } from '../../../log/read-only-volume.js';
+import { rereading } from '../../../log/rereading.js';
+import type { ClientCalls, Page, ReadRequest, ServingCalls, StationInfo } from '../../../protocol/calls.js';
+import { Channel } from '../../../support/channel.js';
+import { brokerClosed, readOnly } from '../../../support/common-errors.js';
+import { ignore } from '../../../support/deferred.js';
+import { schemasIn } from '../catalog/schema-file.js';
+import { findStationRecord, stationNamesIn } from '../catalog/station-file.js';
+import { readDeadLetters, readMessages } from '../station/browse.js';
+import type { LocalStation } from '../station/local-station.js';
+import { statsOf } from '../station/stats.js';
+import { Snapshots, type Directories } from './snapshot.js';
+
+/** An owner number marks claims in rings, and a reader has none. */
+const NO_OWNER = 0;
+
+function refuse(): never {
+  throw readOnly();
+}
+
+/** Stands in for the writer, on the calling thread: it answers the calls that only read, from the files. */
+class Observer {
+  readonly #volume = new ReadOnlyVolume();
+  readonly #dataDir: string;
+  readonly #snapshots: Snapshots;
+  /** A station's handle is its index plus 1. */
+  readonly #known: { name: string; id: string }[] = [];
+
+  constructor(options: Directories) {
+    checkDataDirectory(options.dataDir);
+    this.#dataDir = options.dataDir;
+    this.#snapshots = new Snapshots(this.#volume, options);
+  }
+
+  serve(port: MessagePort): void {
+    const schemas = (): Promise<SchemaRegistry> => rereading(() => schemasIn(this.#volume, this.#dataDir));
+    const { port1: schemaSender, port2: schemaPort } = new MessageChannel();
+    let sentSchemas = 0;
+    // Schemas are read after the messages, so that they include every one which those name.
+    const read = async (handle: number, request: ReadRequest): Promise<Page> => {
+      const page = await this.#read(handle, (station) => readMessages(station, request));
+      const { versions } = await schemas();
+      if (versions.length > sentSchemas) schemaSender.postMessage(versions.slice(sentSchemas));
+      sentSchemas = versions.length;
+      return page;
+    };
+    const calls = {
+      hello: () => {
+        channel.transfer(schemaPort).tell('schemaPort', schemaPort);
+        return NO_OWNER;
+      },
+      accept: (other: MessagePort) => this.serve(other),
+      liftCaps: ignore,
+      goodbye: ignore,
+      exiting: ignore,
+      idle: ignore,
+      schemas: async () => (await schemas()).list(),
+      stationNames: () => stationNamesIn(this.#volume, join(this.#dataDir, 'stations')),
+      findStation: async (name: string) => {
+        const info = await this.#find(name);
+        if (info) channel.tell('stationOpened', info);
+        return info?.handle;
+      },
+      stats: (handle: number) => this.#read(handle, statsOf),
+      read,
+      deadLetters: (handle: number, after: number, limit: number) =>
+        this.#read(handle, (station) => readDeadLetters(station, after, limit)),
+    } satisfies Partial<Record<keyof ServingCalls, unknown>>;
+    const channel: Channel<ClientCalls> = new Channel(
+      port,
+      new Proxy(calls, { get: (known, name) => known[name as keyof typeof calls] ?? refuse }),
+      brokerClosed,
+    );
+  }
+
+  async #find(name: string): Promise<StationInfo | undefined> {
+    const directory = join(this.#dataDir, 'stations', name);
+    const record = await rereading(() => findStationRecord(this.#volume, directory));
+    if (!record) return undefined;
+    const { id, settings } = record;
+    const handle =
+      this.#known.findIndex((known) => known.id === id && known.name === name) + 1 ||
+      this.#known.push({ name, id });
+    return { handle, name, settings, rings: [], schemaId: new Int32Array(1) };
+  }
+
+  #read<Result>(handle: number, read: (station: LocalStation) => Result): Promise<Result> {
+    const { name, id } = this.#known[handle - 1]!;
+    return this.#snapshots.read(name, id, read);
+  }
+}
+
+/** A client that takes no lock and changes nothing. */
+export function observeEmbedded(options: Directories, warn: Warn): Promise<Client> {
+  const observer = new Observer(options);
+  const { port1, port2 } = new MessageChannel();
+  observer.serve(port1);
+  return Client.connect(port2, warn);
+}
