@@ -2,11 +2,11 @@ import { workerData } from 'node:worker_threads';
 import { Publishers } from '../engine/client/produce/publishers.js';
 import { joinServingThread } from '../engine/client/start.js';
 import { drain } from '../engine/pool/drain.js';
-import { HandlerWork, type HandlerServices } from '../engine/pool/handler-work.js';
+import { loadHandlerWork } from '../engine/pool/handler-work.js';
 import { forwardOutput } from '../engine/pool/output.js';
 import { adoptPreloads } from '../engine/pool/preloads.js';
 import type { DrainTask, HandlerJob, ThreadData } from '../engine/pool/protocol.js';
-import { loadHopWork, type HopJob, type HopServices } from '../engine/steps/hop-work.js';
+import { loadHopWork, type HopJob } from '../engine/steps/hop-work.js';
 import { ignore } from '../engine/support/deferred.js';
 import { Codecs } from '../engine/validation/codecs.js';
 
@@ -27,14 +27,7 @@ export default async function run(task: DrainTask): Promise<void> {
     warn: ignore,
     tidy: undefined,
   });
-  const services: HandlerServices & HopServices = {
-    client,
-    codecs,
-    hasHandled: task.hasHandled,
-    decoder: (deserialize) => codecs.decoder(deserialize),
-    producerFor: (origin) => publishers.forHandlersOf(origin),
-    openStation: (name) => publishers.openStation(name),
-  };
+  const services = { client, codecs, publishers, hasHandled: task.hasHandled };
   await drain(task, (job, events) => {
     if (job.runsUserCode && ++userJobCount > 1) {
       client.channel.tell('reportSharedThread');
@@ -42,7 +35,7 @@ export default async function run(task: DrainTask): Promise<void> {
     }
     return job.kind === 'hop'
       ? loadHopWork(job as HopJob, services, events)
-      : HandlerWork.load(job as HandlerJob, services, events);
+      : loadHandlerWork(job as HandlerJob, services, events);
   });
   await client.close(0);
 }

@@ -11,6 +11,7 @@ import type { Tidy } from '../client/produce/publishers.js';
 import type { Pool } from '../pool/pool.js';
 import type { HandlerJob } from '../pool/protocol.js';
 import type { DeadLetter } from '../protocol/records.js';
+import type { ConsumerPolicy } from '../protocol/settings.js';
 import { ignore } from '../support/deferred.js';
 import { asRingstationError, RingstationError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
@@ -37,9 +38,7 @@ export interface ConsumerEvents<Value> {
 /** @internal */
 export interface ConsumerScope {
   name: string;
-  groupName: string;
-  /** Undefined for all. */
-  partition: number | undefined;
+  policy: ConsumerPolicy;
   settings: ConsumerSettings;
   source: SubscriptionSource;
   hasDeserialize: boolean;
@@ -67,7 +66,7 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
   constructor(scope: ConsumerScope) {
     super();
     this.name = scope.name;
-    this.group = scope.groupName;
+    this.group = scope.policy.group;
     this.receiving = new Receiving(scope.source.client.channel, scope.source.consumerId);
     this.#scope = scope;
     this.#watchListeners();
@@ -165,10 +164,10 @@ export class Consumer<Value = Buffer> extends EventEmitter<ConsumerEvents<Value>
 
   /** Moves the whole group, in each of this consumer's partitions. */
   async seek(position: SeekPosition): Promise<void> {
-    const { source, partition } = this.#scope;
+    const { source, policy } = this.#scope;
     const checked = positionOf('seek()', is.checkOptions('seek()', position, SEEK_RULES));
     if (this.receiving.endedBy) throw this.receiving.endedBy;
-    await source.station.ask('seekGroup', this.group, checked, partition);
+    await source.station.ask('seekGroup', this.group, checked, policy.partition);
   }
 
   /** Waits for the running handlers. The consumer can be started again. */

@@ -57,31 +57,14 @@ export class Consumers {
     const settings = mergeConsumerSettings(defaults.consumer, rest);
     const station = await this.#stationFor(is.required('consumer()', 'stationName', stationName), options);
 
-    const {
-      ordered,
-      maxAckTimeMs,
-      maxMsgDeliveries,
-      retry,
-      maxPending,
-      batchSize,
-      batchMaxTimeToWaitMs,
-      pullIntervalMs,
-    } = settings;
     const policy: ConsumerPolicy = {
+      ...settings,
       consumerId: randomUUID(),
       group: consumerGroup ?? name,
       partition: consumerPartitionKey
         ? partitionOfHash(hashKey(consumerPartitionKey), station.settings.partitionsNumber)
         : consumerPartitionNumber,
       atMostOnce: settings.deliveryStrategy === 'atMostOnce',
-      ordered,
-      maxAckTimeMs,
-      maxMsgDeliveries,
-      retry,
-      maxPending,
-      batchSize,
-      batchMaxTimeToWaitMs,
-      pullIntervalMs,
     };
     let consumer: Consumer<unknown> | undefined;
     let endedBy: RingstationError | undefined;
@@ -102,15 +85,14 @@ export class Consumers {
     }
     consumer = new Consumer({
       name,
-      groupName: policy.group,
-      partition: policy.partition,
+      policy,
       settings,
       source: {
         client,
         station,
         consumerId: policy.consumerId,
         decode: this.#scope.codecs.decoder(deserialize as Deserialize<unknown>),
-        prefetches: pullIntervalMs === 0,
+        prefetches: settings.pullIntervalMs === 0,
       },
       hasDeserialize: deserialize !== undefined,
       pool,

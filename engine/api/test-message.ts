@@ -55,7 +55,7 @@ export function testMessage<Value = Buffer>(options: TestMessageOptions<Value>):
   const frame = builder.finish([], ownBuilderFor);
   stampFrame(frame, 0, sequence, Date.now(), 0);
   const rows = new Rows(new Frame(frame), partition);
-  const data = rows.data(0);
+  const data = rows.payloads.bytesAt(0);
   const settler: Settler = {
     ...NO_SETTLER,
     decode: () => (options.deserialize ? options.deserialize(data) : data),

@@ -3,8 +3,6 @@ import type { ClientCalls, ServingCalls } from '../protocol/calls.js';
 import type { ConsumerPolicy } from '../protocol/settings.js';
 import { Channel } from '../support/channel.js';
 import { brokerClosed } from '../support/common-errors.js';
-import type { RingstationError } from '../support/errors.js';
-import { toWire } from '../support/wire-error.js';
 import type { Group } from './groups/group.js';
 import { ClientLeases } from './groups/leases/client-leases.js';
 import type { GrantedLease } from './groups/leases/granted-lease.js';
@@ -83,18 +81,6 @@ export class Connection implements RingOwner {
     this.watchdog.stop();
     for (const id of this.leases.byId.keys()) this.leases.close(id);
     for (const consumerId of this.#consumerIds) this.leave(consumerId);
-  }
-
-  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void {
-    this.channel.tell('stored', ticket, fromRow, toRow, sequence);
-  }
-
-  storedEach(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void {
-    this.channel.tell('storedEach', ticket, fromRow, sequences, duplicateIn);
-  }
-
-  refused(ticket: number, fromRow: number, toRow: number, error: RingstationError): void {
-    this.channel.tell('refused', ticket, fromRow, toRow, toWire(error));
   }
 
   #unsubscribeAll(): void {

@@ -24,13 +24,13 @@ export class ServingThread {
   readonly #reporter = new Reporter((message, fields) => this.#host.channel.tell('warn', message, fields));
   readonly #isolation = new Isolation(
     () => this.connections.leases,
-    () => this.#store.stations.forEach(({ state }) => state.changed()),
+    () => this.#store.catalog.stations.forEach(({ state }) => state.changed()),
   );
   /** The thread that called `connect`. */
   readonly #host: Connection;
   readonly #store: Store;
   #shutDown: Promise<void> | undefined;
-  readonly connections = new Connections(() => this.#store.stations);
+  readonly connections = new Connections(() => this.#store.catalog.stations);
 
   constructor(port: MessagePort, openStore: (services: StationServices, connections: Connections) => Store) {
     this.#host = this.#connect(port);
@@ -59,7 +59,7 @@ export class ServingThread {
         else blameCrash(leases.all);
         connection.release();
         this.connections.delete(connection);
-        if (ownerId !== undefined) for (const { intake } of this.#store.stations) intake.drainAll();
+        if (ownerId !== undefined) for (const { intake } of this.#store.catalog.stations) intake.drainAll();
       },
     });
     connection.answer({ hello: () => this.#greet(connection) });
@@ -75,15 +75,15 @@ export class ServingThread {
       ...consumerCalls(connection, this.#memberships),
       accept: (port, token) => void this.#connect(port, token === undefined ? undefined : { channel, token }),
 
-      drain: (handle, partition) => store.stationWithHandle(handle)?.intake.drain(partition),
+      drain: (handle, partition) => store.catalog.withHandle(handle)?.intake.drain(partition),
       largeFrame(handle, partition, ticket, frame) {
-        const station = store.stationWithHandle(handle);
+        const station = store.catalog.withHandle(handle);
         if (station) connection.largeFrames.set(ticket, asBuffer(frame));
         station?.intake.drain(partition);
       },
       async room(handle, partition, ignoresGate) {
         const mayPass = (): boolean => ignoresGate || connection.ignoresCaps;
-        await liveStation(store.stationWithHandle(handle)).intake.room(partition, mayPass);
+        await liveStation(store.catalog.withHandle(handle)).intake.room(partition, mayPass);
         return mayPass();
       },
 
@@ -112,7 +112,7 @@ export class ServingThread {
     if (this.#shutDown || connection.hasEnded) throw brokerClosed();
     const ownerId = (connection.ownerId = this.connections.owners.enter(connection));
     connection.answer(this.#callsOf(connection));
-    const schemaPort = this.#store.schemas.openPort();
+    const schemaPort = this.#store.catalog.schemas.openPort();
     connection.channel.transfer(schemaPort).tell('schemaPort', schemaPort);
     return ownerId;
   }

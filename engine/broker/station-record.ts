@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { DEFAULT_RETENTION_SECONDS, type StationSettings } from '../protocol/settings.js';
+import { invalid } from '../support/common-errors.js';
 import type { PipelineRecord } from './hops/pipeline-record.js';
 
 /** What is kept of a station beside its messages. */
@@ -30,4 +31,20 @@ export const newStationId = (): string => randomBytes(6).toString('hex');
 /** JSON writes Infinity as null, which stored records use for nothing else. */
 export function parseStoredJson(text: string): unknown {
   return JSON.parse(text, (_, value: unknown) => value ?? Infinity);
+}
+
+/** A message that fails in each of the stations would go round for ever. */
+export function refuseLetterLoop(
+  name: string,
+  { dlsStation }: StationSettings,
+  settingsOf: (name: string) => StationSettings | undefined,
+): void {
+  for (let next: string | undefined = dlsStation; next; next = settingsOf(next)?.dlsStation) {
+    if (next === name)
+      throw invalid(
+        'dlsStation',
+        `a station whose own dead letters do not lead back to "${name}"`,
+        dlsStation,
+      );
+  }
 }

@@ -10,8 +10,11 @@ import type { SchemaRegistry } from './schema-registry.js';
 export interface Store {
   /** Nothing else is called before this has resolved. */
   readonly opened: Promise<void>;
-  readonly stations: ServedStation[];
-  readonly schemas: SchemaRegistry;
+  readonly catalog: {
+    readonly stations: ServedStation[];
+    readonly schemas: SchemaRegistry;
+    withHandle(handle: number): ServedStation | undefined;
+  };
   /** Keeps what is in handlers' hands where the next opening finds it. */
   readonly crashRecord?: {
     /** Called before the leases are sent. */
@@ -19,7 +22,7 @@ export interface Store {
     /** Called while any message has been running for a while. */
     refreshSoon(): void;
   };
-  stationWithHandle(handle: number): ServedStation | undefined;
+
   callsFor(connection: Connection): StoreCalls;
   /** Whether what the handlers of station `origin` produced through `sender` is waiting for room. */
   holdsUp(sender: Sender, origin: number): boolean;

@@ -14,7 +14,7 @@ export async function browse<Item>(
       const frame = new Frame(asBuffer(bytes));
       for (let row = fromRow; row < toRow; row++) {
         items.push(itemAt(frame, row));
-        if ((maxBytes -= frame.payloads.ends[row]! - frame.payloads.startOf(row)) <= 0) return items;
+        if ((maxBytes -= frame.payloads.sizeAt(row)) <= 0) return items;
       }
       from = frame.sequence + toRow;
     }

@@ -22,6 +22,10 @@ export class ColumnView {
     return row === 0 ? 0 : this.ends[row - 1]!;
   }
 
+  sizeAt(row: number): number {
+    return this.ends[row]! - this.startOf(row);
+  }
+
   isSet(row: number): boolean {
     return this.ends[row]! > this.startOf(row);
   }

@@ -4,7 +4,7 @@ import { tooBusy } from './failures.js';
 import type { GatewaySettings } from './options.js';
 
 /** A consumer, and what keeps it. */
-export interface Seat {
+export interface Poller {
   readonly consumer: Consumer;
   readonly key: string;
   readonly group: string;
@@ -23,97 +23,97 @@ export interface Seat {
 export class Consumers {
   readonly #broker: Broker;
   readonly #settings: GatewaySettings;
-  readonly #onEnded: (seat: Seat) => void;
-  readonly #seats = new Set<Seat>();
+  readonly #onEnded: (poller: Poller) => void;
+  readonly #pollers = new Set<Poller>();
   #openingCount = 0;
 
   /** `onEnded` tells of a consumer whose group, station or broker has gone. */
-  constructor(broker: Broker, settings: GatewaySettings, onEnded: (seat: Seat) => void) {
+  constructor(broker: Broker, settings: GatewaySettings, onEnded: (poller: Poller) => void) {
     this.#onEnded = onEnded;
     this.#broker = broker;
     this.#settings = settings;
   }
 
-  async borrow(options: ConsumerOptions): Promise<Seat> {
+  async borrow(options: ConsumerOptions): Promise<Poller> {
     const key = JSON.stringify(options);
-    for (const seat of this.#seats) {
-      if (seat.key !== key || seat.isPolling || seat.isSpent) continue;
-      seat.isPolling = true;
-      seat.idleAlarm.cancel();
-      return seat;
+    for (const poller of this.#pollers) {
+      if (poller.key !== key || poller.isPolling || poller.isSpent) continue;
+      poller.isPolling = true;
+      poller.idleAlarm.cancel();
+      return poller;
     }
     const group = `${options.stationName} ${options.consumerGroup ?? options.consumerName}`;
     await this.#makeRoom(group);
     return this.#open(options, key, group);
   }
 
-  giveBack(seat: Seat): void {
-    seat.isPolling = false;
-    this.review(seat);
+  giveBack(poller: Poller): void {
+    poller.isPolling = false;
+    this.review(poller);
   }
 
   /** Makes a waiting fetch return with nothing. */
-  interrupt(seat: Seat): void {
-    seat.isSpent = true;
-    void seat.consumer.stop();
+  interrupt(poller: Poller): void {
+    poller.isSpent = true;
+    void poller.consumer.stop();
   }
 
   interruptAll(): void {
-    for (const seat of this.#seats) if (seat.isPolling) this.interrupt(seat);
+    for (const poller of this.#pollers) if (poller.isPolling) this.interrupt(poller);
   }
 
-  /** Call when something no longer keeps the seat. */
-  review(seat: Seat): void {
-    if (!isIdle(seat) || !this.#seats.has(seat)) return;
-    if (seat.isSpent) void this.#release(seat);
-    else seat.idleAlarm.ringWithin(this.#settings.idleMs);
+  /** Call when something no longer keeps the poller. */
+  review(poller: Poller): void {
+    if (!isIdle(poller) || !this.#pollers.has(poller)) return;
+    if (poller.isSpent) void this.#release(poller);
+    else poller.idleAlarm.ringWithin(this.#settings.idleMs);
   }
 
   async close(): Promise<void> {
-    await Promise.all(Array.from(this.#seats, (seat) => this.#release(seat)));
+    await Promise.all(Array.from(this.#pollers, (poller) => this.#release(poller)));
   }
 
   /** An idle consumer with other options would otherwise hold its group to them. */
   async #makeRoom(group: string): Promise<void> {
-    const idle = [...this.#seats].filter(isIdle);
-    const rivals = idle.filter((seat) => seat.group === group);
+    const idle = [...this.#pollers].filter(isIdle);
+    const rivals = idle.filter((poller) => poller.group === group);
     const leaving = rivals.length === 0 && this.#isFull() ? idle.slice(0, 1) : rivals;
-    await Promise.all(leaving.map((seat) => this.#release(seat)));
+    await Promise.all(leaving.map((poller) => this.#release(poller)));
   }
 
-  async #open(options: ConsumerOptions, key: string, group: string): Promise<Seat> {
+  async #open(options: ConsumerOptions, key: string, group: string): Promise<Poller> {
     if (this.#isFull())
       throw tooBusy(`${this.#settings.maxConsumers} consumers are waiting or hold messages`, 'maxConsumers');
     this.#openingCount++;
     try {
       const consumer = await this.#broker.consumer(options);
-      const idleAlarm = new Alarm(() => void this.#release(seat), { keepsAlive: false });
-      const seat: Seat = { consumer, key, group, idleAlarm, isPolling: true, holds: 0, isSpent: false };
+      const idleAlarm = new Alarm(() => void this.#release(poller), { keepsAlive: false });
+      const poller: Poller = { consumer, key, group, idleAlarm, isPolling: true, holds: 0, isSpent: false };
       const spend = (): void => {
-        if (seat.isSpent) return;
-        seat.isSpent = true;
-        this.#onEnded(seat);
-        this.review(seat);
+        if (poller.isSpent) return;
+        poller.isSpent = true;
+        this.#onEnded(poller);
+        this.review(poller);
       };
       consumer.done.then(spend, spend);
-      this.#seats.add(seat);
-      return seat;
+      this.#pollers.add(poller);
+      return poller;
     } finally {
       this.#openingCount--;
     }
   }
 
   #isFull(): boolean {
-    return this.#seats.size + this.#openingCount >= this.#settings.maxConsumers;
+    return this.#pollers.size + this.#openingCount >= this.#settings.maxConsumers;
   }
 
-  async #release(seat: Seat): Promise<void> {
-    this.#seats.delete(seat);
-    seat.isSpent = true;
-    seat.idleAlarm.cancel();
-    await seat.consumer.destroy();
-    await seat.consumer.stop();
+  async #release(poller: Poller): Promise<void> {
+    this.#pollers.delete(poller);
+    poller.isSpent = true;
+    poller.idleAlarm.cancel();
+    await poller.consumer.destroy();
+    await poller.consumer.stop();
   }
 }
 
-const isIdle = ({ isPolling, holds }: Seat): boolean => !isPolling && holds === 0;
+const isIdle = ({ isPolling, holds }: Poller): boolean => !isPolling && holds === 0;

@@ -1,6 +1,6 @@
 import type { Broker, ConsumerOptions } from '../index.js';
 import { sumOf } from '../support/collections.js';
-import { Consumers, type Seat } from './consumers.js';
+import { Consumers, type Poller } from './consumers.js';
 import { tooBusy } from './failures.js';
 import type { GatewaySettings } from './options.js';
 import { REPLY_BYTES, replyBytesOf, wireMessage } from './outgoing-messages.js';
@@ -29,15 +29,15 @@ export class Deliveries {
   async poll(poll: Poll): Promise<WireDelivery[]> {
     if (this.receipts.room === 0)
       throw tooBusy('Too many messages are waiting for their ack', 'maxUnackedMessages or maxUnackedBytes');
-    const seat = await this.#consumers.borrow(poll.options);
-    const interrupt = (): void => this.#consumers.interrupt(seat);
+    const poller = await this.#consumers.borrow(poll.options);
+    const interrupt = (): void => this.#consumers.interrupt(poller);
     poll.departure.addEventListener('abort', interrupt);
     try {
       if (this.#isEnding || poll.departure.aborted || this.receipts.room === 0) interrupt();
-      return seat.isSpent ? [] : await this.#deliver(seat, poll);
+      return poller.isSpent ? [] : await this.#deliver(poller, poll);
     } finally {
       poll.departure.removeEventListener('abort', interrupt);
-      this.#consumers.giveBack(seat);
+      this.#consumers.giveBack(poller);
     }
   }
 
@@ -52,8 +52,8 @@ export class Deliveries {
     return this.#consumers.close();
   }
 
-  async #deliver(seat: Seat, { options, batchSize, waitMs, departure }: Poll): Promise<WireDelivery[]> {
-    const messages = await seat.consumer.fetch({
+  async #deliver(poller: Poller, { options, batchSize, waitMs, departure }: Poll): Promise<WireDelivery[]> {
+    const messages = await poller.consumer.fetch({
       batchSize: Math.min(batchSize, this.receipts.room),
       batchMaxTimeToWaitMs: waitMs,
       maxBytes: REPLY_BYTES,
@@ -63,14 +63,14 @@ export class Deliveries {
 
     const items = messages.map((message) => wireMessage(message));
     const sizeBytes = sumOf(items, replyBytesOf);
-    seat.holds++;
+    poller.holds++;
     const onDone = (): void => {
-      seat.holds--;
-      this.#consumers.review(seat);
+      poller.holds--;
+      this.#consumers.review(poller);
     };
     const { stationName, maxAckTimeMs } = options;
     const receipts = this.receipts.issue({
-      consumer: seat.consumer,
+      consumer: poller.consumer,
       stationName,
       messages,
       sizeBytes,

@@ -137,12 +137,6 @@ export class DirectoryLock {
   }
 }
 
-/** For work that holds the directory briefly. Returns the way to give it back. */
-export function lockDirectory(directory: string): () => void {
-  const lock = new DirectoryLock(directory);
-  return () => lock.release();
-}
-
 /** For whoever looks into a directory without making it. */
 export function checkDataDirectory(directory: string): void {
   const path = join(directory, 'lock');

@@ -1,5 +1,5 @@
 import { errorToReport } from '../client/consume/failure.js';
-import type { ReceiverEvents } from '../client/consume/receiver.js';
+import type { MessageName, Receiver, ReceiverEvents } from '../client/consume/receiver.js';
 import { Channel } from '../support/channel.js';
 import { brokerClosed } from '../support/common-errors.js';
 import { Deferred, ignore } from '../support/deferred.js';
@@ -17,35 +17,43 @@ export async function drain(
   { control, taskNumber }: DrainTask,
   loadWork: (job: Job, events: ReceiverEvents) => Promise<Work>,
 ): Promise<void> {
-  const works = new Map<number, Work>();
+  const jobs = new Map<number, { work: Work; receiver?: Receiver }>();
   /** A job that is stopped while it loads leaves this set, and is torn down as soon as it has loaded. */
   const loading = new Set<number>();
   let unheardErrors = 0;
   const finished = new Deferred();
+  const report = (jobId: number, thrown: unknown, names?: MessageName[]): void => {
+    if (unheardErrors >= MAX_UNHEARD_ERRORS) return;
+    unheardErrors++;
+    channel.ask('failed', jobId, toWire(errorToReport(thrown)), names).then(() => unheardErrors--, ignore);
+  };
   const calls: ThreadCalls = {
     async load(jobId, job, env) {
       adoptEnvironment(env);
       loading.add(jobId);
       const work = await loadWork(job, {
-        failed(thrown, names) {
-          if (unheardErrors >= MAX_UNHEARD_ERRORS) return;
-          unheardErrors++;
-          channel
-            .ask('failed', jobId, toWire(errorToReport(thrown)), names)
-            .then(() => unheardErrors--, ignore);
-        },
+        failed: (thrown, names) => report(jobId, thrown, names),
         ended: (reason) => channel.tell('ended', jobId, toWire(reason)),
       });
-      if (loading.delete(jobId)) works.set(jobId, work);
-      else await work.stop();
+      jobs.set(jobId, { work });
+      if (!loading.delete(jobId)) await calls.stop(jobId);
     },
-    start: (jobId, concurrency) => works.get(jobId)!.start(concurrency),
+    async start(jobId, concurrency) {
+      const job = jobs.get(jobId)!;
+      await (job.receiver = job.work.start(concurrency))?.ready;
+    },
     async stop(jobId) {
+      const job = jobs.get(jobId);
       loading.delete(jobId);
-      await works.get(jobId)?.stop();
-      works.delete(jobId);
+      await job?.receiver?.stop();
+      try {
+        await job?.work.teardown?.();
+      } catch (thrown) {
+        report(jobId, thrown);
+      }
+      jobs.delete(jobId);
     },
-    abandon: (jobId, reason) => works.get(jobId)?.abandon(fromWire(reason)),
+    abandon: (jobId, reason) => jobs.get(jobId)?.receiver?.abandon(fromWire(reason)),
     finish: () => finished.resolve(),
   };
   const channel = new Channel<HostCalls>(control, calls, () => {

@@ -61,15 +61,8 @@ export class Pool {
       const mayStart = Promise.all([after, ...loads.map(({ promise }) => promise)]);
       mayStart.catch(ignore);
       return chosen.map((slot, index) => {
-        const assignment = newAssignment({
-          jobId,
-          job,
-          env,
-          concurrency: Math.ceil((parallelism - index) / chosen.length),
-          events,
-          loaded: loads[index]!,
-          mayStart,
-        });
+        const concurrency = Math.ceil((parallelism - index) / chosen.length);
+        const assignment = newAssignment({ jobId, job, env, events, mayStart }, concurrency, loads[index]!);
         slot.add(assignment);
         return { slot, assignment };
       });
@@ -163,14 +156,13 @@ export class Pool {
     this.#quarantines.add(piscina);
     const slot = this.#slotOn(piscina);
     const ended = new Deferred();
-    const assignment = newAssignment({
-      ...original,
-      job: { ...original.job, isQuarantine: true },
-      concurrency: 1,
-      events: { failed: (...failure) => original.events.failed(...failure), ended: () => ended.resolve() },
-      loaded: new Deferred(),
-      mayStart: Promise.resolve(),
-    });
+    const job = { ...original.job, isQuarantine: true };
+    const events = { ...original.events, ended: () => ended.resolve() };
+    const assignment = newAssignment(
+      { ...original, job, events, mayStart: Promise.resolve() },
+      1,
+      new Deferred(),
+    );
     for (const { promise } of [assignment.loaded, assignment.started]) promise.catch(ignore);
     assignment.hasRun = assignment.isProven = true;
     const stopped = ended.promise.then(() => slot.stop(assignment));

@@ -1,10 +1,11 @@
 // The calls between the thread that owns a pool and each of its threads. Messages never pass this way.
 import type { MessagePort } from 'node:worker_threads';
-import type { ClientHandle } from '../client/client.js';
-import type { MessageName } from '../client/consume/receiver.js';
+import type { Client, ClientHandle } from '../client/client.js';
+import type { MessageName, Receiver } from '../client/consume/receiver.js';
+import type { Publishers } from '../client/produce/publishers.js';
 import type { StationSettings } from '../protocol/settings.js';
-import type { RingstationError } from '../support/errors.js';
 import type { WireError } from '../support/wire-error.js';
+import type { Codecs } from '../validation/codecs.js';
 import type { Environment } from './environment.js';
 import type { OutputCounts } from './output.js';
 import type { ProgramPreloads } from './preloads.js';
@@ -36,9 +37,17 @@ export interface HandlerJob extends Job, ModuleReference {
 
 /** A job that one thread has loaded. */
 export interface Work {
-  start(concurrency: number): Promise<void>;
-  stop(): Promise<void>;
-  abandon(reason: RingstationError): void;
+  /** Undefined if it has nothing to receive. */
+  start(concurrency: number): Receiver | undefined;
+  teardown?(): unknown;
+}
+
+/** What the jobs on one pool thread share. */
+export interface WorkServices {
+  client: Client;
+  codecs: Codecs;
+  publishers: Publishers;
+  hasHandled: Int32Array;
 }
 
 /** What every thread of a pool starts with. */

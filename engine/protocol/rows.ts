@@ -1,3 +1,4 @@
+import type { ColumnView } from '../frame/column-view.js';
 import type { Frame } from '../frame/frame.js';
 import { noteAt } from './letter-note.js';
 import type { DeadLetter } from './records.js';
@@ -5,27 +6,13 @@ import type { DeadLetter } from './records.js';
 /** A frame as consumers see it. A resent dead letter shows the place and time of its original. */
 export class Rows {
   readonly frame: Frame;
+  readonly payloads: ColumnView;
   readonly #partition: number;
 
   constructor(frame: Frame, partition: number) {
     this.frame = frame;
+    this.payloads = frame.payloads;
     this.#partition = partition;
-  }
-
-  data(row: number): Buffer {
-    return this.frame.payloads.bytesAt(row);
-  }
-
-  text(row: number): string {
-    return this.frame.payloads.textAt(row);
-  }
-
-  headers(row: number): Record<string, string> {
-    return this.frame.headersAt(row);
-  }
-
-  key(row: number): string | undefined {
-    return this.frame.keyAt(row);
   }
 
   msgId(row: number): string | undefined {
@@ -43,11 +30,6 @@ export class Rows {
 
   keyHash(row: number): number | undefined {
     return this.frame.keys?.isSet(row) ? this.frame.keyHashes![row] : undefined;
-  }
-
-  sizeBytes(row: number): number {
-    const { payloads } = this.frame;
-    return payloads.ends[row]! - payloads.startOf(row);
   }
 
   schemaId(row: number): number {

@@ -1,3 +1,5 @@
+import { RingstationError } from '../support/errors.js';
+
 export type StorageType = 'disk' | 'memory';
 export type RetentionType = 'settled_age_sec' | 'message_age_sec' | 'messages' | 'bytes' | 'ack_based';
 export type WhenFull = 'wait' | 'reject' | 'dropOldest' | 'dropNewest' | 'dropWrite';
@@ -64,3 +66,11 @@ export const defaultAckTimeMs = (acksOnReturn: boolean): number => (acksOnReturn
 export const DEFAULT_RETENTION_SECONDS = 604_800;
 export const DEFAULT_IDEMPOTENCY_WINDOW_MS = 120_000;
 export const DEFAULT_MAX_IDEMPOTENCY_KEYS = 10_000_000;
+
+export function refuseReplicas(replicas: number): void {
+  if (replicas === 1) return;
+  throw new RingstationError(
+    'UNSUPPORTED',
+    `replicas is ${replicas}, and an embedded broker keeps one copy. Leave it at 1, or connect to a JetStream cluster.`,
+  );
+}

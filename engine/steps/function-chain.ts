@@ -7,7 +7,6 @@ import { causeOf } from '../protocol/leases.js';
 import type { AttachedFunction } from '../protocol/steps.js';
 import { RingstationError } from '../support/errors.js';
 import type { Codecs } from '../validation/codecs.js';
-import { loadStep } from './functions/load-step.js';
 import { copyOf, type Item, type Step } from './functions/step.js';
 
 /** One input's way through the chain. */
@@ -30,28 +29,18 @@ export class FunctionChain {
   readonly #functions: AttachedFunction[];
   readonly #steps: Step[];
 
-  private constructor(station: ClientStation, codecs: Codecs, functions: AttachedFunction[], steps: Step[]) {
+  constructor(station: ClientStation, codecs: Codecs, functions: AttachedFunction[], steps: Step[]) {
     this.#station = station;
     this.#codecs = codecs;
     this.#functions = functions;
     this.#steps = steps;
   }
 
-  static async load(
-    station: ClientStation,
-    codecs: Codecs,
-    functions: AttachedFunction[],
-  ): Promise<FunctionChain> {
-    const steps: Step[] = [];
-    for (const definition of functions) steps.push(await loadStep(definition));
-    return new FunctionChain(station, codecs, functions, steps);
-  }
-
   /** Returns a promise only if a function does. */
   handle(input: Message): Promise<void> | void {
     const { rows, row } = input;
     const letterKind = rows.letterKind(row);
-    let payload: Payload = rows.data(row);
+    let payload: Payload = rows.payloads.bytesAt(row);
     let schemaId = rows.schemaId(row);
     if (letterKind === 'schema' && (schemaId = this.#station.schemaId) !== 0) {
       const conformed = this.#codecs.conform(schemaId, payload);
@@ -70,7 +59,7 @@ export class FunctionChain {
       ranSteps: 0,
     };
     try {
-      const rest = this.#continue(traversal, [{ payload, headers: rows.headers(row) }]);
+      const rest = this.#continue(traversal, [{ payload, headers: rows.frame.headersAt(row) }]);
       if (rest instanceof Promise) return rest.catch((thrown: unknown) => this.#refuse(traversal, thrown));
     } catch (thrown) {
       return this.#refuse(traversal, thrown);
@@ -106,7 +95,7 @@ export class FunctionChain {
     const outputs = input.outputs();
     if (!outputs) return;
 
-    const extras = extrasOf(rows.key(row) ?? '', '');
+    const extras = extrasOf(rows.frame.keyAt(row) ?? '', '');
     extras.schemaId = schemaId;
     extras.trail = rows.trail(row);
     extras.id = rows.msgId(row) ?? '';

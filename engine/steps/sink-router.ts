@@ -1,4 +1,5 @@
 import type { Message } from '../client/consume/message.js';
+import type { Publishers } from '../client/produce/publishers.js';
 import type { ClientStation } from '../client/station.js';
 import type { Payload } from '../frame/extras.js';
 import { checkSize, extrasOf, partitionOfHash, sureBytesOf } from '../protocol/encoding/values.js';
@@ -25,7 +26,7 @@ export class SinkRouter {
   readonly #source: string;
   readonly #sink: SinkDefinition;
   readonly #codecs: Codecs;
-  readonly #open: (name: string) => Promise<ClientStation>;
+  readonly #publishers: Publishers;
   readonly #onBlocked: (error: unknown) => void;
   readonly #stations = new Map<string, ClientStation>();
   readonly #byValue = new Map<string, Route>();
@@ -36,13 +37,13 @@ export class SinkRouter {
     source: string,
     sink: SinkDefinition,
     codecs: Codecs,
-    open: (name: string) => Promise<ClientStation>,
+    publishers: Publishers,
     onBlocked: (error: unknown) => void,
   ) {
     this.#source = source;
     this.#sink = sink;
     this.#codecs = codecs;
-    this.#open = open;
+    this.#publishers = publishers;
     this.#onBlocked = onBlocked;
   }
 
@@ -84,7 +85,7 @@ export class SinkRouter {
     const stations: ClientStation[] = [];
     for (const name of route.names) {
       const known = this.#stations.get(name);
-      stations.push(known && isUsable(known) ? known : await this.#open(name));
+      stations.push(known && isUsable(known) ? known : await this.#publishers.openStation(name));
       this.#stations.set(name, stations.at(-1)!);
     }
     return (route.stations = stations);
@@ -106,8 +107,8 @@ export class SinkRouter {
     let conformed: (Payload | RingstationError)[] | undefined;
     for (let index = 0; index < stations.length; index++) {
       const { name, settings, schemaId } = stations[index]!;
-      if (schemaId === 0 && rows.sizeBytes(row) <= sureBytesOf(settings)) continue;
-      const data = rows.data(row);
+      if (schemaId === 0 && rows.payloads.sizeAt(row) <= sureBytesOf(settings)) continue;
+      const data = rows.payloads.bytesAt(row);
       const result = schemaId === 0 ? data : this.#codecs.conform(schemaId, data);
       if (!(result instanceof RingstationError)) checkSize(result, name, settings);
       if (result !== data) (conformed ??= [])[index] = result;
@@ -126,9 +127,9 @@ export class SinkRouter {
       if (result === undefined) outputs.copy(handle, partition, changes);
       else if (isRefused && !settings.sendSchemaFailedMsgToDls) isSkipped = true;
       else {
-        const extras = Object.assign(extrasOf(rows.key(row) ?? '', rows.headersJson(row)), changes);
+        const extras = Object.assign(extrasOf(rows.frame.keyAt(row) ?? '', rows.headersJson(row)), changes);
         if (isRefused) extras.note = schemaNote(result, partition);
-        outputs.add(handle, partition, isRefused ? rows.data(row) : result, extras);
+        outputs.add(handle, partition, isRefused ? rows.payloads.bytesAt(row) : result, extras);
       }
     }
     outputs.tally(0, isSkipped);

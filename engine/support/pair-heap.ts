@@ -10,10 +10,6 @@ export class PairHeap {
     return this.size > 0 ? this.#pairs[0]! : Infinity;
   }
 
-  get topValue(): number {
-    return this.#pairs[1]!;
-  }
-
   push(rank: number, value: number): void {
     if (2 * this.size === this.#pairs.length) this.#resize(2 * this.size);
     let index = this.size++;

@@ -67,7 +67,7 @@ export class Codecs {
   /** Gives `getDataDeserialized` its value: by `deserialize`, or else by the schema that the message was written under. */
   decoder(deserialize?: Deserialize<unknown>): Decode {
     return (rows: Rows, row: number) => {
-      const data = rows.data(row);
+      const data = rows.payloads.bytesAt(row);
       if (deserialize) return deserialize(data);
       const schemaId = rows.schemaId(row);
       try {

@@ -28,16 +28,18 @@ export function poolJob({ client, settings }, job, parallelism, events) {
         client,
         codecs: new Codecs(client.schemas.withId),
         hasHandled: new Int32Array(1),
-        openStation: (name) => client.openStation(name, settings.defaults.station),
+        publishers: { openStation: (name) => client.openStation(name, settings.defaults.station) },
       },
       events,
     );
-  const loaded = Promise.all(Array.from({ length: parallelism }, load));
-  const each = (act) => loaded.then((works) => Promise.all(works.map(act)));
+  const started = Promise.all(Array.from({ length: parallelism }, load)).then((works) =>
+    works.flatMap((work) => work.start(1) ?? []),
+  );
+  const each = (act) => started.then((receivers) => Promise.all(receivers.map(act)));
   return {
     keepAlive: ignore,
-    ready: each((work) => work.start(1)),
-    stop: () => each((work) => work.stop()).catch(ignore),
-    abandon: (reason) => void each((work) => work.abandon(reason)).catch(ignore),
+    ready: each((receiver) => receiver.ready),
+    stop: () => each((receiver) => receiver.stop()).catch(ignore),
+    abandon: (reason) => void each((receiver) => receiver.abandon(reason)).catch(ignore),
   };
 }

@@ -1,10 +1,9 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { MessagePort } from 'node:worker_threads';
-import { refuseReplicas } from '../../broker/settings-checks.js';
 import { BUILT_IN_SETTINGS, mergeSettings } from '../../client/station-settings.js';
 import { CLUSTER_DEFAULTS, type ServerSettings } from '../../protocol/server-settings.js';
-import type { StationSettings } from '../../protocol/settings.js';
+import { refuseReplicas, type StationSettings } from '../../protocol/settings.js';
 import * as is from '../../support/rules.js';
 import { STDERR_LOGGER, type Logger } from '../logger.js';
 import {

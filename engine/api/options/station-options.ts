@@ -1,27 +1,10 @@
-import type { RetentionType, StationSettings, StorageType, WhenFull } from '../../protocol/settings.js';
+import type { StationSettings } from '../../protocol/settings.js';
 import * as is from '../../support/rules.js';
 
 /** docs/reference.md explains each option. */
-export interface StationDefaults {
-  storageType?: StorageType;
-  durability?: 'fsync' | 'write';
-  retentionType?: RetentionType;
-  retentionValue?: number;
-  partitionsNumber?: number;
-  idempotencyWindowMs?: number;
-  maxIdempotencyKeys?: number;
-  maxBacklog?: number;
-  maxMemoryBytes?: number;
-  whenFull?: WhenFull;
-  maxMessageBytes?: number;
-  compression?: boolean;
+export interface StationDefaults extends Partial<Omit<StationSettings, 'schemaName' | 'dlsStation'>> {
   schemaName?: string | null;
-  sendPoisonMsgToDls?: boolean;
-  sendSchemaFailedMsgToDls?: boolean;
   dlsStation?: string | null;
-  dlsRetentionSeconds?: number;
-  tieredStorageEnabled?: boolean;
-  replicas?: number;
 }
 
 export interface StationOptions extends StationDefaults {

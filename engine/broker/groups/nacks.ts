@@ -23,18 +23,13 @@ const UNREPEATABLE_REASONS = {
   suspect: 'Its thread died.',
 };
 
-/** What a delivery's lease knows of it. */
-export interface FailedDelivery {
-  readonly group: GroupState;
-  readonly letters: GroupLetters;
-  readonly subscriber: Subscriber;
-  readonly lane: Lane;
-  readonly isTraced: boolean;
-}
-
 /** Decides what becomes of a message whose delivery has ended without an ack. */
-export function applyNack(delivery: FailedDelivery, sequence: number, nack: DeliveryFailure): void {
-  const { group, letters, subscriber, lane, isTraced } = delivery;
+export function applyNack(
+  { group, letters }: { group: GroupState; letters: GroupLetters },
+  { subscriber, lane, isTraced }: { subscriber: Subscriber; lane: Lane; isTraced: boolean },
+  sequence: number,
+  nack: DeliveryFailure,
+): void {
   const { member } = subscriber;
   const { retry, maxMsgDeliveries, atMostOnce } = member.policy;
   const charged = lane.progress.failureOf(sequence)?.deliveries ?? 0;

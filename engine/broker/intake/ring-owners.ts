@@ -1,13 +1,13 @@
+import type { ClientCalls } from '../../protocol/calls.js';
 import { MAX_OWNER } from '../../ring/layout.js';
+import type { Channel } from '../../support/channel.js';
 import { RingstationError } from '../../support/errors.js';
 
 /** Whoever sent a frame, and wants to hear what became of its rows. */
 export interface Sender {
   /** Set while it closes: it cannot wait for room. */
   readonly ignoresCaps: boolean;
-  stored(ticket: number, fromRow: number, toRow: number, sequence: number): void;
-  storedEach(ticket: number, fromRow: number, sequences: number[], duplicateIn: number[]): void;
-  refused(ticket: number, fromRow: number, toRow: number, error: RingstationError): void;
+  readonly channel: Pick<Channel<ClientCalls>, 'tell'>;
 }
 
 /** A thread that writes to rings. */

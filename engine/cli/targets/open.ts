@@ -101,7 +101,7 @@ async function openTarget(session: Session, access: Access): Promise<Target> {
   if (kind === 'gateway') return new (await import('./gateway-target.js')).GatewayTarget(session);
   if (session.flags.token !== undefined)
     throw new UsageError('--token is for a gateway: name it with --url. A cluster takes --nats-token.');
-  const [{ openBroker }, { BrokerTarget }] = await Promise.all([
+  const [{ openBroker }, { brokerTarget }] = await Promise.all([
     import('./open-broker.js'),
     import('./broker-target.js'),
   ]);
@@ -110,5 +110,5 @@ async function openTarget(session: Session, access: Access): Promise<Target> {
     runPipelines: false,
     adviceIfLocked: USE_THE_GATEWAY,
   });
-  return new BrokerTarget(broker, kind === 'cluster' ? 'the cluster' : session.dataDir);
+  return brokerTarget(broker, kind === 'cluster' ? 'the cluster' : session.dataDir);
 }

@@ -43,7 +43,7 @@ export class HopOutputs {
   /** For an output that has its message's own payload, key and headers. */
   copy(station: number, partition: number, changes: Pick<Extras, 'trail' | 'schemaId'>): void {
     this.#builderFor(station, partition, false).addContentOf(this.#frame!, this.#row, changes);
-    this.sizeBytes += this.#frame!.payloads.ends[this.#row]! - this.#frame!.payloads.startOf(this.#row);
+    this.sizeBytes += this.#frame!.payloads.sizeAt(this.#row);
   }
 
   /** Counts the message as passed on, or skipped, by that step. */

@@ -42,7 +42,7 @@ export const messagesOf = (delivered: Delivered): Message<unknown>[] =>
 
 /** For messages that no group is waiting to hear about. */
 export const NO_SETTLER: Settler = {
-  decode: (rows, row) => rows.data(row),
+  decode: (rows, row) => rows.payloads.bytesAt(row),
   deliveryCount: () => 0,
   ack: ignore,
   ackLate: ignore,
@@ -84,13 +84,13 @@ export class Message<Value = Buffer> {
   }
 
   getData(): Buffer {
-    return this.#rows.data(this.#row);
+    return this.#rows.payloads.bytesAt(this.#row);
   }
 
   // oxlint-disable-next-line typescript/no-unnecessary-type-parameters -- the caller names the type that it expects
   getDataAsJson<Json = unknown>(): Json {
     try {
-      return JSON.parse(this.#rows.text(this.#row)) as Json;
+      return JSON.parse(this.#rows.payloads.textAt(this.#row)) as Json;
     } catch (cause) {
       const message = `Message ${this.getSequenceNumber()} is not JSON (${messageOf(cause)}). Read it with getData().`;
       throw new RingstationError('INVALID_MESSAGE', message, { cause });
@@ -103,11 +103,11 @@ export class Message<Value = Buffer> {
   }
 
   getHeaders(): Record<string, string> {
-    return this.#rows.headers(this.#row);
+    return this.#rows.frame.headersAt(this.#row);
   }
 
   getKey(): string | undefined {
-    return this.#rows.key(this.#row);
+    return this.#rows.frame.keyAt(this.#row);
   }
 
   getPartition(): number {

@@ -102,7 +102,7 @@ export class PullReceiver implements Receiver {
     const messages: Message<unknown>[] = [];
     for (let message; messages.length < max && maxBytes > 0 && (message = this.#next());) {
       messages.push(message);
-      maxBytes -= message.rows.sizeBytes(message.row);
+      maxBytes -= message.rows.payloads.sizeAt(message.row);
     }
     return messages;
   }

@@ -41,7 +41,7 @@ export interface ProducingClient {
 export class Accumulator implements PendingFrameOwner {
   readonly #client: ProducingClient;
   readonly #options: AccumulatorOptions;
-  readonly #origin: number;
+
   /** One for dead letters, and two a partition: a frame holds either delayed messages or others. */
   readonly #outboxes: Outbox[] = [];
   /** Those that have been added to since the last `send`. */
@@ -64,7 +64,6 @@ export class Accumulator implements PendingFrameOwner {
     this.#client = client;
     this.station = station;
     this.#options = options;
-    this.#origin = options.origin;
   }
 
   /** Copies the message before it returns. */
@@ -199,10 +198,9 @@ export class Accumulator implements PendingFrameOwner {
   #newOutbox(partition: number, isForLetters: boolean): Outbox {
     return new Outbox({
       channel: this.#client.channel,
-      station: this.station.handle,
+      station: this.station,
       partition,
-      ring: () => this.station.producerOf(partition),
-      ignoresGate: this.#origin !== 0 || isForLetters,
+      ignoresGate: this.#options.origin !== 0 || isForLetters,
       queued: (sizeBytes) => {
         this.queuedBytes += sizeBytes;
         if (sizeBytes < 0) this.#conditions.check();
@@ -255,7 +253,7 @@ export class Accumulator implements PendingFrameOwner {
     if (pending.timeoutMs !== UNAWAITED)
       this.#alarm.ringBy((pending.expiresAtMs = steadyMs() + pending.timeoutMs));
     const frame = outbox.builder.finish();
-    addressFrame(frame, this.#origin, pending.ticket, pending.expiresAtMs);
+    addressFrame(frame, this.#options.origin, pending.ticket, pending.expiresAtMs);
     outbox.post(pending, frame);
   }
 

@@ -1,16 +1,15 @@
 import { standInFor } from '../../frame/envelope.js';
 import { FrameBuilder, ownsMemory } from '../../frame/frame-builder.js';
 import type { ServingCalls } from '../../protocol/calls.js';
-import type { RingProducer } from '../../ring/producer.js';
 import type { Channel } from '../../support/channel.js';
 import { ignore } from '../../support/deferred.js';
+import type { ClientStation } from '../station.js';
 import type { PendingFrame } from './pending-frame.js';
 
 export interface OutboxRoute {
   channel: Channel<ServingCalls>;
-  station: number;
+  station: ClientStation;
   partition: number;
-  ring(): RingProducer | undefined;
   /** A handler's output passes a closed gate, so that the serving thread can see who waits for whom. */
   ignoresGate: boolean;
   /** The queue has grown, or with a negative number shrunk. */
@@ -51,8 +50,8 @@ export class Outbox {
     const { channel, station, partition } = this.#route;
     if (this.#unannouncedBytes === 0) return;
     this.#unannouncedBytes = 0;
-    if (!this.#route.ring()?.takeBell()) return;
-    channel.tell('drain', station, partition);
+    if (!station.producerOf(partition)?.takeBell()) return;
+    channel.tell('drain', station.handle, partition);
     channel.flush();
   }
 
@@ -76,7 +75,7 @@ export class Outbox {
     this.#isAwaitingRoom = true;
     const { channel, station, partition } = this.#route;
     // A refusal means that the station or the broker has ended, which fails its frames by itself.
-    channel.ask('room', station, partition, this.#ignoresGate).then((ignoresGate) => {
+    channel.ask('room', station.handle, partition, this.#ignoresGate).then((ignoresGate) => {
       this.#isAwaitingRoom = false;
       this.#ignoresGate = ignoresGate;
       this.#pump();
@@ -86,7 +85,7 @@ export class Outbox {
 
   #write(pending: PendingFrame, frame: Buffer): boolean {
     const { channel, station, partition } = this.#route;
-    const ring = this.#route.ring();
+    const ring = station.producerOf(partition);
     if (!ring || (!this.#ignoresGate && ring.isGated)) return false;
     const sizeBytes = frame.length;
     const isLarge = sizeBytes > ring.maxRecordBytes;
@@ -99,7 +98,7 @@ export class Outbox {
       const moved = ownsMemory(frame) ? frame : new Uint8Array(frame);
       channel
         .transfer(moved.buffer as ArrayBuffer)
-        .tell('largeFrame', station, partition, pending.ticket, moved);
+        .tell('largeFrame', station.handle, partition, pending.ticket, moved);
       channel.flush();
     }
     pending.isSent = true;

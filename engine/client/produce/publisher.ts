@@ -14,18 +14,14 @@ import { DEFAULT_TIMEOUT_MS, type Draft, type Prepared } from './draft.js';
 import { JointConfirmation } from './joint-confirmation.js';
 import { Target } from './target.js';
 
-/** Publishers whose `asyncProduce` messages have failed, and whose callers have not been told. */
-export interface FailureBoard {
-  post(publisher: Publisher, error: RingstationError): void;
-  withdraw(publisher: Publisher): void;
-}
-
 export interface PublisherOptions {
   client: ProducingClient;
   origin: number;
   onInvalid: OnInvalid;
   codecs: Codecs;
-  board: FailureBoard;
+  /** The publishers whose `asyncProduce` messages have failed, and whose callers have not been told. */
+  failed: Set<Publisher>;
+  warn: (message: string) => void;
 }
 
 export type OnInvalid = 'reject' | 'deadLetter';
@@ -41,18 +37,23 @@ const hasEnded = ({ station }: Target): boolean => station.endedBy !== undefined
 export class Publisher {
   readonly #targets: Target[];
   readonly #firstAccumulator: Accumulator;
-  readonly #board: FailureBoard;
+  readonly #failed: Set<Publisher>;
   readonly #onInvalid: OnInvalid;
   #failure: RingstationError | undefined;
   #room: Promise<undefined> | undefined;
   #callsUntilClock = 0;
   #followerLength = -1;
 
-  constructor(stations: ClientStation[], { client, origin, onInvalid, codecs, board }: PublisherOptions) {
+  constructor(
+    stations: ClientStation[],
+    { client, origin, onInvalid, codecs, failed, warn }: PublisherOptions,
+  ) {
     this.#onInvalid = onInvalid;
-    this.#board = board;
+    this.#failed = failed;
     const onFailure = (error: RingstationError): void => {
-      if (!this.#failure) board.post(this, (this.#failure = error));
+      if (!this.#failure) warn(`An asyncProduce failed. ${error.message}`);
+      this.#failure ??= error;
+      failed.add(this);
     };
     this.#targets = stations.map(
       (station) => new Target(new Accumulator(client, station, { origin, onFailure }), codecs),
@@ -151,7 +152,7 @@ export class Publisher {
     const { code, message, mayBeStored } = this.#failure!;
     const cause = this.#failure;
     this.#failure = undefined;
-    this.#board.withdraw(this);
+    this.#failed.delete(this);
     throw new RingstationError(code, `An earlier asyncProduce failed. ${message}`, { cause, mayBeStored });
   }
 

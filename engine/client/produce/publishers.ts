@@ -1,6 +1,6 @@
 import type { ProduceResult } from '../../protocol/records.js';
 import type { StationSettings } from '../../protocol/settings.js';
-import { asRingstationError, type RingstationError } from '../../support/errors.js';
+import { asRingstationError } from '../../support/errors.js';
 import * as is from '../../support/rules.js';
 import type { Codecs } from '../../validation/codecs.js';
 import type { Client } from '../client.js';
@@ -9,7 +9,7 @@ import { settingsFor } from '../station-settings.js';
 import type { ClientStation } from '../station.js';
 import { watch } from './confirmation.js';
 import { draftOf, type ProduceOptions } from './draft.js';
-import { Publisher, QUEUED, type FailureBoard, type OnInvalid } from './publisher.js';
+import { Publisher, QUEUED, type OnInvalid } from './publisher.js';
 import { Shortcuts } from './shortcuts.js';
 
 /** Rewrites options from another SDK's spelling. */
@@ -19,7 +19,7 @@ export interface PublishingScope {
   client: Client;
   codecs: Codecs;
   stationDefaults: StationSettings;
-  warn(message: string): void;
+  warn: (message: string) => void;
   tidy: Tidy | undefined;
 }
 
@@ -34,7 +34,7 @@ export const onInvalidRule = is.oneOf<OnInvalid>('reject', 'deadLetter');
 const VALUE_BYTES = 1024;
 
 /** A thread's publishers: it opens their stations, and keeps the ones behind `broker.produce` and `context.produce`. */
-export class Publishers implements FailureBoard {
+export class Publishers {
   readonly #scope: PublishingScope;
   readonly #shortcuts = this.#newShortcuts();
   /** By the station whose messages they handle. */
@@ -51,9 +51,8 @@ export class Publishers implements FailureBoard {
   }
 
   async open(names: string[], onInvalid: OnInvalid, origin = 0): Promise<Publisher> {
-    const { client, codecs } = this.#scope;
     const stations = await Promise.all(names.map((name) => this.openStation(name)));
-    return new Publisher(stations, { client, origin, onInvalid, codecs, board: this });
+    return new Publisher(stations, { ...this.#scope, origin, onInvalid, failed: this.#failed });
   }
 
   // Not `async`, which would make a promise for every queued message.
@@ -98,15 +97,6 @@ export class Publishers implements FailureBoard {
   /** Rejects with a failure that no `produce` or `flush` has reported. */
   async reportFailures(): Promise<void> {
     await Promise.all(Array.from(this.#failed, (publisher) => publisher.flush()));
-  }
-
-  post(publisher: Publisher, error: RingstationError): void {
-    this.#failed.add(publisher);
-    this.#scope.warn(`An asyncProduce failed. ${error.message}`);
-  }
-
-  withdraw(publisher: Publisher): void {
-    this.#failed.delete(publisher);
   }
 
   #checked(given: ShortcutProduceOptions): ShortcutProduceOptions {

@@ -11,7 +11,7 @@ import { clusterIdle, groupIdle } from './receiving/idleness.js';
 import { readPage } from './station/browse.js';
 import type { Cluster } from './station/cluster-state.js';
 import type { ClusterStation } from './station/cluster-station.js';
-import type { ClusterStations } from './station/cluster-stations.js';
+import type { ClusterCatalog } from './station/cluster-catalog.js';
 import { deleteGroup, seekGroup } from './station/group-admin.js';
 import { dropLetters, resendLetters } from './station/letters.js';
 import { unsupported } from './station/limits.js';
@@ -23,13 +23,13 @@ import { attachFunction, attachSink, detachFunction, detachSink } from './statio
 /** What the JetStream store does for the calls about what is stored. */
 export function clusterCalls(
   cluster: Cluster,
-  stations: ClusterStations,
+  catalog: ClusterCatalog,
   { conditions, memberships }: StationServices,
   connections: Connections,
   connection: Connection,
 ): StoreCalls {
-  const { server, catalog } = cluster;
-  const stationOf = (handle: number): ClusterStation => liveStation(stations.withHandle(handle));
+  const { server, definitions } = cluster;
+  const stationOf = (handle: number): ClusterStation => liveStation(catalog.withHandle(handle));
   const checkWritable = (): void => {
     if (cluster.isReadOnly) throw readOnly();
   };
@@ -41,7 +41,7 @@ export function clusterCalls(
   };
   const changing = (change: (registry: SchemaRegistry) => SchemaInfo): Promise<SchemaInfo> => {
     checkWritable();
-    return changeSchemas(catalog, change);
+    return changeSchemas(definitions, change);
   };
   const introduce = (station: ClusterStation | undefined): number | undefined =>
     connections.introduce(connection, station, {
@@ -49,23 +49,23 @@ export function clusterCalls(
       maxPayloadBytes: server.maxPayloadBytes,
     });
   return {
-    idle: () => clusterIdle(stations, cluster, conditions),
+    idle: () => clusterIdle(catalog, cluster, conditions),
     groupIdle(consumerId) {
       const { group, member } = memberships.of(consumerId);
       return groupIdle(stationOf(group.station.handle).groups.get(group.name)!, member.partitions);
     },
     async openStation(name, settings) {
       checkWritable();
-      return introduce(await stations.open(name, settings));
+      return introduce(await catalog.open(name, settings));
     },
-    findStation: async (name) => introduce(await stations.find(name)),
+    findStation: async (name) => introduce(await catalog.find(name)),
     async stationNames() {
-      await catalog.refresh();
-      return stations.all.map(({ state }) => state.name).toSorted();
+      await definitions.refresh();
+      return catalog.stations.map(({ state }) => state.name).toSorted();
     },
     async destroyStation(name) {
       checkWritable();
-      const station = await stations.find(name);
+      const station = await catalog.find(name);
       await station?.state.admin.destroy();
       return station !== undefined;
     },
@@ -79,7 +79,7 @@ export function clusterCalls(
     },
     update(handle, changes) {
       const admin = adminOf(handle);
-      return admin.update(changes, (settings) => stations.checkSettings(admin.name, settings));
+      return admin.update(changes, (settings) => catalog.checkSettings(admin.name, settings));
     },
     purge: (handle) => adminOf(handle).purge(),
     compact() {
@@ -95,7 +95,7 @@ export function clusterCalls(
     createSchema: (source) => changing((registry) => registry.create(source)),
     activateSchema: (name, version) => changing((registry) => registry.activate(name, version)),
     async schemas() {
-      await catalog.refresh();
+      await definitions.refresh();
       return cluster.schemas.list();
     },
     attachFunction: (handle, definition) => attachFunction(adminOf(handle), definition),

@@ -13,12 +13,11 @@ import { messageOf } from '../../support/thrown.js';
 import { toWire } from '../../support/wire-error.js';
 import { clusterCalls } from './calls.js';
 import { hopsFinished } from './receiving/idleness.js';
-import { ClusterCatalog } from './server/catalog.js';
 import { Closing } from './server/closing.js';
+import { Definitions } from './server/definitions.js';
 import { Server } from './server/server.js';
+import { ClusterCatalog, warnOfConnection } from './station/cluster-catalog.js';
 import type { Cluster } from './station/cluster-state.js';
-import type { ClusterStation } from './station/cluster-station.js';
-import { ClusterStations, warnOfConnection } from './station/cluster-stations.js';
 
 /** Bounds work that keeps getting answers past the deadline, and never ends. */
 const MAX_OVERTIME_MS = 15_000;
@@ -31,8 +30,8 @@ export class JetStreamStore implements Store {
   readonly #services: StationServices;
   readonly #connections: Connections;
   #cluster!: Cluster;
-  #stations!: ClusterStations;
-  readonly schemas = new SchemaRegistry();
+  catalog!: ClusterCatalog;
+
   readonly opened: Promise<void>;
 
   constructor(options: JetStreamOptions, services: StationServices, connections: Connections) {
@@ -41,20 +40,12 @@ export class JetStreamStore implements Store {
     this.opened = this.#open(options);
   }
 
-  get stations(): ClusterStation[] {
-    return this.#stations.all;
-  }
-
-  stationWithHandle(handle: number): ClusterStation | undefined {
-    return this.#stations.withHandle(handle);
-  }
-
   callsFor(connection: Connection): StoreCalls {
-    return clusterCalls(this.#cluster, this.#stations, this.#services, this.#connections, connection);
+    return clusterCalls(this.#cluster, this.catalog, this.#services, this.#connections, connection);
   }
 
   holdsUp(sender: Sender, origin: number): boolean {
-    return this.stations.some(({ publishers }) => publishers.holdsUp(sender, origin));
+    return this.catalog.stations.some(({ publishers }) => publishers.holdsUp(sender, origin));
   }
 
   saveProgress(): Promise<void> {
@@ -63,13 +54,13 @@ export class JetStreamStore implements Store {
 
   capsLifted(timeoutMs?: number): void {
     if (timeoutMs !== undefined) this.#cluster.closing.begin(timeoutMs);
-    for (const { state } of this.stations) state.changed();
+    for (const { state } of this.catalog.stations) state.changed();
   }
 
   async finishHops(accepted: Promise<unknown>, timeoutMs: number): Promise<void> {
     await within(
       timeoutMs,
-      accepted.then(() => hopsFinished(this.#stations, this.#cluster)),
+      accepted.then(() => hopsFinished(this.catalog, this.#cluster)),
     );
     this.#cluster.closing.hasFinishedHops = true;
     this.capsLifted();
@@ -81,17 +72,18 @@ export class JetStreamStore implements Store {
     const isDone = (): boolean =>
       !server.isUp ||
       server.endedBy !== undefined ||
-      (!closing.isWaiting && this.stations.every((station) => station.state.endedBy || station.isSettled));
+      (!closing.isWaiting &&
+        this.catalog.stations.every((station) => station.state.endedBy || station.isSettled));
     const limitMs = Math.max(closing.deadlineMs, steadyMs()) + MAX_OVERTIME_MS;
     const done = (): Promise<unknown> =>
       within(limitMs - steadyMs(), this.#services.conditions.until(isDone));
-    for (const { intake } of this.stations) intake.drainAll();
+    for (const { intake } of this.catalog.stations) intake.drainAll();
     await done();
     // Handing messages back may still store something.
-    for (const station of this.stations)
+    for (const station of this.catalog.stations)
       for (const group of station.groups.values()) group.end(brokerClosed());
     await done();
-    for (const station of this.stations) station.end(brokerClosed());
+    for (const station of this.catalog.stations) station.end(brokerClosed());
     await done();
   }
 
@@ -103,49 +95,50 @@ export class JetStreamStore implements Store {
   async #open(options: JetStreamOptions): Promise<void> {
     const { conditions, reporter } = this.#services;
     const warn = (message: string): void => warnOfConnection(reporter, message);
-    const reviveAll = (): Promise<unknown> => Promise.all(this.stations.map(({ state }) => state.revive()));
+    const reviveAll = (): Promise<unknown> =>
+      Promise.all(this.catalog.stations.map(({ state }) => state.revive()));
     const server = await Server.open(options.server, {
       warn,
       connected: (isUp) => {
         this.#connections.broadcast('connected', isUp);
         if (isUp)
-          catalog
+          definitions
             .checkIntact()
             .then(reviveAll)
             .catch((error: unknown) => warn(messageOf(error)));
       },
       lost: (reason) => {
         warn(reason.message);
-        for (const station of this.stations) station.end(reason);
+        for (const station of this.catalog.stations) station.end(reason);
         this.#connections.broadcast('ended', toWire(reason));
       },
     });
-    const catalog: ClusterCatalog = new ClusterCatalog(server, (key) => this.#stations.follow(key));
+    const definitions: Definitions = new Definitions(server, (key) => this.catalog.follow(key));
     const closing = new Closing({
       server,
       conditions,
       warn,
-      isPublishing: () => this.stations.some(({ publishers }) => !publishers.isIdle),
+      isPublishing: () => this.catalog.stations.some(({ publishers }) => !publishers.isIdle),
       abandon: () => {
         const reason = server.unreachable('the time to close is up');
         server.end(reason);
-        for (const { publishers } of this.stations) publishers.end(reason);
+        for (const { publishers } of this.catalog.stations) publishers.end(reason);
         conditions.check();
       },
     });
     const { readOnly: isReadOnly, runsPipelines } = options;
     this.#cluster = {
       server,
-      catalog,
+      definitions,
       closing,
-      schemas: this.schemas,
+      schemas: new SchemaRegistry(),
       isReadOnly,
       runsPipelines: runsPipelines && !isReadOnly,
     };
-    this.#stations = new ClusterStations(this.#cluster, options, this.#services, this.#connections);
-    if (!isReadOnly) await catalog.create();
-    catalog.watch();
-    await catalog.refresh();
+    this.catalog = new ClusterCatalog(this.#cluster, options, this.#services, this.#connections);
+    if (!isReadOnly) await definitions.create();
+    definitions.watch();
+    await definitions.refresh();
     await within(MAX_REVIVING_MS, reviveAll());
   }
 }

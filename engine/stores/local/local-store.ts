@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import type { Connection } from '../../broker/connection.js';
 import type { Connections } from '../../broker/connections.js';
 import type { Sender } from '../../broker/intake/ring-owners.js';
-import type { SchemaRegistry } from '../../broker/schema-registry.js';
 import type { StationServices } from '../../broker/station-services.js';
 import type { Store } from '../../broker/store.js';
 import { DirectoryLock } from '../../log/directory-lock.js';
@@ -17,7 +16,6 @@ import { localCalls } from './calls.js';
 import { Catalog } from './catalog/catalog.js';
 import { CrashRecord } from './groups/crash-record.js';
 import { Compressor } from './limits/compressor.js';
-import type { LocalStation } from './station/local-station.js';
 
 /** Stores stations in a data directory, of which it is the one writer, or in memory. */
 export class LocalStore implements Store {
@@ -28,7 +26,7 @@ export class LocalStore implements Store {
   readonly #connections: Connections;
   #reserve = NO_RESERVE;
   #lock: DirectoryLock | undefined;
-  #catalog!: Catalog;
+  catalog!: Catalog;
   crashRecord: CrashRecord | undefined;
   readonly opened: Promise<void>;
 
@@ -39,20 +37,8 @@ export class LocalStore implements Store {
     this.opened = this.#open(options);
   }
 
-  get stations(): LocalStation[] {
-    return this.#catalog.stations;
-  }
-
-  get schemas(): SchemaRegistry {
-    return this.#catalog.schemas;
-  }
-
-  stationWithHandle(handle: number): LocalStation | undefined {
-    return this.#catalog.withHandle(handle);
-  }
-
   callsFor(connection: Connection): StoreCalls {
-    return localCalls(this.#catalog, this.#services, this.#connections, connection);
+    return localCalls(this.catalog, this.#services, this.#connections, connection);
   }
 
   holdsUp(sender: Sender, origin: number): boolean {
@@ -60,11 +46,11 @@ export class LocalStore implements Store {
   }
 
   async saveProgress(): Promise<void> {
-    await this.#catalog.journal?.save();
+    await this.catalog.journal?.save();
   }
 
   capsLifted(): void {
-    for (const { admission, intake } of this.stations) {
+    for (const { admission, intake } of this.catalog.stations) {
       if (!admission.isHoldingFrames) continue;
       admission.retry();
       intake.drainAll();
@@ -72,7 +58,7 @@ export class LocalStore implements Store {
   }
 
   async finishHops(accepted: Promise<unknown>, timeoutMs: number): Promise<void> {
-    const isFinished = (): boolean => !this.stations.some(({ hasHopWork }) => hasHopWork);
+    const isFinished = (): boolean => !this.catalog.stations.some(({ hasHopWork }) => hasHopWork);
     await within(
       timeoutMs,
       accepted.then(() => this.#services.conditions.until(isFinished)),
@@ -82,8 +68,8 @@ export class LocalStore implements Store {
   async finish(): Promise<void> {
     // Two rounds: a dead letter stored in the first is copied to its dlsStation in the second.
     for (let round = 0; round < 2; round++) await this.#commitAll();
-    this.#catalog.isClosed = true;
-    const { stations, journal } = this.#catalog;
+    this.catalog.isClosed = true;
+    const { stations, journal } = this.catalog;
     for (const station of stations) station.end(brokerClosed());
     for (const { state, logs, committer } of stations)
       for (const log of logs.all)
@@ -109,7 +95,7 @@ export class LocalStore implements Store {
       this.#reserve = new Reserve(disk, join(dataDir, 'reserve'));
       this.crashRecord = new CrashRecord(disk, dataDir, () => connections.leases);
     }
-    this.#catalog = new Catalog(options, {
+    this.catalog = new Catalog(options, {
       ...this.#services,
       disk,
       archiveDir,
@@ -119,11 +105,11 @@ export class LocalStore implements Store {
       fullAdmissions: this.#fullAdmissions,
       sendReceipts: () => connections.forEach(({ channel }) => channel.flush()),
     });
-    await this.#catalog.recover(this.crashRecord);
+    await this.catalog.recover(this.crashRecord);
   }
 
   async #commitAll(): Promise<void> {
-    const commits = this.stations.map(({ intake, letterWriter, committer }) => {
+    const commits = this.catalog.stations.map(({ intake, letterWriter, committer }) => {
       intake.drainAll();
       letterWriter.flush();
       return committer.isIdle ? undefined : new Promise((resolve) => committer.afterCommit(resolve));

@@ -8,7 +8,9 @@ test('a row that may be stored is not refused along with one that surely is not'
     (mayBeStored) => new RingstationError('CONNECTION_FAILED', 'No answer.', { mayBeStored }),
   );
   const runs = [];
-  const sender = { refused: (_ticket, from, to, { mayBeStored }) => runs.push([from, to, mayBeStored]) };
+  const sender = {
+    channel: { tell: (_name, _ticket, from, to, { mayBeStored }) => runs.push([from, to, mayBeStored]) },
+  };
   sendReceipts(sender, 1, outcomes, 1);
   assert.deepEqual(runs, [
     [0, 1, false],

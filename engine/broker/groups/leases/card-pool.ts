@@ -1,10 +1,6 @@
 import { Card, CARD_HEADER_BYTES } from '../../../protocol/card.js';
 
-export interface PooledCard {
-  readonly card: Card;
-  readonly slab: number;
-  readonly offset: number;
-}
+export type PooledCard = Card & { readonly slab: number; readonly offset: number };
 
 const SLAB_BYTES = 128 * 1024;
 /** A cache line, so that two threads' cards never share one. */
@@ -28,15 +24,15 @@ export class CardPool {
 
   take(count: number): PooledCard {
     const sizeBytes = sizeFor(count);
-    const pooled = this.#free.get(sizeBytes)?.pop() ?? this.#cut(sizeBytes);
-    pooled.card.clear(count);
-    return pooled;
+    const card = this.#free.get(sizeBytes)?.pop() ?? this.#cut(sizeBytes);
+    card.clear(count);
+    return card;
   }
 
   /** Only once the client has closed the lease: until then it may still write to the card. */
-  giveBack(pooled: PooledCard): void {
-    const sizeBytes = CARD_HEADER_BYTES + pooled.card.acks.length;
-    if (!this.#free.get(sizeBytes)?.push(pooled)) this.#free.set(sizeBytes, [pooled]);
+  giveBack(card: PooledCard): void {
+    const sizeBytes = CARD_HEADER_BYTES + card.acks.length;
+    if (!this.#free.get(sizeBytes)?.push(card)) this.#free.set(sizeBytes, [card]);
   }
 
   #cut(sizeBytes: number): PooledCard {
@@ -47,6 +43,9 @@ export class CardPool {
     }
     const [slab, offset] = [this.#slabs.length - 1, this.#usedBytes];
     this.#usedBytes += sizeBytes;
-    return { slab, offset, card: new Card(this.#slabs[slab]!, offset, sizeBytes - CARD_HEADER_BYTES) };
+    return Object.assign(new Card(this.#slabs[slab]!, offset, sizeBytes - CARD_HEADER_BYTES), {
+      slab,
+      offset,
+    });
   }
 }

@@ -69,7 +69,7 @@ export class ClientLeases {
     lease.close(result);
     if (lease.runsUserCode) this.startedCount += lease.startedCount;
     this.byId.delete(id);
-    this.#cards.giveBack(lease.pooled);
+    this.#cards.giveBack(lease.card);
   }
 
   closeUnreadable(id: number, reason: RingstationError): void {

@@ -1,5 +1,4 @@
 import type { HopResult } from '../../../protocol/calls.js';
-import type { Card } from '../../../protocol/card.js';
 import type { LeaseTerms } from '../../../protocol/leases.js';
 import { forEachRange, sequenceAt, type Run } from '../../../protocol/run.js';
 import { steadyMs } from '../../../support/clock.js';
@@ -51,8 +50,7 @@ export class GrantedLease {
   readonly subscriber: Subscriber;
   readonly lane: Lane;
   readonly run: Run;
-  readonly pooled: PooledCard;
-  readonly card: Card;
+  readonly card: PooledCard;
   /** What the client is sent. */
   readonly terms: LeaseTerms;
   readonly deadlines: Deadlines;
@@ -68,7 +66,7 @@ export class GrantedLease {
     subscriber: Subscriber,
     plan: LeasePlan,
     serial: boolean,
-    pooled: PooledCard,
+    card: PooledCard,
     lateAcks: LateAcks,
   ) {
     const { lane, run, spans, charged } = plan;
@@ -81,8 +79,7 @@ export class GrantedLease {
     this.subscriber = subscriber;
     this.lane = lane;
     this.run = run;
-    this.pooled = pooled;
-    this.card = pooled.card;
+    this.card = card;
     this.deadlines = new Deadlines(subscriber.maxAckTimeMs);
     this.layoutVersion = lane.source.layoutVersion;
     this.isTraced = plan.isTraced;
@@ -90,12 +87,10 @@ export class GrantedLease {
     this.terms = {
       id: this.id,
       partition: lane.partition,
-      first: run.first,
-      count: run.count,
-      sequences: run.sequences,
+      ...run,
       spans,
-      cardSlab: pooled.slab,
-      cardOffset: pooled.offset,
+      cardSlab: card.slab,
+      cardOffset: card.offset,
       serial,
       keepsOverdue: group.ordering !== false || group.hop !== undefined,
       lastCharge: Math.max(1, policy.maxMsgDeliveries - 1),
@@ -211,12 +206,11 @@ export class GrantedLease {
     if (this.#resolved[index] === 1 || (this.card.acks[index] === 1 && nack.kind !== 'suspect')) return;
     this.#resolved[index] = 1;
     if (nack.kind !== 'dead') this.#firstRetried = Math.min(this.#firstRetried, index);
-    const { group, subscriber, lane, isTraced } = this;
-    const { letters } = this.scope;
+    const { letters, group } = this.scope;
     const sequence = sequenceAt(this.run, index);
     if (nack.kind === 'overdue')
-      this.#lateAcks.set(`${this.id}/${index}`, letters.settleLate.bind(letters, lane, sequence));
-    applyNack({ group, letters, subscriber, lane, isTraced }, sequence, nack);
+      this.#lateAcks.set(`${this.id}/${index}`, letters.settleLate.bind(letters, this.lane, sequence));
+    applyNack(this.scope, this, sequence, nack);
     // A suspect, or a dead letter in the making, stays leased, so its lane says nothing.
     group.station.changed();
   }

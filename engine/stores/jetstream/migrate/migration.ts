@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { HOP_PREFIX } from '../../../broker/hops/pipeline-record.js';
-import { checkDataDirectory, lockDirectory } from '../../../log/directory-lock.js';
+import { checkDataDirectory, DirectoryLock } from '../../../log/directory-lock.js';
 import { ReadOnlyVolume } from '../../../log/read-only-volume.js';
 import type { ServerSettings } from '../../../protocol/server-settings.js';
 import type { StationSettings } from '../../../protocol/settings.js';
@@ -10,7 +10,7 @@ import { RingstationError, show } from '../../../support/errors.js';
 import { schemasIn } from '../../local/catalog/schema-file.js';
 import { readStationFile, stationNamesIn } from '../../local/catalog/station-file.js';
 import { Snapshots } from '../../local/observer/snapshot.js';
-import { ClusterCatalog } from '../server/catalog.js';
+import { Definitions } from '../server/definitions.js';
 import { partitionsOf, streamOf } from '../server/names.js';
 import { Server } from '../server/server.js';
 import { stateOf } from '../server/stored.js';
@@ -46,7 +46,7 @@ interface MigrationPlan {
 
 export async function migrateDirectory(plan: MigrationPlan): Promise<MigrationReport> {
   checkDataDirectory(plan.dataDir);
-  const unlock = lockDirectory(plan.dataDir);
+  const lock = new DirectoryLock(plan.dataDir);
   let server: Server | undefined;
   try {
     server = await Server.open(plan.server, {
@@ -57,19 +57,19 @@ export async function migrateDirectory(plan: MigrationPlan): Promise<MigrationRe
     return await copyAll(plan, server);
   } finally {
     await server?.close();
-    unlock();
+    lock.release();
   }
 }
 
 async function copyAll(plan: MigrationPlan, server: Server): Promise<MigrationReport> {
   const { dataDir } = plan;
   const volume = new ReadOnlyVolume();
-  const catalog = new ClusterCatalog(server);
+  const definitions = new Definitions(server);
   const report: MigrationReport = { stations: [], notes: [] };
   const note = (text: string): void => void report.notes.push(text);
   const changed = new Map<string, string[]>();
-  await catalog.create();
-  await catalog.refresh();
+  await definitions.create();
+  await definitions.refresh();
 
   // Whatever can be refused is refused before anything is copied.
   const originals = stationNamesIn(volume, join(dataDir, 'stations')).map((name) => {
@@ -77,15 +77,15 @@ async function copyAll(plan: MigrationPlan, server: Server): Promise<MigrationRe
     const adapted = adapt(settings, plan.stationDefaults, server, (what) =>
       changed.set(what, [...(changed.get(what) ?? []), name]),
     );
-    checkFree(catalog.get(stationKey(name)), id);
+    checkFree(definitions.get(stationKey(name)), id);
     return { name, id, settings, adapted };
   });
   for (const [what, names] of changed) note(`${what}. This applies to: ${names.join(', ')}.`);
-  const schemaIds = await copySchemas(catalog, schemasIn(volume, dataDir), note);
+  const schemaIds = await copySchemas(definitions, schemasIn(volume, dataDir), note);
 
   const snapshots = new Snapshots(volume, { dataDir, archiveDir: undefined });
   for (const { name, id, settings, adapted } of originals) {
-    const admin = await StationAdmin.open(server, catalog, name, () => ({
+    const admin = await StationAdmin.open(server, definitions, name, () => ({
       settings: adapted,
       migration: { from: id, isDone: false },
     }));

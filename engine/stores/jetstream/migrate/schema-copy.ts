@@ -1,15 +1,15 @@
 import type { SchemaRegistry } from '../../../broker/schema-registry.js';
 import { LOST_CONTENT } from '../../../protocol/steps.js';
-import type { ClusterCatalog } from '../server/catalog.js';
+import type { Definitions } from '../server/definitions.js';
 import { changeSchemas } from '../station/schemas.js';
 
 /** Resolves to the versions' ids in the cluster, by their own. A schema that is there already keeps its active version. */
 export async function copySchemas(
-  catalog: ClusterCatalog,
+  definitions: Definitions,
   own: SchemaRegistry,
   note: (text: string) => void,
 ): Promise<Map<number, number>> {
-  const { ids, differing } = await changeSchemas(catalog, (registry) => merge(own, registry));
+  const { ids, differing } = await changeSchemas(definitions, (registry) => merge(own, registry));
   for (const name of differing)
     note(`The cluster has another active version of the schema "${name}", and keeps it.`);
   return ids;

@@ -10,7 +10,7 @@ import { inputStreamOf, partitionsOf, sourceStreamOf, streamOf } from '../server
 import { stateOf } from '../server/stored.js';
 import type { Cluster, ClusterState } from '../station/cluster-state.js';
 import type { ClusterStation } from '../station/cluster-station.js';
-import type { ClusterStations } from '../station/cluster-stations.js';
+import type { ClusterCatalog } from '../station/cluster-catalog.js';
 import type { ClusterGroup } from './cluster-group.js';
 
 const LONGEST_POLL_MS = 200;
@@ -37,14 +37,14 @@ export async function groupIdle(group: ClusterGroup, partitions: number[]): Prom
 
 /** Resolves when two passes over everything that runs here find nothing left, and no new message in between. */
 export async function clusterIdle(
-  stations: ClusterStations,
-  { catalog }: Cluster,
+  catalog: ClusterCatalog,
+  { definitions }: Cluster,
   conditions: Conditions,
 ): Promise<void> {
-  await catalog.refresh();
+  await definitions.refresh();
   for (let endsBefore: number[][] | undefined; ;) {
     const ends: number[][] = [];
-    for (const station of stations.all) {
+    for (const station of catalog.stations) {
       try {
         await conditions.until(
           () => station.state.endedBy !== undefined || (station.intake.isEmpty && station.publishers.isIdle),
@@ -63,17 +63,17 @@ export async function clusterIdle(
  * Resolves when the functions and sinks have passed on what this broker has stored, or are blocked. Other processes
  * may never stop producing, so there are no more passes than the longest chain of steps needs.
  */
-export async function hopsFinished(stations: ClusterStations, { server, closing }: Cluster): Promise<void> {
+export async function hopsFinished(catalog: ClusterCatalog, { server, closing }: Cluster): Promise<void> {
   const hopsOf = (some: ClusterStation[]): ClusterGroup[] =>
     some.flatMap(({ groups }) => [...groups.values()].filter(({ hop }) => hop));
   const isBlocked = ({ hop, faults }: ClusterGroup): boolean =>
     !server.isUp ||
-    hop!.destinations.some((name) => stations.known(name)?.publishers.isHeldUp) ||
+    hop!.destinations.some((name) => catalog.known(name)?.publishers.isHeldUp) ||
     (hop!.statsOf('').error ?? faults.summary) !== undefined;
   let endsBefore: number[] | undefined;
-  for (let passes = hopsOf(stations.all).length; passes > 0; passes--) {
+  for (let passes = hopsOf(catalog.stations).length; passes > 0; passes--) {
     const ends: number[] = [];
-    for (const group of hopsOf(stations.all.filter(({ publishers }) => publishers.wereUsed))) {
+    for (const group of hopsOf(catalog.stations.filter(({ publishers }) => publishers.wereUsed))) {
       const isAwaited = (): boolean => !closing.hasFinishedHops && !isBlocked(group);
       // A step that has gone meanwhile has nothing to finish, and any other failure leaves its messages for later.
       for (const partition of group.lanes.keys())

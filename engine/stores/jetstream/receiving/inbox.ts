@@ -248,7 +248,7 @@ export class Inbox implements LeaseSource, LaneEvents {
     const deliveries = arrivals.filter(isHeld);
     try {
       // A hop must not pass on a message by definitions that were replaced before it was produced.
-      if (group.hop) await station.cluster.catalog.refresh();
+      if (group.hop) await station.cluster.definitions.refresh();
       await learnSchemasOf(
         station.cluster,
         deliveries.map(({ message }) => message),

@@ -1,5 +1,6 @@
 import type { Sender } from '../../../broker/intake/ring-owners.js';
 import { RingstationError } from '../../../support/errors.js';
+import { toWire } from '../../../support/wire-error.js';
 import type { PublishResult } from './publish-result.js';
 
 /** Tells the sender of a frame what became of its rows, a run at a time. Without a partition, the messages have no sequence yet. */
@@ -13,13 +14,14 @@ export function sendReceipts(
     const first = results[from]!;
     if (first instanceof RingstationError) {
       while (isSameRefusal(results[to], first)) to++;
-      sender.refused(ticket, from, to, first);
+      sender.channel.tell('refused', ticket, from, to, toWire(first));
       continue;
     }
     const stored = [first];
     for (let next; (next = results[to]) && !(next instanceof RingstationError); to++) stored.push(next);
     const sequences = stored.map(({ sequence }) => (partition ? sequence : 0));
-    sender.storedEach(
+    sender.channel.tell(
+      'storedEach',
       ticket,
       from,
       sequences,

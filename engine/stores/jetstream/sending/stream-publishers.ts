@@ -34,19 +34,16 @@ export class StreamPublishers implements PublisherOwner {
   /** The frames of handlers, whose deadlines stand still while the cluster holds them up. */
   readonly #outputs = new Set<{ sender: Sender; origin: number }>();
 
+  readonly server: Server;
+  readonly name: string;
+
   /** `ofStation` creates a missing station. */
   constructor(station: ClusterState, intake: Intake, ofStation: (name: string) => Promise<StreamPublishers>) {
     this.#intake = intake;
+    this.server = station.server;
+    this.name = station.name;
     this.#ofStation = ofStation;
     this.#station = station;
-  }
-
-  get server(): Server {
-    return this.#station.server;
-  }
-
-  get name(): string {
-    return this.#station.name;
   }
 
   get isIdle(): boolean {

@@ -5,7 +5,7 @@ import { StationState } from '../../../broker/station-state.js';
 import { Alarm } from '../../../support/alarm.js';
 import { systemCodeOf, type RingstationError } from '../../../support/errors.js';
 import { messageOf } from '../../../support/thrown.js';
-import type { ClusterCatalog } from '../server/catalog.js';
+import type { Definitions } from '../server/definitions.js';
 import type { Closing } from '../server/closing.js';
 import type { Server } from '../server/server.js';
 import { Faults } from './faults.js';
@@ -20,7 +20,7 @@ const REVIVE_MS = 5000;
 /** What the stations of one broker share of the cluster. */
 export interface Cluster {
   readonly server: Server;
-  readonly catalog: ClusterCatalog;
+  readonly definitions: Definitions;
   readonly schemas: SchemaRegistry;
   readonly closing: Closing;
   readonly isReadOnly: boolean;
@@ -48,7 +48,7 @@ export class ClusterState extends StationState {
     super({ ...record, handle }, services, react);
     this.cluster = cluster;
     this.server = cluster.server;
-    this.admin = new StationAdmin(cluster.server, cluster.catalog, record);
+    this.admin = new StationAdmin(cluster.server, cluster.definitions, record);
     this.record = record;
   }
 

@@ -7,7 +7,7 @@ import { stationDestroyed } from '../../../support/common-errors.js';
 import { ignore } from '../../../support/deferred.js';
 import { systemCodeOf } from '../../../support/errors.js';
 import { forgetFailures } from '../receiving/failures.js';
-import type { ClusterCatalog } from '../server/catalog.js';
+import type { Definitions } from '../server/definitions.js';
 import { newConsumerName, streamOf, type StationIdentity } from '../server/names.js';
 import type { Server } from '../server/server.js';
 import { findStream } from '../server/stored.js';
@@ -19,31 +19,31 @@ import { areUnused, provision, removeStreams, streamNamesOf } from './streams.js
 const PROVISION_TRIES = 4;
 const PROVISION_RETRY_MS = 100;
 
-/** Changes one station for the whole cluster: its record in the catalog, and then its streams. */
+/** Changes one station for the whole cluster: its record in the definitions, and then its streams. */
 export class StationAdmin {
   readonly server: Server;
   readonly name: string;
-  readonly #catalog: ClusterCatalog;
+  readonly #definitions: Definitions;
   readonly #id: string;
 
-  constructor(server: Server, catalog: ClusterCatalog, { name, id }: StationIdentity) {
+  constructor(server: Server, definitions: Definitions, { name, id }: StationIdentity) {
     this.server = server;
     this.name = name;
-    this.#catalog = catalog;
+    this.#definitions = definitions;
     this.#id = id;
   }
 
   /** Creates the station if it is missing, and finishes whatever another process has left half done. */
   static async open(
     server: Server,
-    catalog: ClusterCatalog,
+    definitions: Definitions,
     name: string,
     create: () => Pick<ClusterRecord, 'settings' | 'migration'>,
   ): Promise<StationAdmin> {
     const { maxStreamBytes } = server.settings;
     for (;;) {
       const id = newStationId();
-      const record = (await catalog.change<ClusterRecord>(
+      const record = (await definitions.change<ClusterRecord>(
         stationKey(name),
         (current) =>
           current ?? {
@@ -61,7 +61,7 @@ export class StationAdmin {
             maxStreamBytes,
           },
       ))!;
-      const admin = new StationAdmin(server, catalog, record);
+      const admin = new StationAdmin(server, definitions, record);
       if (record.state === 'destroying') {
         await admin.destroy();
         continue;
@@ -82,17 +82,17 @@ export class StationAdmin {
 
   /** As this process last saw it. */
   get record(): ClusterRecord {
-    return this.#own(this.#catalog.get(stationKey(this.name)));
+    return this.#own(this.#definitions.get(stationKey(this.name)));
   }
 
   async current(): Promise<ClusterRecord> {
-    await this.#catalog.refresh();
+    await this.#definitions.refresh();
     return this.record;
   }
 
   /** For a change that leaves the streams as they are. */
   async edit(change: (record: ClusterRecord) => Partial<ClusterRecord>): Promise<ClusterRecord> {
-    return (await this.#catalog.change<ClusterRecord>(stationKey(this.name), (current) => {
+    return (await this.#definitions.change<ClusterRecord>(stationKey(this.name), (current) => {
       const record = this.#own(current);
       return { ...record, ...change(record) };
     }))!;
@@ -190,13 +190,13 @@ export class StationAdmin {
 
   async #destroyIf(isWanted: (record: ClusterRecord) => boolean): Promise<void> {
     const key = stationKey(this.name);
-    const record = await this.#catalog.change<ClusterRecord>(key, (current) =>
+    const record = await this.#definitions.change<ClusterRecord>(key, (current) =>
       current?.id === this.#id && isWanted(current) ? { ...current, state: 'destroying' } : current,
     );
     if (record?.id !== this.#id || record.state !== 'destroying') return;
     await removeStreams(this.server, record);
     await forgetFailures(this.server, record);
-    await this.#catalog.change<ClusterRecord>(key, (current) =>
+    await this.#definitions.change<ClusterRecord>(key, (current) =>
       current?.id === this.#id ? undefined : current,
     );
   }

@@ -10,7 +10,7 @@ import type { Reporter } from '../../../support/reporter.js';
 import type { Capacity } from '../limits/capacity.js';
 import type { Dropping } from '../limits/dropping.js';
 import type { Retention } from '../limits/retention.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart } from '../station/local-state.js';
 import type { IncomingFrame } from './incoming-frame.js';
 import { storeRows, type RowStore } from './store-rows.js';
 
@@ -37,18 +37,11 @@ interface AdmissionParts extends RowStore {
 }
 
 /** Lets frames into a station as its caps and `whenFull` allow, and keeps those that must wait. */
-export class Admission {
-  readonly #station: LocalState;
-  readonly #parts: AdmissionParts;
+export class Admission extends StationPart<AdmissionParts> {
   readonly #alarm = new Alarm(() => this.retry());
   /** In order of arrival. The gate keeps this short. */
   #waiting: IncomingFrame[] = [];
   readonly #heldUp = new Set<WaitingSink>();
-
-  constructor(station: LocalState, parts: AdmissionParts) {
-    this.#station = station;
-    this.#parts = parts;
-  }
 
   get isHoldingFrames(): boolean {
     return this.#waiting.length > 0;
@@ -74,7 +67,7 @@ export class Admission {
   admit(incoming: IncomingFrame): boolean {
     while (incoming.nextRow < incoming.count) {
       const fitting = this.#fittingRows(incoming, false);
-      if (fitting > 0) storeRows(this.#parts, incoming, incoming.nextRow + fitting);
+      if (fitting > 0) storeRows(this.parts, incoming, incoming.nextRow + fitting);
       else if (!this.#overflow(incoming)) return false;
     }
     return true;
@@ -94,7 +87,7 @@ export class Admission {
       const isBehind = blocked.some(
         ({ sender, origin }) => sender === incoming.sender && origin === incoming.origin,
       );
-      if (incoming.expiresAtMs <= nowMs) incoming.refuseRest(produceTimedOut(this.#station.name, false));
+      if (incoming.expiresAtMs <= nowMs) incoming.refuseRest(produceTimedOut(this.station.name, false));
       else if (!isBehind && !this.#admitOrRefuse(incoming)) blocked.push(incoming);
       if (incoming.nextRow === incoming.count) return false;
       this.#alarm.ringBy(incoming.expiresAtMs);
@@ -110,13 +103,13 @@ export class Admission {
   }
 
   #setFull(isFull: boolean): void {
-    const station = this.#station;
-    if (isFull) this.#parts.fullAdmissions.add(this);
+    const station = this.station;
+    if (isFull) this.parts.fullAdmissions.add(this);
     else {
-      this.#parts.fullAdmissions.delete(this);
+      this.parts.fullAdmissions.delete(this);
       this.#alarm.cancel();
     }
-    this.#parts.intake.setGate(isFull);
+    this.parts.intake.setGate(isFull);
     station.changed();
   }
 
@@ -135,8 +128,8 @@ export class Admission {
   }
 
   #fittingRows(incoming: IncomingFrame, inCycle: boolean): number {
-    const { settings } = this.#station;
-    const { capacity, retention, deduplicator } = this.#parts;
+    const { settings } = this.station;
+    const { capacity, retention, deduplicator } = this.parts;
     const { nextRow, count, bytes } = incoming;
     const remaining = count - nextRow;
     if (incoming.isLetter || (incoming.sender.ignoresCaps && this.#waits(incoming))) return remaining;
@@ -167,7 +160,7 @@ export class Admission {
 
   /** The output of a handler or a sink is never rejected for want of room: that would fail a healthy message. */
   #waits({ origin, isDelayed }: IncomingFrame): boolean {
-    const { whenFull } = this.#station.settings;
+    const { whenFull } = this.station.settings;
     return (
       whenFull === 'wait' ||
       (whenFull === 'dropOldest' && !isDelayed) ||
@@ -177,24 +170,24 @@ export class Admission {
 
   /** Deals with at least the next row, which does not fit. Returns false to make it wait instead. */
   #overflow(incoming: IncomingFrame): boolean {
-    const station = this.#station;
+    const station = this.station;
     if (this.#waits(incoming)) {
       if (!this.#isWaitedForBy(incoming.origin)) return false;
       const fitting = this.#fittingRows(incoming, true);
       if (fitting === 0) throw this.#cycleError();
-      storeRows(this.#parts, incoming, incoming.nextRow + fitting);
+      storeRows(this.parts, incoming, incoming.nextRow + fitting);
       return true;
     }
 
     const { whenFull } = station.settings;
-    const toRow = this.#parts.deduplicator.nextDuplicate(incoming.frame, incoming.nextRow + 1);
+    const toRow = this.parts.deduplicator.nextDuplicate(incoming.frame, incoming.nextRow + 1);
     if (whenFull === 'reject') incoming.refuseUpTo(toRow, this.#fullError());
     else if (whenFull !== 'dropNewest' || incoming.isDelayed) this.#drop(incoming, toRow);
     else {
       // Each of these rows would replace the one before it, so only the last is stored.
       this.#drop(incoming, toRow - 1);
-      if (this.#parts.dropping.dropNewest(incoming.partition, incoming.frame.frameBytesAt(toRow - 1)))
-        storeRows(this.#parts, incoming, toRow);
+      if (this.parts.dropping.dropNewest(incoming.partition, incoming.frame.frameBytesAt(toRow - 1)))
+        storeRows(this.parts, incoming, toRow);
       else this.#drop(incoming, toRow);
     }
     return true;
@@ -204,16 +197,16 @@ export class Admission {
     const { sender, ticket, nextRow } = incoming;
     if (toRow === nextRow) return;
     incoming.nextRow = toRow;
-    this.#parts.dropping.add(toRow - nextRow);
-    this.#parts.committer.afterCommit(() => sender.stored(ticket, nextRow, toRow, 0));
+    this.parts.dropping.add(toRow - nextRow);
+    this.parts.committer.afterCommit(() => sender.channel.tell('stored', ticket, nextRow, toRow, 0));
   }
 
   /** Whether this station's own handlers wait, directly or through others, for room in the station `handle`. */
   #isWaitedForBy(handle: number): boolean {
     const heldUp = new Set([handle]);
     for (const next of heldUp) {
-      if (next === this.#station.handle) return true;
-      const admission = this.#parts.admissionOf(next);
+      if (next === this.station.handle) return true;
+      const admission = this.parts.admissionOf(next);
       if (!admission) continue;
       for (const { origin } of admission.#waiting) heldUp.add(origin);
       for (const source of admission.#heldUp) heldUp.add(source.station.handle);
@@ -222,8 +215,8 @@ export class Admission {
   }
 
   #caps(): string {
-    const { settings } = this.#station;
-    const { capacity } = this.#parts;
+    const { settings } = this.station;
+    const { capacity } = this.parts;
     const caps = { maxBacklog: settings.maxBacklog, maxMemoryBytes: capacity.maxBytes };
     return Object.entries(caps)
       .flatMap(([name, cap]) => (cap === Infinity ? [] : [`${name}: ${cap}`]))
@@ -233,17 +226,17 @@ export class Admission {
   #fullError(): RingstationError {
     return new RingstationError(
       'STATION_FULL',
-      `Station "${this.#station.name}" is full (${this.#caps()}). Retry once its consumers have caught up, or raise the cap.`,
+      `Station "${this.station.name}" is full (${this.#caps()}). Retry once its consumers have caught up, or raise the cap.`,
     );
   }
 
   #cycleError(): RingstationError {
     const error = new RingstationError(
       'BACKPRESSURE_CYCLE',
-      `Station "${this.#station.name}" is full (${this.#caps()}), and only handlers or sinks that wait for room in it can empty it. ` +
+      `Station "${this.station.name}" is full (${this.#caps()}), and only handlers or sinks that wait for room in it can empty it. ` +
         'Raise the cap, or break the cycle.',
     );
-    this.#parts.reporter.warn({ event: 'cycle', station: this.#station.name }, error.message);
+    this.parts.reporter.warn({ event: 'cycle', station: this.station.name }, error.message);
     return error;
   }
 }

@@ -1,7 +1,7 @@
 import type { StationServices } from '../../../broker/station-services.js';
 import type { Log } from '../../../log/log.js';
 import { asRingstationError, RingstationError } from '../../../support/errors.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart } from '../station/local-state.js';
 import type { Syncer } from './syncer.js';
 
 export type Committed = (error: RingstationError | undefined) => void;
@@ -15,22 +15,15 @@ interface CommitterParts {
 }
 
 /** Appends to a station's logs, and confirms everything that is waiting with one round of syncs. */
-export class Committer {
+export class Committer extends StationPart<CommitterParts> {
   /** Set by a failed sync, after which the station takes no writes. */
   failure: RingstationError | undefined;
   /** Whether anything has entered the station since it was opened. */
   hasAppended = false;
-  readonly #station: LocalState;
-  readonly #parts: CommitterParts;
   readonly #dirty = new Set<Log>();
   #waiting: Committed[] = [];
   #isSyncing = false;
   #isBusy = false;
-
-  constructor(station: LocalState, parts: CommitterParts) {
-    this.#station = station;
-    this.#parts = parts;
-  }
 
   get isIdle(): boolean {
     return !this.#isBusy;
@@ -44,13 +37,13 @@ export class Committer {
       const sequence = log.append(frame, ringPosition);
       this.#dirty.add(log);
       this.hasAppended = true;
-      this.#station.clearFault('storage');
+      this.station.clearFault('storage');
       this.#schedule();
       return sequence;
     } catch (error) {
       if (log.file?.failure) this.#fail(log.file.failure);
       const failure = asRingstationError(error);
-      if (!this.failure) this.#station.reportFault('storage', failure.message);
+      if (!this.failure) this.station.reportFault('storage', failure.message);
       throw failure;
     }
   }
@@ -63,7 +56,7 @@ export class Committer {
 
   syncNow(): void {
     try {
-      for (const { file } of this.#parts.logs) if (file?.unsyncedBytes && !this.failure) file.sync();
+      for (const { file } of this.parts.logs) if (file?.unsyncedBytes && !this.failure) file.sync();
     } catch (error) {
       this.#fail(error);
       throw error;
@@ -73,13 +66,13 @@ export class Committer {
   close(log: Log): void {
     if (!this.failure) log.close();
     // After a failed sync the page cache shows bytes that the disk may never get. The next opening must not build on them.
-    else if (this.#station.settings.durability === 'fsync') log.file?.cutUnsynced();
+    else if (this.station.settings.durability === 'fsync') log.file?.cutUnsynced();
   }
 
   #schedule(): void {
-    if (!this.#isBusy) this.#parts.syncer.busyStations++;
+    if (!this.#isBusy) this.parts.syncer.busyStations++;
     this.#isBusy = true;
-    if (!this.#isSyncing) this.#parts.agenda.add(this.#commit);
+    if (!this.#isSyncing) this.parts.agenda.add(this.#commit);
   }
 
   readonly #commit = (): void => {
@@ -92,14 +85,14 @@ export class Committer {
       const error = this.failure ?? this.#endedError();
       if (!error) logs.forEach((log, index) => log.confirm(ends[index]!));
       for (const callback of waiting) callback(error);
-      this.#parts.afterRound(!error);
+      this.parts.afterRound(!error);
       this.#isSyncing = false;
       if (this.#dirty.size + this.#waiting.length > 0) this.#schedule();
       else {
         this.#isBusy = false;
-        this.#parts.syncer.busyStations--;
+        this.parts.syncer.busyStations--;
       }
-      this.#station.changed();
+      this.station.changed();
     };
 
     this.#isSyncing = true;
@@ -114,9 +107,9 @@ export class Committer {
   };
 
   #makeDurable(logs: Log[]): Promise<void> | undefined {
-    const { settings, endedBy } = this.#station;
+    const { settings, endedBy } = this.station;
     if (settings.storageType === 'memory' || logs.length === 0 || this.failure || endedBy) return undefined;
-    if (settings.durability === 'fsync') return this.#parts.syncer.sync(logs.map((log) => log.file!));
+    if (settings.durability === 'fsync') return this.parts.syncer.sync(logs.map((log) => log.file!));
     try {
       for (const log of logs) log.reserveSequences();
     } catch (error) {
@@ -129,7 +122,7 @@ export class Committer {
 
   /** What was appended before the station ended may well be there when it is opened again. */
   #endedError(): RingstationError | undefined {
-    const { endedBy } = this.#station;
+    const { endedBy } = this.station;
     return (
       endedBy &&
       new RingstationError(endedBy.code, endedBy.message, { mayBeStored: endedBy.code === 'CLOSED' })
@@ -137,9 +130,9 @@ export class Committer {
   }
 
   #fail(thrown: unknown): void {
-    if (this.failure || this.#station.endedBy) return;
+    if (this.failure || this.station.endedBy) return;
     const { code, message, cause } = asRingstationError(thrown);
     this.failure = new RingstationError(code, message, { cause, mayBeStored: true });
-    this.#station.warn('storage', message);
+    this.station.warn('storage', message);
   }
 }

@@ -12,6 +12,7 @@ import {
 import { Frame } from '../../../frame/frame.js';
 import { NOT_IN_RING } from '../../../log/span.js';
 import type { RingstationError } from '../../../support/errors.js';
+import { toWire } from '../../../support/wire-error.js';
 import type { Partition } from '../partitions/partition.js';
 
 /** What a hop's frame brings along. */
@@ -72,7 +73,7 @@ export class IncomingFrame {
   }
 
   refuseUpTo(toRow: number, error: RingstationError): void {
-    this.sender.refused(this.ticket, this.nextRow, toRow, error);
+    this.sender.channel.tell('refused', this.ticket, this.nextRow, toRow, toWire(error));
     this.nextRow = toRow;
   }
 }

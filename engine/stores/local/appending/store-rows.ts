@@ -1,4 +1,5 @@
 import { FrameBuilder } from '../../../frame/frame-builder.js';
+import { toWire } from '../../../support/wire-error.js';
 import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { Committer } from './committer.js';
 import type { Deduplicator } from './deduplicator.js';
@@ -60,8 +61,9 @@ export function storeRows(station: RowStore, incoming: IncomingFrame, toRow: num
   const duplicates = newCount < endRow - fromRow ? sifting : undefined;
   station.committer.afterCommit((error) => {
     if (!error && incoming.isLetter && newCount > 0) station.letters.noteSchemaFailures(newCount);
-    if (error) sender.refused(ticket, fromRow, endRow, error);
-    else if (duplicates) sender.storedEach(ticket, fromRow, duplicates.sequences, duplicates.duplicateIn);
-    else sender.stored(ticket, fromRow, endRow, sequence);
+    if (error) sender.channel.tell('refused', ticket, fromRow, endRow, toWire(error));
+    else if (duplicates)
+      sender.channel.tell('storedEach', ticket, fromRow, duplicates.sequences, duplicates.duplicateIn);
+    else sender.channel.tell('stored', ticket, fromRow, endRow, sequence);
   });
 }

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
 import { NO_PIPELINE, startedAfresh } from '../../../broker/hops/pipeline-record.js';
 import { SchemaRegistry } from '../../../broker/schema-registry.js';
-import { refuseLetterLoop, refuseReplicas } from '../../../broker/settings-checks.js';
-import { newStationId, type StationRecord } from '../../../broker/station-record.js';
+import { newStationId, refuseLetterLoop, type StationRecord } from '../../../broker/station-record.js';
 import { Journal, NO_JOURNAL } from '../../../log/journal.js';
 import type { Log } from '../../../log/log.js';
 import type { LocalOptions } from '../../../protocol/calls.js';
-import type { StationSettings } from '../../../protocol/settings.js';
+import { refuseReplicas, type StationSettings } from '../../../protocol/settings.js';
 import { brokerClosed, stationDestroyed, tooManyStations } from '../../../support/common-errors.js';
 import { ignore } from '../../../support/deferred.js';
 import { asRingstationError, isOutOfDescriptors, RingstationError } from '../../../support/errors.js';

@@ -9,7 +9,7 @@ import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { DeadLetterWriter } from '../letters/dead-letter-writer.js';
 import type { Retention } from '../limits/retention.js';
 import type { Partition } from '../partitions/partition.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart } from '../station/local-state.js';
 import type { StationLogs } from '../station/station-logs.js';
 import type { Groups } from './groups.js';
 import { LocalGroup } from './local-group.js';
@@ -25,57 +25,49 @@ interface GroupAdminParts {
 }
 
 /** Opens, moves and removes a station's groups. */
-export class GroupAdmin {
-  readonly #station: LocalState;
-  readonly #parts: GroupAdminParts;
-
-  constructor(station: LocalState, parts: GroupAdminParts) {
-    this.#station = station;
-    this.#parts = parts;
-  }
-
+export class GroupAdmin extends StationPart<GroupAdminParts> {
   /** Without `start`, goes on from what was saved. */
   open(
     name: string,
     start: ((partition: number) => Position) | undefined,
     reads: 'log' | 'inputs' = 'log',
   ): LocalGroup {
-    const { logs, partitions, letters, letterWriter, isolation } = this.#parts;
+    const { logs, partitions, letters, letterWriter, isolation } = this.parts;
     const sources = [
       letters.log,
       ...partitions.map(({ log, inputs }) => (reads === 'log' ? log : inputs.log)),
     ];
     const progressIn = (number: number, key: string): Progress => {
       if (number === RESENT) {
-        const resent = new Progress(this.#station.journal, key, start && [[1, SEQUENCE_LIMIT]]);
+        const resent = new Progress(this.station.journal, key, start && [[1, SEQUENCE_LIMIT]]);
         if (!start) resent.settle(letters.log.end, SEQUENCE_LIMIT);
         return resent;
       }
       if (!start) return logs.savedProgress(key, sources[number]!);
       return new Progress(
-        this.#station.journal,
+        this.station.journal,
         key,
         reads === 'log' ? this.#settledAt(partitions[number - 1]!, start(number)) : [],
       );
     };
-    return new LocalGroup(this.#station, name, { sources, progressIn, letterWriter, isolation });
+    return new LocalGroup(this.station, name, { sources, progressIn, letterWriter, isolation });
   }
 
   named(name: string): LocalGroup {
-    const group = this.#parts.groups.get(name);
-    if (!group) throw notInStation(this.#station.name, 'group', name);
+    const group = this.parts.groups.get(name);
+    if (!group) throw notInStation(this.station.name, 'group', name);
     return group;
   }
 
   seek(group: LocalGroup, position: Position, onlyPartition: number | undefined): void {
-    this.#parts.retention.apply();
-    for (const partition of this.#parts.partitions)
+    this.parts.retention.apply();
+    for (const partition of this.parts.partitions)
       if (partition.number === (onlyPartition ?? partition.number))
         group.moveTo(partition.number, this.#settledAt(partition, position));
   }
 
   remove(group: LocalGroup): void {
-    const { groups, letters, retention } = this.#parts;
+    const { groups, letters, retention } = this.parts;
     // What every group has settled stays gone, also once there is no group.
     retention.applyForGood();
     for (const [from, to] of group.laneOf(RESENT).progress.settled.gaps(1, SEQUENCE_LIMIT))
@@ -83,13 +75,13 @@ export class GroupAdmin {
     group.end(groupDeleted(group.name));
     groups.delete(group.name);
     group.discard();
-    this.#station.changed();
+    this.station.changed();
   }
 
   /** What counts as settled for a group that stands at `position`. */
   #settledAt(partition: Partition, position: Position): Range[] {
     const { segments, confirmedEnd } = partition.log;
-    const hidden = this.#parts.retention.hiddenIn(partition);
+    const hidden = this.parts.retention.hiddenIn(partition);
     let first: number;
     if ('sequence' in position) first = position.sequence;
     else if ('time' in position)

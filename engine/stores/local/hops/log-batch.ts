@@ -29,7 +29,7 @@ export interface BatchSource extends WaitingSink {
 }
 
 /** A hop learns the outcome from the commit, not from receipts. */
-const NO_RECEIPTS: Sender = { ignoresCaps: false, stored: ignore, storedEach: ignore, refused: ignore };
+const NO_RECEIPTS: Sender = { ignoresCaps: false, channel: { tell: ignore } };
 
 /** Like all letters, resent ones ignore caps. */
 const RESENDER: Sender = { ...NO_RECEIPTS, ignoresCaps: true };

@@ -29,7 +29,7 @@ import { LocalGroup } from '../groups/local-group.js';
 import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { Capacity } from '../limits/capacity.js';
 import type { Partition } from '../partitions/partition.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart, type LocalState } from '../station/local-state.js';
 import type { StationLogs } from '../station/station-logs.js';
 import { LogBatch, type BatchSource, type Destination } from './log-batch.js';
 import { ResendRound } from './resend-round.js';
@@ -48,16 +48,13 @@ interface PipelineParts {
 }
 
 /** Attaches and detaches a station's steps. Each change is durable before it takes effect. */
-export class Pipeline {
+export class Pipeline extends StationPart<PipelineParts> {
   record: PipelineRecord;
-  readonly #station: LocalState;
-  readonly #parts: PipelineParts;
   readonly #source: BatchSource;
   readonly #sinks = new Map<string, Hop<LocalGroup>>();
 
   constructor(station: LocalState, parts: PipelineParts, record: PipelineRecord) {
-    this.#station = station;
-    this.#parts = parts;
+    super(station, parts);
     this.record = record;
     this.#source = {
       station,
@@ -68,25 +65,25 @@ export class Pipeline {
   }
 
   get hops(): Hop<LocalGroup>[] {
-    return this.#parts.groups.entry
-      ? [this.#parts.groups.entry, ...this.#sinks.values()]
+    return this.parts.groups.entry
+      ? [this.parts.groups.entry, ...this.#sinks.values()]
       : [...this.#sinks.values()];
   }
 
   /** Call before any group is restored. */
   skipCopied(): void {
-    const station = this.#station;
-    for (const { number, log, inputs } of this.#parts.partitions) {
+    const station = this.station;
+    for (const { number, log, inputs } of this.parts.partitions) {
       const savedEnd = (group: string): number =>
         new Progress(station.journal, `group/${group}/${number}`).floor;
-      for (const { group } of this.record.sinks) this.#parts.logs.skipCopied(log, savedEnd(group));
+      for (const { group } of this.record.sinks) this.parts.logs.skipCopied(log, savedEnd(group));
       const outputEnd = log.stampedEnd(stampSourceOf(station, FUNCTIONS_GROUP, number));
-      this.#parts.logs.skipCopied(inputs.log, Math.max(outputEnd, savedEnd(FUNCTIONS_GROUP)));
+      this.parts.logs.skipCopied(inputs.log, Math.max(outputEnd, savedEnd(FUNCTIONS_GROUP)));
     }
   }
 
   restore(savedGroups: ReadonlySet<string>): void {
-    const { partitions } = this.#parts;
+    const { partitions } = this.parts;
     for (const sink of this.record.sinks) this.#openSink(sink, savedGroups.has(sink.group));
     if (
       savedGroups.has(FUNCTIONS_GROUP) ||
@@ -98,41 +95,41 @@ export class Pipeline {
     }
     for (const name of savedGroups) {
       if (name.startsWith(HOP_PREFIX) && !this.hops.some(({ group }) => group.name === name))
-        this.#parts.groupAdmin.open(name, undefined).discard();
+        this.parts.groupAdmin.open(name, undefined).discard();
     }
   }
 
   groupFor(note: LetterNote): LocalGroup | undefined {
     const name = groupForResend(this.record, note);
     return name === FUNCTIONS_GROUP
-      ? (this.#parts.groups.entry ?? this.#openEntry(false)).group
-      : this.#parts.groups.get(name ?? '');
+      ? (this.parts.groups.entry ?? this.#openEntry(false)).group
+      : this.parts.groups.get(name ?? '');
   }
 
   attachFunction(definition: FunctionDefinition): void {
-    this.#setFunctions(withFunction(this.#station.name, this.record, definition, this.#inputEnds()));
+    this.#setFunctions(withFunction(this.station.name, this.record, definition, this.#inputEnds()));
   }
 
   /** The function still gets the inputs that are waiting, unless the chain cannot load. */
   detachFunction(name: string): void {
     this.#setFunctions(
       withoutFunction(
-        this.#station.name,
+        this.station.name,
         this.record,
         name,
-        this.#parts.groups.entry?.error ? undefined : this.#inputEnds(),
+        this.parts.groups.entry?.error ? undefined : this.#inputEnds(),
       ),
     );
   }
 
   /** The same name changes the sink's route, and keeps its position. */
   async attachSink(definition: SinkDefinition, fromBeginning: boolean): Promise<void> {
-    const station = this.#station;
+    const station = this.station;
     const sequencer = this.#sinks.get(definition.name)?.sequencer;
     // All that took the old route is saved as settled first, or a crash would send it down the new one as well.
     if (sequencer) sequencer.holdCount++;
     try {
-      await this.#parts.shared.conditions.until(() => !sequencer?.committingCount || !!station.endedBy);
+      await this.parts.shared.conditions.until(() => !sequencer?.committingCount || !!station.endedBy);
       await station.journal.save();
       if (station.endedBy) throw station.endedBy;
       this.#setSink(definition, fromBeginning);
@@ -144,17 +141,17 @@ export class Pipeline {
 
   detachSink(name: string): void {
     const hop = this.#sinks.get(name);
-    if (!hop) throw notInStation(this.#station.name, 'sink', name);
+    if (!hop) throw notInStation(this.station.name, 'sink', name);
     this.#save({ ...this.record, sinks: this.record.sinks.filter((sink) => sink.name !== name) });
     this.#sinks.delete(name);
-    this.#parts.groupAdmin.remove(hop.group);
+    this.parts.groupAdmin.remove(hop.group);
   }
 
   react(): void {
     for (const { sequencer } of this.hops) sequencer.advance();
     this.callPool();
     if (this.record.functions.some(this.#isDrained))
-      this.#station.attempt('functions', () => this.#setFunctions(this.record.functions));
+      this.station.attempt('functions', () => this.#setFunctions(this.record.functions));
   }
 
   callPool(): void {
@@ -169,14 +166,14 @@ export class Pipeline {
   }
 
   readonly #isDrained = ({ until }: AttachedFunction): boolean =>
-    until?.every((end, index) => this.#parts.groups.entry!.group.laneOf(index + 1).progress.floor >= end) ??
+    until?.every((end, index) => this.parts.groups.entry!.group.laneOf(index + 1).progress.floor >= end) ??
     false;
 
   /** A function that ran again on an input whose output is stored might fail this time, and give it two outcomes. */
   #settleStored(entry: Hop<LocalGroup>, { number, log }: Partition): void {
     const { group } = entry;
     const round = group.round!;
-    const { letters } = this.#parts;
+    const { letters } = this.parts;
     group.laneOf(number).forget(1, log.stampedEnd(entry.stampSource(number)));
     const resent = group.laneOf(RESENT);
     const end = log.stampedEnd(entry.stampSource(RESENT), round.id);
@@ -187,7 +184,7 @@ export class Pipeline {
   }
 
   #setSink(definition: SinkDefinition, fromBeginning: boolean): void {
-    const from = this.#parts.partitions.map(({ log }) => (fromBeginning ? 1 : log.confirmedEnd));
+    const from = this.parts.partitions.map(({ log }) => (fromBeginning ? 1 : log.confirmedEnd));
     const sinks = withSink(this.record, { ...definition, group: newSinkGroup(), from });
     if (JSON.stringify(sinks) === JSON.stringify(this.record.sinks)) return;
     this.#save({ ...this.record, sinks });
@@ -199,26 +196,26 @@ export class Pipeline {
   #setFunctions(all: AttachedFunction[]): void {
     const functions = all.filter((step) => !this.#isDrained(step));
     this.#save({ ...this.record, functions });
-    if (this.#parts.groups.entry) this.#parts.groups.entry.setWork({ functions });
+    if (this.parts.groups.entry) this.parts.groups.entry.setWork({ functions });
     else this.#openEntry(false);
   }
 
   #save(record: PipelineRecord): void {
-    const station = this.#station;
+    const station = this.station;
     // New messages may now go to another log, whose stamps must not become durable ahead of these.
-    this.#parts.committer.syncNow();
-    this.#parts.save(record);
+    this.parts.committer.syncNow();
+    this.parts.save(record);
     this.record = record;
     station.changed();
   }
 
   #inputEnds(): number[] {
-    return this.#parts.partitions.map(({ inputs }) => inputs.log.end);
+    return this.parts.partitions.map(({ inputs }) => inputs.log.end);
   }
 
   #hopOf(group: LocalGroup, work: HopWork): Hop<LocalGroup> {
-    const { committer, destinationOf, shared } = this.#parts;
-    const { journal } = this.#station;
+    const { committer, destinationOf, shared } = this.parts;
+    const { journal } = this.station;
     const round = (group.round = new ResendRound(group, journal));
     const storage: HopStorage = {
       journal,
@@ -233,20 +230,20 @@ export class Pipeline {
   }
 
   #openEntry(isSaved: boolean): Hop<LocalGroup> {
-    const group = this.#parts.groupAdmin.open(
+    const group = this.parts.groupAdmin.open(
       FUNCTIONS_GROUP,
       isSaved ? undefined : () => ({ sequence: 1 }),
       'inputs',
     );
-    return (this.#parts.groups.entry = this.#hopOf(group, { functions: this.record.functions }));
+    return (this.parts.groups.entry = this.#hopOf(group, { functions: this.record.functions }));
   }
 
   #openSink(sink: AttachedSink, isSaved: boolean): void {
-    const group = this.#parts.groupAdmin.open(
+    const group = this.parts.groupAdmin.open(
       sink.group,
       isSaved ? undefined : (partition) => ({ sequence: sink.from[partition - 1]! }),
     );
-    this.#parts.groups.set(group.name, group);
+    this.parts.groups.set(group.name, group);
     this.#sinks.set(sink.name, this.#hopOf(group, { sink }));
   }
 }

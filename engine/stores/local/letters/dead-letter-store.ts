@@ -13,7 +13,7 @@ import type { Committer } from '../appending/committer.js';
 import type { Groups } from '../groups/groups.js';
 import type { LocalGroup } from '../groups/local-group.js';
 import type { Partition } from '../partitions/partition.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart, type LocalState } from '../station/local-state.js';
 import type { StationLogs } from '../station/station-logs.js';
 
 const builder = new FrameBuilder();
@@ -29,18 +29,15 @@ interface DeadLetterStoreParts {
  * A station's dead letters, in a log whose sequences are their ids. A resent letter is delivered from this log,
  * so it does not depend on the original, which retention may have taken.
  */
-export class DeadLetterStore {
+export class DeadLetterStore extends StationPart<DeadLetterStoreParts> {
   readonly log: Log;
-  readonly #station: LocalState;
-  readonly #parts: DeadLetterStoreParts;
   /** Letters that were resent, dropped or expired. */
   readonly #closed: Progress;
   /** Letters from here on are still to be copied to the `dlsStation`. */
   #copiedEnd: number;
 
   constructor(station: LocalState, parts: DeadLetterStoreParts) {
-    this.#station = station;
-    this.#parts = parts;
+    super(station, parts);
     this.log = parts.logs.open('dead-letters', 'small');
     parts.logs.skipCopied(this.log, this.#saved().appliedEnd);
     this.#closed = parts.logs.savedProgress('letters/closed', this.log);
@@ -61,7 +58,7 @@ export class DeadLetterStore {
 
   /** The wall-clock time at which the next letter expires. */
   get nextExpiryMs(): number {
-    const { dlsRetentionSeconds } = this.#station.settings;
+    const { dlsRetentionSeconds } = this.station.settings;
     if (dlsRetentionSeconds === Infinity || this.count === 0) return Infinity;
     return this.log.segments.markAt(this.#closed.floor).timeMs + 1000 * dlsRetentionSeconds;
   }
@@ -79,26 +76,26 @@ export class DeadLetterStore {
         const settled = resentFrom || sequence;
         // A group may fail a resent letter again before the resend is saved.
         if (resentFrom) this.close(resentFrom);
-        const group = this.#parts.groups.all.find(({ name }) => name === step);
+        const group = this.parts.groups.all.find(({ name }) => name === step);
         group?.laneOf(resentFrom ? RESENT : partition).forget(settled, settled + 1);
-        this.#station.journal.touch(this);
+        this.station.journal.touch(this);
       }
     }
   }
 
   /** Call when letters have been confirmed, and their messages settled. */
   noteConfirmed(): void {
-    this.#station.journal.touch(this);
+    this.station.journal.touch(this);
     this.copyToDlsStation();
   }
 
   noteSchemaFailures(count: number): void {
-    reportSchemaFailures(this.#station, count);
+    reportSchemaFailures(this.station, count);
     this.noteConfirmed();
   }
 
   save(): void {
-    this.#station.journal.put('letters/marks', {
+    this.station.journal.put('letters/marks', {
       appliedEnd: this.log.confirmedEnd,
       copiedEnd: this.#copiedEnd,
     });
@@ -139,7 +136,7 @@ export class DeadLetterStore {
   partitionOf(id: number): number {
     const { keyHashes, sequence } = this.log.segments.frameAt(id);
     const keyHash = keyHashes?.[id - sequence] ?? 0;
-    return this.#noteOf(id).partition || partitionOfHash(keyHash, this.#station.settings.partitionsNumber);
+    return this.#noteOf(id).partition || partitionOfHash(keyHash, this.station.settings.partitionsNumber);
   }
 
   /** Lists letters again that were resent to a group which is now deleted. */
@@ -149,7 +146,7 @@ export class DeadLetterStore {
 
   expire(): void {
     if (this.nextExpiryMs > Date.now()) return;
-    const cutoffMs = Date.now() - 1000 * this.#station.settings.dlsRetentionSeconds;
+    const cutoffMs = Date.now() - 1000 * this.station.settings.dlsRetentionSeconds;
     const { sequence } = this.log.segments.firstMarkWhere((mark) => mark.timeMs > cutoffMs);
     this.#closed.settle(1, Math.min(sequence, this.log.confirmedEnd));
   }
@@ -159,7 +156,7 @@ export class DeadLetterStore {
     const isNeeded = ({ summary: { base, end } }: Segment): boolean =>
       end > this.#copiedEnd ||
       !this.#closed.settled.covers(base, end) ||
-      this.#parts.groups.all.some((group) => !group.laneOf(RESENT).progress.settled.covers(base, end));
+      this.parts.groups.all.some((group) => !group.laneOf(RESENT).progress.settled.covers(base, end));
     for (const segment of this.log.segments.all) {
       if (!isNeeded(segment)) this.log.gone.add(segment.summary.base, segment.summary.end);
     }
@@ -167,12 +164,12 @@ export class DeadLetterStore {
 
   /** Each copy is stamped, so that one which a crash left unrecorded here is not made twice. */
   copyToDlsStation(): void {
-    const station = this.#station;
+    const station = this.station;
     const end = this.log.confirmedEnd;
     if (this.isCopied) return;
     if (!station.settings.dlsStation) return this.#noteCopied(end);
     station.attempt('dlsStation', () => {
-      const target = this.#parts.stationNamed(station.settings.dlsStation);
+      const target = this.parts.stationNamed(station.settings.dlsStation);
       const { log, inputs, entryLog } = target.partitions[0]!;
       const source = `letters/${station.id}`;
       for (
@@ -190,14 +187,14 @@ export class DeadLetterStore {
   }
 
   #noteCopied(end: number): void {
-    if (this.#station.endedBy) return;
+    if (this.station.endedBy) return;
     this.#copiedEnd = Math.max(this.#copiedEnd, end);
-    this.#station.journal.touch(this);
-    this.#station.changed();
+    this.station.journal.touch(this);
+    this.station.changed();
   }
 
   #saved(): { appliedEnd: number; copiedEnd: number } {
-    const [marks] = this.#station.journal.records('letters/marks') as {
+    const [marks] = this.station.journal.records('letters/marks') as {
       appliedEnd: number;
       copiedEnd: number;
     }[];
@@ -220,8 +217,8 @@ export class DeadLetterStore {
   }
 
   async #saveChange(count: number): Promise<number> {
-    this.#station.changed();
-    await this.#station.journal.save();
+    this.station.changed();
+    await this.station.journal.save();
     return count;
   }
 }

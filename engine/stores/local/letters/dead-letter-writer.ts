@@ -9,7 +9,7 @@ import { Alarm } from '../../../support/alarm.js';
 import { mayPass } from '../../../support/errors.js';
 import { messageOf } from '../../../support/thrown.js';
 import type { Committer } from '../appending/committer.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart } from '../station/local-state.js';
 import type { DeadLetterStore } from './dead-letter-store.js';
 
 interface PendingLetter {
@@ -29,32 +29,25 @@ interface DeadLetterWriterParts {
 }
 
 /** Turns messages into dead letters. One that cannot be stored stays unsettled, and is tried again. */
-export class DeadLetterWriter {
-  readonly #station: LocalState;
-  readonly #parts: DeadLetterWriterParts;
+export class DeadLetterWriter extends StationPart<DeadLetterWriterParts> {
   readonly #alarm = new Alarm(() => this.flush());
   #waiting: PendingLetter[] = [];
 
-  constructor(station: LocalState, parts: DeadLetterWriterParts) {
-    this.#station = station;
-    this.#parts = parts;
-  }
-
   add(log: Log, sequence: number, note: FailureNote, onStored: LetterStored): void {
     this.#waiting.push({ log, sequence, note, onStored });
-    this.#parts.agenda.add(this.flush);
+    this.parts.agenda.add(this.flush);
   }
 
   drop(id: number): void {
-    this.#parts.letters.close(id);
-    this.#station.changed();
+    this.parts.letters.close(id);
+    this.station.changed();
   }
 
   readonly flush = (): void => {
     const waiting = this.#waiting;
     let done = 0;
-    while (done < waiting.length && !this.#station.endedBy) {
-      const count = this.#station.attempt('deadLetters', () => this.#storeFrame(waiting, done));
+    while (done < waiting.length && !this.station.endedBy) {
+      const count = this.station.attempt('deadLetters', () => this.#storeFrame(waiting, done));
       if (count === undefined) {
         this.#alarm.ringWithin(RETRY_MS);
         break;
@@ -74,15 +67,15 @@ export class DeadLetterWriter {
       return log.segments.frameAt(sequence);
     } catch (error) {
       if (mayPass(error)) throw error;
-      this.#station.warn('deadLetters', messageOf(error));
+      this.station.warn('deadLetters', messageOf(error));
       return undefined;
     }
   }
 
   /** Returns how many letters, from `first` on, it has dealt with. */
   #storeFrame(waiting: PendingLetter[], first: number): number {
-    const { settings } = this.#station;
-    const { committer, letters } = this.#parts;
+    const { settings } = this.station;
+    const { committer, letters } = this.parts;
     const builder = new FrameBuilder();
     const rows: (number | undefined)[] = [];
     while (first + rows.length < waiting.length && !builder.isFull) {

@@ -2,7 +2,7 @@ import { leastOf, sumOf } from '../../../support/collections.js';
 import type { Range } from '../../../support/range-set.js';
 import type { Groups } from '../groups/groups.js';
 import type { Partition } from '../partitions/partition.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart } from '../station/local-state.js';
 
 interface CapacityParts {
   partitions: Partition[];
@@ -11,33 +11,25 @@ interface CapacityParts {
 }
 
 /** Measures a station against `maxBacklog` and `maxMemoryBytes`. Settled messages make room in memory. */
-export class Capacity {
-  readonly #station: LocalState;
-  readonly #parts: CapacityParts;
-
-  constructor(station: LocalState, parts: CapacityParts) {
-    this.#station = station;
-    this.#parts = parts;
-  }
-
+export class Capacity extends StationPart<CapacityParts> {
   get maxBytes(): number {
-    const { storageType, maxMemoryBytes } = this.#station.settings;
+    const { storageType, maxMemoryBytes } = this.station.settings;
     return storageType === 'memory' ? maxMemoryBytes : Infinity;
   }
 
   get isEmpty(): boolean {
-    return this.#parts.partitions.every(
+    return this.parts.partitions.every(
       ({ log, delayed, inputs }) => log.start >= log.end && delayed.count + inputs.count === 0,
     );
   }
 
   /** Of a memory station. */
   get inputBytes(): number {
-    return this.maxBytes === Infinity ? 0 : sumOf(this.#parts.partitions, ({ inputs }) => inputs.sizeBytes);
+    return this.maxBytes === Infinity ? 0 : sumOf(this.parts.partitions, ({ inputs }) => inputs.sizeBytes);
   }
 
   #countsInputs(): boolean {
-    return this.#station.settings.whenFull !== 'dropOldest';
+    return this.station.settings.whenFull !== 'dropOldest';
   }
 
   /** The inputs were counted when they came in, but a function may make its messages larger. */
@@ -47,7 +39,7 @@ export class Capacity {
 
   /** Negative when the station is over its cap. */
   roomInMessages(): number {
-    const { maxBacklog } = this.#station.settings;
+    const { maxBacklog } = this.station.settings;
     return maxBacklog === Infinity
       ? Infinity
       : maxBacklog -
@@ -61,13 +53,13 @@ export class Capacity {
   roomInBytes(wantedBytes: number, countsInputs = this.#countsInputs()): number {
     if (this.maxBytes === Infinity) return Infinity;
     const maxBytes = this.maxBytes - (countsInputs ? this.inputBytes : 0);
-    const { partitions } = this.#parts;
+    const { partitions } = this.parts;
     const leastRoom =
       maxBytes - sumOf(partitions, ({ log, delayed }) => log.segments.endMark.frameBytes + delayed.sizeBytes);
     if (leastRoom >= wantedBytes) return leastRoom;
 
     for (;;) {
-      this.#parts.reclaimMemory();
+      this.parts.reclaimMemory();
       const room =
         maxBytes - sumOf(partitions, (partition) => this.#usedBytes(partition) + partition.delayed.sizeBytes);
       const evictable = partitions.filter((partition) => partition.settledFloor > partition.log.start);
@@ -87,7 +79,7 @@ export class Capacity {
 
   /** By partition, what the slowest group has not settled. With no group, that is every message. */
   slowestBacklogs(): Backlog[] {
-    const { groups, partitions } = this.#parts;
+    const { groups, partitions } = this.parts;
     const ofGroups = Array.from(groups.values(), (group) =>
       partitions.map((partition) => {
         const { progress } = group.laneOf(partition.number);

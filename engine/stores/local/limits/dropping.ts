@@ -3,7 +3,7 @@ import { skipOver } from '../../../support/range-set.js';
 import { messages } from '../../../support/reporter.js';
 import type { Groups } from '../groups/groups.js';
 import type { Partition } from '../partitions/partition.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart, type LocalState } from '../station/local-state.js';
 import type { Capacity } from './capacity.js';
 
 /** Each drop of a newest message may leave a hole in the log. Past this many, settled history goes too. */
@@ -16,20 +16,17 @@ interface DroppingParts {
 }
 
 /** Carries out the `whenFull` modes that drop messages, and counts what they drop. */
-export class Dropping {
+export class Dropping extends StationPart<DroppingParts> {
   count: number;
-  readonly #station: LocalState;
-  readonly #parts: DroppingParts;
 
   constructor(station: LocalState, parts: DroppingParts) {
-    this.#station = station;
-    this.#parts = parts;
+    super(station, parts);
     this.count = (station.journal.records('dropped')[0] as number | undefined) ?? 0;
   }
 
   /** Brings a `dropOldest` station back under its caps. */
   dropOldest(): void {
-    const { capacity, partitions } = this.#parts;
+    const { capacity, partitions } = this.parts;
     for (let excess; (excess = -capacity.roomInMessages()) > 0;) {
       const fronts = capacity.slowestBacklogs().flatMap(({ partition, waiting }) => {
         const [first] = waiting();
@@ -62,7 +59,7 @@ export class Dropping {
 
   /** Drops the newest waiting messages until one of `sizeBytes` has room. Returns false if there was none to drop. */
   dropNewest(preferred: Partition, sizeBytes: number): boolean {
-    const { capacity, partitions } = this.#parts;
+    const { capacity, partitions } = this.parts;
     let missingBytes = sizeBytes - capacity.roomInBytes(sizeBytes);
     for (let dropped = 0; dropped === 0 || missingBytes > 0; dropped++) {
       const tails = [preferred, ...partitions].flatMap((partition) => this.#waitingTail(partition) ?? []);
@@ -79,16 +76,16 @@ export class Dropping {
 
   add(count: number): void {
     if (count === 0) return;
-    const { journal, settings } = this.#station;
+    const { journal, settings } = this.station;
     this.count += count;
     journal.touch(this);
     const describe = (total: number): string =>
       ` is full, and dropped ${messages(total)} (whenFull: '${settings.whenFull}').`;
-    this.#station.report({ event: 'dropped' }, count, describe);
+    this.station.report({ event: 'dropped' }, count, describe);
   }
 
   save(): void {
-    this.#station.journal.put('dropped', this.count);
+    this.station.journal.put('dropped', this.count);
   }
 
   /** Drops from the partition whose front is oldest, but nothing that is newer than another's front. */
@@ -120,7 +117,7 @@ export class Dropping {
     partition: Partition,
   ): { partition: Partition; sequence: number; timeMs: number; sizeBytes: number } | undefined {
     const { log, number, inputs } = partition;
-    const groups = [...this.#parts.groups.values()];
+    const groups = [...this.parts.groups.values()];
     const sequence = (log.gone.has(log.end - 1) ? log.gone.rangeFrom(log.end - 1)![0] : log.end) - 1;
     if (inputs.count > 0 || sequence < 1) return undefined;
     if (groups.length > 0 && !groups.some((group) => group.isWaiting(number, sequence))) return undefined;

@@ -11,7 +11,7 @@ import type { Deduplicator } from '../appending/deduplicator.js';
 import type { Groups } from '../groups/groups.js';
 import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { Partition } from '../partitions/partition.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart } from '../station/local-state.js';
 import type { Compressor } from './compressor.js';
 import type { Retention } from './retention.js';
 
@@ -39,9 +39,7 @@ interface HousekeepingParts {
 }
 
 /** Seals, archives, deletes and compresses a station's segments. At rest it sleeps until something is due. */
-export class Housekeeping {
-  readonly #station: LocalState;
-  readonly #parts: HousekeepingParts;
+export class Housekeeping extends StationPart<HousekeepingParts> {
   readonly #alarm = new Alarm(() => this.#round());
   readonly #lastWrites = new Map<Log, { end: number; atMs: number }>();
   #reclaiming: Promise<void> = Promise.resolve();
@@ -49,13 +47,8 @@ export class Housekeeping {
   #isCompressing = false;
   #compressionRetryMs = ROUND_MS;
 
-  constructor(station: LocalState, parts: HousekeepingParts) {
-    this.#station = station;
-    this.#parts = parts;
-  }
-
   soon(): void {
-    if (!this.#station.endedBy) this.#alarm.ringWithin(ROUND_MS);
+    if (!this.station.endedBy) this.#alarm.ringWithin(ROUND_MS);
   }
 
   end(): void {
@@ -63,21 +56,21 @@ export class Housekeeping {
   }
 
   followClock(): void {
-    const station = this.#station;
-    if (!this.#parts.committer.failure)
-      station.attempt('clock', () => this.#parts.logs.forEach((log) => log.followClock()));
+    const station = this.station;
+    if (!this.parts.committer.failure)
+      station.attempt('clock', () => this.parts.logs.forEach((log) => log.followClock()));
   }
 
   /** A failure here must not keep the deletions from running. */
   seal(log: Log): void {
-    const station = this.#station;
-    if (!this.#parts.committer.failure)
-      station.attempt('storage', () => this.#parts.reserve.lendTo(() => log.seal()));
+    const station = this.station;
+    if (!this.parts.committer.failure)
+      station.attempt('storage', () => this.parts.reserve.lendTo(() => log.seal()));
   }
 
   /** Memory cannot wait for the next round. */
   reclaimMemory(): void {
-    for (const log of this.#parts.logs) {
+    for (const log of this.parts.logs) {
       if (!this.#archiveOf(log)) log.reclaim(log.spentSegments());
       else if (log.spentSegments().length > 0) this.#reclaimInBackground();
     }
@@ -91,38 +84,38 @@ export class Housekeeping {
   }
 
   async compact(): Promise<void> {
-    const { logs } = this.#parts;
-    for (const log of logs) this.#parts.reserve.lendTo(() => log.seal());
+    const { logs } = this.parts;
+    for (const log of logs) this.parts.reserve.lendTo(() => log.seal());
     await this.reclaim();
-    await this.#parts.compressor.hurrying(async () => {
+    await this.parts.compressor.hurrying(async () => {
       for (const log of logs)
         for (const segment of this.#compressible(log)) await this.#compress(log, segment);
     });
   }
 
   #round(): void {
-    const station = this.#station;
+    const station = this.station;
     if (station.endedBy) return;
     this.followClock();
     const dueInMs = station.attempt('housekeeping', () => {
-      const deduplicators = [this.#parts.deduplicator, this.#parts.letterDeduplicator];
+      const deduplicators = [this.parts.deduplicator, this.parts.letterDeduplicator];
       for (const deduplicator of deduplicators) deduplicator.expire();
-      this.#parts.letters.copyToDlsStation();
+      this.parts.letters.copyToDlsStation();
       this.#expire();
-      this.#parts.retention.warnOfHeldMessages();
-      const sealInMs = Math.min(...this.#parts.logs.map((log) => this.#sealIfDue(log)));
+      this.parts.retention.warnOfHeldMessages();
+      const sealInMs = Math.min(...this.parts.logs.map((log) => this.#sealIfDue(log)));
       this.#reclaimInBackground();
       void this.#compressInBackground();
-      this.#parts.madeRoom();
-      const mayPassLater = station.oldestFault !== undefined && !this.#parts.committer.failure;
-      const idsNeededForMs = this.#parts.logs.flatMap((log) =>
-        log.spentSegments().map((segment) => this.#parts.deduplicator.neededForMs(log, segment)),
+      this.parts.madeRoom();
+      const mayPassLater = station.oldestFault !== undefined && !this.parts.committer.failure;
+      const idsNeededForMs = this.parts.logs.flatMap((log) =>
+        log.spentSegments().map((segment) => this.parts.deduplicator.neededForMs(log, segment)),
       );
       return Math.min(
-        Math.min(this.#parts.retention.nextExpiryMs, this.#parts.letters.nextExpiryMs) - Date.now(),
+        Math.min(this.parts.retention.nextExpiryMs, this.parts.letters.nextExpiryMs) - Date.now(),
         idsNeededForMs.reduce((a, b) => Math.min(a, b), Infinity),
         ...deduplicators.map(({ emptyAtMs }) => emptyAtMs - steadyMs()),
-        this.#parts.letters.isCopied && !mayPassLater ? Infinity : 0,
+        this.parts.letters.isCopied && !mayPassLater ? Infinity : 0,
         sealInMs,
       );
     });
@@ -130,9 +123,9 @@ export class Housekeeping {
   }
 
   #expire(): void {
-    this.#parts.retention.apply();
-    this.#parts.letters.expire();
-    this.#parts.letters.retireSegments();
+    this.parts.retention.apply();
+    this.parts.letters.expire();
+    this.parts.letters.retireSegments();
   }
 
   #quietForMs(log: Log): number {
@@ -158,15 +151,15 @@ export class Housekeeping {
   }
 
   #archiveOf(log: Log): Archive | undefined {
-    const { settings } = this.#station;
-    const { partitions } = this.#parts;
+    const { settings } = this.station;
+    const { partitions } = this.parts;
     return settings.tieredStorageEnabled
       ? partitions.find((partition) => partition.log === log)?.archive
       : undefined;
   }
 
   #isWorthArchiving(log: Log, { summary }: Segment): boolean {
-    const partition = this.#parts.partitions.find((candidate) => candidate.log === log);
+    const partition = this.parts.partitions.find((candidate) => candidate.log === log);
     return summary.frameBytes > 0 && !partition?.purged.settled.covers(summary.base, summary.end);
   }
 
@@ -179,13 +172,13 @@ export class Housekeeping {
   }
 
   async #reclaim(): Promise<void> {
-    const station = this.#station;
+    const station = this.station;
     if (station.endedBy) return;
     this.#expire();
-    const spent = this.#parts.logs.flatMap((log) =>
+    const spent = this.parts.logs.flatMap((log) =>
       log
         .spentSegments()
-        .filter((segment) => this.#parts.deduplicator.neededForMs(log, segment) <= 0)
+        .filter((segment) => this.parts.deduplicator.neededForMs(log, segment) <= 0)
         .map(({ summary }) => ({ log, base: summary.base })),
     );
     if (spent.length === 0) return;
@@ -197,15 +190,15 @@ export class Housekeeping {
         station.endedBy ? [] : log.segments.all.filter(({ summary }) => summary.base === base);
       for (const segment of current())
         if (this.#isWorthArchiving(log, segment)) await this.#archiveOf(log)?.add(segment);
-      this.#parts.reserve.lendTo(() => log.reclaim(current()));
+      this.parts.reserve.lendTo(() => log.reclaim(current()));
     }
-    this.#parts.reserve.fill();
+    this.parts.reserve.fill();
     station.changed();
   }
 
   #compressible(log: Log): Segment[] {
-    const { settings } = this.#station;
-    const { partitions } = this.#parts;
+    const { settings } = this.station;
+    const { partitions } = this.parts;
     // Delayed messages are read back in no order, which would inflate a block for each.
     if (!settings.compression || partitions.some(({ delayed }) => delayed.log === log)) return [];
     return log.segments.all
@@ -218,8 +211,8 @@ export class Housekeeping {
 
   /** Until a log is quiet, segments that are about to be read or evicted are not worth the work. */
   #isWorthCompressing(log: Log, { summary }: Segment): boolean {
-    const { settings } = this.#station;
-    const { groups } = this.#parts;
+    const { settings } = this.station;
+    const { groups } = this.parts;
     if (groups.all.some((group) => group.isAboutToRead(log, summary.end))) return false;
     return settings.storageType === 'disk' || this.#quietForMs(log) >= QUIET_MS;
   }
@@ -227,7 +220,7 @@ export class Housekeeping {
   async #compressInBackground(): Promise<void> {
     if (this.#isCompressing) return;
     this.#isCompressing = true;
-    for (const log of this.#parts.logs) {
+    for (const log of this.parts.logs) {
       for (const segment of this.#compressible(log)) {
         if (!this.#isWorthCompressing(log, segment)) continue;
         await this.#compress(log, segment).then(
@@ -245,14 +238,14 @@ export class Housekeeping {
   /** A thread that lacks descriptors fails in many ways, so anything but damage is tried again. */
   #compressionFailed(error: unknown): void {
     this.#warn('Could not compress a segment', error);
-    if (this.#station.endedBy || asRingstationError(error).code === 'CORRUPT_DATA') return;
+    if (this.station.endedBy || asRingstationError(error).code === 'CORRUPT_DATA') return;
     this.#alarm.ringWithin(this.#compressionRetryMs);
     this.#compressionRetryMs = Math.min(2 * this.#compressionRetryMs, LONGEST_RETRY_MS);
   }
 
   #compress(log: Log, segment: Segment): Promise<void> {
-    const station = this.#station;
-    return this.#parts.compressor.compress(
+    const station = this.station;
+    return this.parts.compressor.compress(
       log,
       segment,
       () => !station.endedBy && station.settings.compression,
@@ -260,6 +253,6 @@ export class Housekeeping {
   }
 
   #warn(what: string, error: unknown): void {
-    if (!this.#station.endedBy) this.#station.warn('housekeeping', `${what}: ${messageOf(error)}`);
+    if (!this.station.endedBy) this.station.warn('housekeeping', `${what}: ${messageOf(error)}`);
   }
 }

@@ -6,7 +6,7 @@ import { RangeSet, skipOver } from '../../../support/range-set.js';
 import { messages } from '../../../support/reporter.js';
 import type { Groups } from '../groups/groups.js';
 import type { Partition } from '../partitions/partition.js';
-import type { LocalState } from '../station/local-state.js';
+import { StationPart } from '../station/local-state.js';
 
 const WARNING_INTERVAL_MS = 3_600_000;
 
@@ -16,22 +16,15 @@ interface RetentionParts {
 }
 
 /** Decides which messages have expired. It runs before anything is read, which makes it exact for readers. */
-export class Retention {
-  readonly #station: LocalState;
-  readonly #parts: RetentionParts;
+export class Retention extends StationPart<RetentionParts> {
   /** The time of each log's first message, kept because finding it reads the log. */
   readonly #oldest = new Map<Log, Pick<Mark, 'sequence' | 'timeMs'>>();
   #quietUntilMs = 0;
 
-  constructor(station: LocalState, parts: RetentionParts) {
-    this.#station = station;
-    this.#parts = parts;
-  }
-
   /** The wall-clock time at which the next message expires by age. */
   get nextExpiryMs(): number {
-    const { settings } = this.#station;
-    const { partitions } = this.#parts;
+    const { settings } = this.station;
+    const { partitions } = this.parts;
     const { retentionType, retentionValue } = settings;
     if (!retentionType.endsWith('_age_sec')) return Infinity;
     const expiriesMs = partitions.map(({ log }) => this.#oldestTimeMs(log) + 1000 * retentionValue);
@@ -42,9 +35,9 @@ export class Retention {
   }
 
   apply(): void {
-    for (const partition of this.#parts.partitions) {
+    for (const partition of this.parts.partitions) {
       partition.inputs.trim();
-      const cut = this.#station.attempt('retention', () => this.#firstKept(partition)) ?? 0;
+      const cut = this.station.attempt('retention', () => this.#firstKept(partition)) ?? 0;
       if (cut > partition.log.start)
         partition.remove(1, Math.min(cut, partition.log.confirmedEnd), 'expired');
     }
@@ -52,8 +45,8 @@ export class Retention {
 
   /** Names each group that keeps messages past their time, and then says nothing of it for an hour. */
   warnOfHeldMessages(): void {
-    const { settings } = this.#station;
-    const { partitions, groups } = this.#parts;
+    const { settings } = this.station;
+    const { partitions, groups } = this.parts;
     if (settings.retentionType !== 'settled_age_sec' || steadyMs() < this.#quietUntilMs) return;
     const oldEnds = partitions.map(({ log }) => this.#firstYoung(log));
     for (const group of groups.values()) {
@@ -63,7 +56,7 @@ export class Retention {
       if (count === 0) continue;
       this.#quietUntilMs = steadyMs() + WARNING_INTERVAL_MS;
       const { kind, label } = group;
-      this.#station.report(
+      this.station.report(
         { event: 'retention', group: label },
         1,
         () =>
@@ -75,15 +68,15 @@ export class Retention {
   /** Call before the settings or the groups change: what is hidden now must not come back. */
   applyForGood(): void {
     this.apply();
-    for (const partition of this.#parts.partitions) {
+    for (const partition of this.parts.partitions) {
       for (const [from, to] of Array.from(this.hiddenIn(partition))) partition.remove(from, to, 'expired');
     }
   }
 
   /** What readers must not see. With ack-based retention, that includes settled messages after an unsettled one. */
   hiddenIn(partition: Partition): RangeSet {
-    const { settings } = this.#station;
-    const { groups } = this.#parts;
+    const { settings } = this.station;
+    const { groups } = this.parts;
     const { gone, confirmedEnd } = partition.log;
     if (settings.retentionType !== 'ack_based' || groups.size === 0) return gone;
     const hidden = new RangeSet([[1, confirmedEnd]]);
@@ -95,7 +88,7 @@ export class Retention {
   }
 
   #firstKept(partition: Partition): number {
-    const { retentionType, retentionValue } = this.#station.settings;
+    const { retentionType, retentionValue } = this.station.settings;
     const { log } = partition;
     switch (retentionType) {
       case 'ack_based':
@@ -126,7 +119,7 @@ export class Retention {
   }
 
   #cutoffMs(): number {
-    return Date.now() - 1000 * this.#station.settings.retentionValue;
+    return Date.now() - 1000 * this.station.settings.retentionValue;
   }
 
   /** The first message that is within the retention's age, or 0 if all are. */

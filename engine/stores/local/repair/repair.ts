@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { checkDataDirectory, lockDirectory } from '../../../log/directory-lock.js';
+import { checkDataDirectory, DirectoryLock } from '../../../log/directory-lock.js';
 import { DiskVolume } from '../../../log/disk-volume.js';
 import { readWhole } from '../../../log/file-header.js';
 import { replaceFile } from '../../../log/file-replacement.js';
@@ -19,7 +19,7 @@ export async function repairDirectory(
   stationDefaults: StationSettings,
 ): Promise<RepairReport> {
   checkDataDirectory(dataDir);
-  const unlock = lockDirectory(dataDir);
+  const lock = new DirectoryLock(dataDir);
   const volume = new DiskVolume();
   try {
     const { report, findings } = await survey(dataDir);
@@ -47,6 +47,6 @@ export async function repairDirectory(
     return { ok, stations, messages, damage: report.damage, notes: advice, movedTo };
   } finally {
     await volume.closeAll();
-    unlock();
+    lock.release();
   }
 }

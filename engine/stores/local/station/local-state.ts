@@ -39,3 +39,14 @@ export class LocalState extends StationState {
     if (this.#faults.size > 0) this.#faults.delete(event);
   }
 }
+
+/** A part of a station. `Parts` lists the others that it works with, and it can reach no more. */
+export abstract class StationPart<Parts> {
+  protected readonly station: LocalState;
+  protected readonly parts: Parts;
+
+  constructor(station: LocalState, parts: Parts) {
+    this.station = station;
+    this.parts = parts;
+  }
+}

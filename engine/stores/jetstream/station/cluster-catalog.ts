@@ -1,6 +1,6 @@
 import type { Connections } from '../../../broker/connections.js';
-import type { SavedSchemas } from '../../../broker/schema-registry.js';
-import { refuseLetterLoop } from '../../../broker/settings-checks.js';
+import type { SavedSchemas, SchemaRegistry } from '../../../broker/schema-registry.js';
+import { refuseLetterLoop } from '../../../broker/station-record.js';
 import type { StationServices } from '../../../broker/station-services.js';
 import type { JetStreamOptions } from '../../../protocol/server-settings.js';
 import type { StationSettings } from '../../../protocol/settings.js';
@@ -18,8 +18,8 @@ export function warnOfConnection(reporter: Reporter, message: string): void {
   reporter.warn({ event: 'connection', message }, message);
 }
 
-/** The cluster's stations as they run in this process. It follows the catalog, whichever process changes that. */
-export class ClusterStations implements Neighbours {
+/** The cluster's stations as they run in this process. It follows the definitions, whichever process changes that. */
+export class ClusterCatalog implements Neighbours {
   readonly #cluster: Cluster;
   readonly #options: Pick<JetStreamOptions, 'maxStations' | 'stationDefaults'>;
   readonly #services: StationServices;
@@ -28,6 +28,7 @@ export class ClusterStations implements Neighbours {
   readonly #byHandle = new Map<number, ClusterStation>();
   #lastHandle = 0;
   #replicated: Promise<void> | undefined;
+  readonly schemas: SchemaRegistry;
 
   constructor(
     cluster: Cluster,
@@ -36,12 +37,13 @@ export class ClusterStations implements Neighbours {
     connections: Connections,
   ) {
     this.#cluster = cluster;
+    this.schemas = cluster.schemas;
     this.#options = options;
     this.#services = services;
     this.#connections = connections;
   }
 
-  get all(): ClusterStation[] {
+  get stations(): ClusterStation[] {
     return [...this.#byHandle.values()];
   }
 
@@ -56,7 +58,7 @@ export class ClusterStations implements Neighbours {
   }
 
   async find(name: string): Promise<ClusterStation | undefined> {
-    await this.#cluster.catalog.refresh();
+    await this.#cluster.definitions.refresh();
     return this.known(name);
   }
 
@@ -68,7 +70,7 @@ export class ClusterStations implements Neighbours {
   async open(name: string, wanted = this.#options.stationDefaults): Promise<ClusterStation> {
     const settings = fittedTo(this.#cluster.server, wanted);
     const { maxStations } = this.#options;
-    await StationAdmin.open(this.#cluster.server, this.#cluster.catalog, name, () => {
+    await StationAdmin.open(this.#cluster.server, this.#cluster.definitions, name, () => {
       if (this.#byKey.size >= maxStations) throw tooManyStations(name, maxStations);
       this.checkSettings(name, settings);
       return { settings };
@@ -82,7 +84,7 @@ export class ClusterStations implements Neighbours {
       );
     // A station outlives a server only if the definitions do too.
     if (station.state.settings.replicas >= 3)
-      await (this.#replicated ??= this.#cluster.catalog.replicate().catch((error: unknown) => {
+      await (this.#replicated ??= this.#cluster.definitions.replicate().catch((error: unknown) => {
         this.#replicated = undefined;
         warnOfConnection(
           this.#services.reporter,
@@ -94,11 +96,11 @@ export class ClusterStations implements Neighbours {
 
   follow(key: string): void {
     if (key === SCHEMAS_KEY) {
-      this.#cluster.schemas.adopt(this.#cluster.catalog.get<SavedSchemas>(key)!);
-      for (const station of this.all) this.#publishSchema(station);
+      this.#cluster.schemas.adopt(this.#cluster.definitions.get<SavedSchemas>(key)!);
+      for (const station of this.stations) this.#publishSchema(station);
     }
     if (!key.startsWith(STATION_KEY_PREFIX)) return;
-    const found = this.#cluster.catalog.get<ClusterRecord>(key);
+    const found = this.#cluster.definitions.get<ClusterRecord>(key);
     const record = found && found.state !== 'destroying' ? upToDate(found) : undefined;
     let station = this.#byKey.get(key);
     if (station && station.state.id !== record?.id) {

@@ -25,7 +25,7 @@ const MAX_CATCH_UPS = 100;
 const TOO_MANY_REPLICAS = [API.noPeers, API.noLimitsForReplicas, API.replicasNeedCluster, ...OUT_OF_SPACE];
 
 /** The cluster's definitions: JSON values by key, in a stream that keeps the last of each. */
-export class ClusterCatalog {
+export class Definitions {
   readonly #server: Server;
   readonly #onChange: (key: string) => void;
   readonly #entries = new Map<string, { revision: number; text: string }>();
