@@ -1,12 +1,12 @@
 import { Broker } from './api/broker.js';
 import type { Logger } from './api/logger.js';
 import { connectSettings, type ConnectOptions, type ConnectSettings } from './api/options/connect-options.js';
-import type { Client, Warn } from './client/client.js';
+import { Client, type Warn } from './client/client.js';
 import type { Tidy } from './client/produce/publishers.js';
 import { joinServingThread, startServingThread } from './client/start.js';
 import type { LocalOptions } from './protocol/calls.js';
-import type { JetStreamOptions } from './protocol/server-settings.js';
-import { timers } from './support/timers.js';
+import type { JetStreamOptions } from './protocol/settings.js';
+import { timers } from './support/time.js';
 
 /** Opens a broker. It keeps the process alive only while it has work, or a running consumer. */
 export function connect(options?: ConnectOptions): Promise<Broker> {
@@ -27,30 +27,27 @@ export async function openBroker(options: unknown, tidy: Tidy | undefined): Prom
     }
   };
   const safeLogger: Logger = { warn: (fields, message) => warn(message, fields) };
-  return new Broker(await openBackend(settings, warn), { ...settings, logger: safeLogger }, tidy);
+  return new Broker(await openClient(settings, warn), { ...settings, logger: safeLogger }, tidy);
 }
 
-async function openBackend(
+async function openClient(
   { shared, server, runsPipelines, readOnly, dataDir, archiveDir, maxStations, defaults }: ConnectSettings,
   warn: Warn,
 ): Promise<Client> {
+  const stationDefaults = defaults.station;
   if (shared) return joinServingThread(shared, warn);
   if (server) {
-    const options: JetStreamOptions = {
+    const options = {
       server,
       readOnly,
-      runsPipelines,
+      runsPipelines: runsPipelines && !readOnly,
       maxStations,
-      stationDefaults: defaults.station,
+      stationDefaults,
     };
-    return startServingThread('relay', options, warn);
+    return startServingThread('relay', options satisfies JetStreamOptions, warn);
   }
-  if (!readOnly)
-    return startServingThread(
-      'log-writer',
-      { dataDir, archiveDir, maxStations, stationDefaults: defaults.station } satisfies LocalOptions,
-      warn,
-    );
-  const { observeEmbedded } = await import('./stores/local/observer/observer.js');
-  return observeEmbedded({ dataDir: dataDir!, archiveDir }, warn);
+  const options = { dataDir, archiveDir, maxStations, stationDefaults };
+  if (!readOnly) return startServingThread('log-writer', options satisfies LocalOptions, warn);
+  const { observeDirectory } = await import('./stores/local/observer/observer.js');
+  return Client.connect(observeDirectory({ dataDir: dataDir!, archiveDir }), warn);
 }

@@ -5,7 +5,7 @@ import { BUILT_IN_SETTINGS } from './client/station-settings.js';
 import type { MigrationProgress, MigrationReport } from './stores/jetstream/migrate/migration.js';
 import type { RepairReport } from './stores/local/repair/repair.js';
 import type { VerifyReport } from './stores/local/repair/survey.js';
-import { ignore } from './support/deferred.js';
+import { ignore } from './support/promises.js';
 import { asRingstationError } from './support/errors.js';
 import * as is from './support/rules.js';
 

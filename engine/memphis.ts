@@ -4,7 +4,7 @@ import { MessageHeaders } from './client/produce/headers.js';
 import type { Tidy } from './client/produce/publishers.js';
 import { openBroker } from './connect.js';
 import { createFunction } from './steps/functions/memphis-event.js';
-import { ignore } from './support/deferred.js';
+import { ignore } from './support/promises.js';
 import { RingstationError } from './support/errors.js';
 
 const WITHOUT_EFFECT = new Set(['timeoutRetry', 'genUniqueSuffix', 'suppressLogs']);

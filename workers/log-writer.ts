@@ -5,4 +5,4 @@ import { LocalStore } from '../engine/stores/local/local-store.js';
 
 const { port, ...options } = workerData as LocalOptions & { port: MessagePort };
 
-export const thread = new ServingThread(port, (...shared) => new LocalStore(options, ...shared));
+export const thread = new ServingThread(port, (services) => new LocalStore(options, services));

@@ -7,7 +7,7 @@ import { forwardOutput } from '../engine/pool/output.js';
 import { adoptPreloads } from '../engine/pool/preloads.js';
 import type { DrainTask, HandlerJob, ThreadData } from '../engine/pool/protocol.js';
 import { loadHopWork, type HopJob } from '../engine/steps/hop-work.js';
-import { ignore } from '../engine/support/deferred.js';
+import { ignore } from '../engine/support/promises.js';
 import { Codecs } from '../engine/validation/codecs.js';
 
 const { preloads, outputCounts } = workerData as ThreadData;

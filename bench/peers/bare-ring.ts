@@ -54,9 +54,9 @@ function openRing({ payloads, tally }: Stage, path: string | undefined): Session
   function publish(batch: Buffer): void {
     for (;;) {
       const seen = Atomics.load(releases, 0);
-      const claim = producer.claim(batch.length);
-      if (claim) {
-        producer.commit(claim, batch);
+      const reservation = producer.reserve(batch.length);
+      if (reservation) {
+        producer.commit(reservation, batch);
         Atomics.add(commits, 0, 1);
         Atomics.notify(commits, 0);
         return;

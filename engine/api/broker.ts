@@ -8,12 +8,17 @@ import type { ProduceResult, StationStats } from '../protocol/records.js';
 import type { StationSettings } from '../protocol/settings.js';
 import type { SchemaInfo } from '../protocol/steps.js';
 import { HopRunner } from '../steps/hop-runner.js';
-import { steadyMs } from '../support/clock.js';
-import { brokerClosed } from '../support/common-errors.js';
-import { ignore } from '../support/deferred.js';
-import { asRingstationError, RingstationError, show, type ErrorCode } from '../support/errors.js';
+import { ignore } from '../support/promises.js';
+import {
+  asRingstationError,
+  brokerClosed,
+  RingstationError,
+  show,
+  type ErrorCode,
+} from '../support/errors.js';
 import { Reporter } from '../support/reporter.js';
 import * as is from '../support/rules.js';
+import { steadyMs } from '../support/time.js';
 import { Codecs } from '../validation/codecs.js';
 import type { Consumer } from './consumer.js';
 import { Consumers } from './consumers.js';

@@ -12,12 +12,12 @@ import type { Pool } from '../pool/pool.js';
 import type { HandlerJob } from '../pool/protocol.js';
 import type { DeadLetter } from '../protocol/records.js';
 import type { ConsumerPolicy } from '../protocol/settings.js';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 import { asRingstationError, RingstationError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
 import * as is from '../support/rules.js';
 import { traceOf } from '../support/thrown.js';
-import { timers } from '../support/timers.js';
+import { timers } from '../support/time.js';
 import type { BatchHandler, Handler } from './handler.js';
 import { batchSizeRule, type ConsumerSettings } from './options/consumer-options.js';
 import { MODULE_RULES, moduleReference, type ModuleOptions } from './options/module-options.js';
@@ -37,16 +37,16 @@ export interface ConsumerEvents<Value> {
 
 /** @internal */
 export interface ConsumerScope {
+  pool: Pool;
+  tidy: Tidy | undefined;
+  reporter: Reporter;
   name: string;
   policy: ConsumerPolicy;
   settings: ConsumerSettings;
   source: SubscriptionSource;
   hasDeserialize: boolean;
 
-  pool: Pool;
   produce: Produce;
-  tidy: Tidy | undefined;
-  reporter: Reporter;
   /** The consumer has ended, and none of its handlers is running. */
   forget(): void;
 }

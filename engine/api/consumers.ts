@@ -1,19 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '../client/client.js';
-import { checkPartition } from '../client/partitioning.js';
 import { checkKey } from '../client/produce/draft.js';
 import type { Publishers, Tidy } from '../client/produce/publishers.js';
-import { settingsFor } from '../client/station-settings.js';
+import { checkPartition, settingsFor } from '../client/station-settings.js';
 import type { ClientStation } from '../client/station.js';
 import type { Pool } from '../pool/pool.js';
 import { hashKey, partitionOfHash } from '../protocol/encoding/values.js';
 import type { Deserialize } from '../protocol/rows.js';
 import type { ConsumerPolicy } from '../protocol/settings.js';
-import { within } from '../support/alarm.js';
-import { brokerClosed } from '../support/common-errors.js';
-import type { RingstationError } from '../support/errors.js';
+import { brokerClosed, type RingstationError } from '../support/errors.js';
 import type { Reporter } from '../support/reporter.js';
 import * as is from '../support/rules.js';
+import { within } from '../support/time.js';
 import type { Codecs } from '../validation/codecs.js';
 import { Consumer } from './consumer.js';
 import type { Defaults } from './options/connect-options.js';
@@ -42,7 +40,7 @@ export class Consumers {
   }
 
   async create(given: unknown): Promise<Consumer<unknown>> {
-    const { client, defaults, pool, publishers, tidy } = this.#scope;
+    const { client, defaults, publishers } = this.#scope;
     const options = is.checkOptions('consumer()', given, CONSUMER_RULES);
     const {
       stationName,
@@ -84,6 +82,7 @@ export class Consumers {
       throw endedBy;
     }
     consumer = new Consumer({
+      ...this.#scope,
       name,
       policy,
       settings,
@@ -95,10 +94,7 @@ export class Consumers {
         prefetches: settings.pullIntervalMs === 0,
       },
       hasDeserialize: deserialize !== undefined,
-      pool,
       produce: publishers.forHandlersOf(station),
-      tidy,
-      reporter: this.#scope.reporter,
       forget: () => {
         // During a close, the consumer is still needed for taking back the messages that it has given out.
         if (!this.#isClosing) this.#live.delete(consumer!);

@@ -1,12 +1,10 @@
 import { browse } from '../client/browse.js';
 import { Message, NO_SETTLER, type Settler, type StoredMessage } from '../client/consume/message.js';
-import { checkPartition } from '../client/partitioning.js';
-import { settingsFor } from '../client/station-settings.js';
+import { checkPartition, settingsFor } from '../client/station-settings.js';
 import type { ClientStation } from '../client/station.js';
 import type { Page } from '../protocol/calls.js';
-import { letterAt } from '../protocol/letter-note.js';
 import type { DeadLetter, StationStats } from '../protocol/records.js';
-import { Rows, type Decode } from '../protocol/rows.js';
+import { letterAt, Rows, type Decode } from '../protocol/rows.js';
 import type { StationSettings } from '../protocol/settings.js';
 import * as is from '../support/rules.js';
 import { positionOf, SEEK_RULES, type SeekPosition } from './options/seek-options.js';

@@ -2,7 +2,7 @@ import type { MessagePort } from 'node:worker_threads';
 import type { ClientCalls, ServingCalls } from '../protocol/calls.js';
 import type { ConsumerPolicy } from '../protocol/settings.js';
 import { Channel } from '../support/channel.js';
-import { brokerClosed } from '../support/common-errors.js';
+import { brokerClosed } from '../support/errors.js';
 import type { Group } from './groups/group.js';
 import { ClientLeases } from './groups/leases/client-leases.js';
 import type { GrantedLease } from './groups/leases/granted-lease.js';
@@ -29,7 +29,7 @@ export class Connection implements RingOwner {
   readonly subscribers = new Map<number, { group: Group; subscriber: Subscriber }>();
   readonly largeFrames = new Map<number, Buffer>();
   readonly isPoolThread: boolean;
-  /** Its number on ring claims, from the time that it says hello. */
+  /** Its number on ring records, from the time that it says hello. */
   ownerId: number | undefined;
   ignoresCaps = false;
   hasEnded = false;

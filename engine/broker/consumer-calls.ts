@@ -1,6 +1,6 @@
 import type { ConsumerCalls } from '../protocol/calls.js';
 import { defaultAckTimeMs } from '../protocol/settings.js';
-import { fromWire } from '../support/wire-error.js';
+import { fromWire } from '../support/errors.js';
 import type { Connection } from './connection.js';
 import type { Memberships } from './groups/memberships.js';
 

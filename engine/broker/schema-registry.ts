@@ -1,6 +1,6 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { LOST_CONTENT, type SchemaInfo, type SchemaSource, type SchemaVersion } from '../protocol/steps.js';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 import { RingstationError } from '../support/errors.js';
 
 export interface SavedSchemas {

@@ -1,14 +1,12 @@
 import type { MessagePort } from 'node:worker_threads';
 import type { ClientCalls, ServingCalls } from '../protocol/calls.js';
 import { Agenda } from '../support/agenda.js';
-import { within } from '../support/alarm.js';
 import { asBuffer } from '../support/bytes.js';
 import type { Channel } from '../support/channel.js';
-import { brokerClosed } from '../support/common-errors.js';
-import { Conditions } from '../support/conditions.js';
-import { ignore } from '../support/deferred.js';
+import { brokerClosed, toWire } from '../support/errors.js';
+import { Conditions, ignore } from '../support/promises.js';
 import { Reporter } from '../support/reporter.js';
-import { toWire } from '../support/wire-error.js';
+import { within } from '../support/time.js';
 import { Connection } from './connection.js';
 import { Connections } from './connections.js';
 import { consumerCalls } from './consumer-calls.js';
@@ -32,17 +30,17 @@ export class ServingThread {
   #shutDown: Promise<void> | undefined;
   readonly connections = new Connections(() => this.#store.catalog.stations);
 
-  constructor(port: MessagePort, openStore: (services: StationServices, connections: Connections) => Store) {
+  constructor(port: MessagePort, openStore: (services: StationServices) => Store) {
     this.#host = this.#connect(port);
-    const services = {
+    this.#store = openStore({
+      connections: this.connections,
       agenda: new Agenda(),
       conditions: new Conditions(),
       reporter: this.#reporter,
       isolation: this.#isolation,
       memberships: this.#memberships,
       host: this.#host.channel,
-    };
-    this.#store = openStore(services, this.connections);
+    });
     this.#store.opened.catch(ignore);
   }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { DEFAULT_RETENTION_SECONDS, type StationSettings } from '../protocol/settings.js';
-import { invalid } from '../support/common-errors.js';
+import { invalid } from '../support/errors.js';
 import type { PipelineRecord } from './hops/pipeline-record.js';
 
 /** What is kept of a station beside its messages. */

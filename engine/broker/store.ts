@@ -1,5 +1,5 @@
 import type { StoreCalls } from '../protocol/calls.js';
-import { stationDestroyed } from '../support/common-errors.js';
+import { stationDestroyed } from '../support/errors.js';
 import type { Connection } from './connection.js';
 import type { ServedStation } from './connections.js';
 import type { GrantedLease } from './groups/leases/granted-lease.js';

@@ -1,5 +1,5 @@
 import { Socket } from 'node:net';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 import { messageOf, systemCodeOf } from '../support/errors.js';
 import { CommandError } from './failure.js';
 import { unlessAborted } from './interruption.js';

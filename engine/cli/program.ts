@@ -1,7 +1,7 @@
 // Every command and its flags. A command's code is imported only when it runs.
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 import { unlessAborted } from './interruption.js';
 import { printableLines } from './output.js';
 import type { GlobalFlags, Session } from './session.js';

@@ -1,5 +1,5 @@
 import type { Writable } from 'node:stream';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 
 const BAR_WIDTH = 24;
 const TERMINAL_INTERVAL_MS = 100;

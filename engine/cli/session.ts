@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { ConnectOptions } from '../index.js';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 import { CommandError, EXIT, namingFlags, UsageError } from './failure.js';
 import { Output, printableLines } from './output.js';
 import { clearProgress, type Progress, type Screen, withProgress } from './progress.js';

@@ -1,4 +1,4 @@
-import { timers } from '../support/timers.js';
+import { timers } from '../support/time.js';
 
 /** `isOutOfWork` says that the thread has nothing left to do, so that its exit is no crash. */
 type ExitHook = (isOutOfWork: boolean) => void;

@@ -4,7 +4,9 @@ import {
   DEFAULT_RETENTION_SECONDS,
   type StationSettings,
 } from '../protocol/settings.js';
+import { RingstationError } from '../support/errors.js';
 import * as is from '../support/rules.js';
+import type { ClientStation } from './station.js';
 
 const MIB = 1024 * 1024;
 
@@ -62,4 +64,15 @@ export function settingsFor(
   if (changes.dlsStation === name) throw is.invalid('dlsStation', 'another station', name);
   const settings = mergeSettings(base, changes);
   return settings.dlsStation === name ? { ...settings, dlsStation: '' } : settings;
+}
+
+export function checkPartition(
+  { name, settings }: Pick<ClientStation, 'name' | 'settings'>,
+  partition: number,
+): number {
+  if (partition <= settings.partitionsNumber) return partition;
+  throw new RingstationError(
+    'INVALID_OPTION',
+    `Station "${name}" has no partition ${partition}. Its partitions are numbered from 1 to ${settings.partitionsNumber}.`,
+  );
 }

@@ -1,5 +1,5 @@
 import type { Broker, Consumer, ConsumerOptions } from '../index.js';
-import { Alarm } from '../support/alarm.js';
+import { Alarm } from '../support/time.js';
 import { tooBusy } from './failures.js';
 import type { GatewaySettings } from './options.js';
 

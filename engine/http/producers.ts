@@ -1,6 +1,5 @@
 import type { Broker, Producer, ProducerOptions } from '../index.js';
-import { Alarm } from '../support/alarm.js';
-import { steadyMs } from '../support/clock.js';
+import { Alarm, steadyMs } from '../support/time.js';
 
 const MAX_PRODUCERS = 1024;
 

@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Consumer, Message } from '../index.js';
-import { Alarm } from '../support/alarm.js';
-import { steadyMs } from '../support/clock.js';
+import { Alarm, steadyMs } from '../support/time.js';
 import type { GatewaySettings } from './options.js';
 import type { ReceiptsReply } from './wire.js';
 

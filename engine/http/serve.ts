@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { createServer, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer, type ServerOptions } from 'node:https';
-import { type AddressInfo, isIPv6, type Socket } from 'node:net';
-import * as is from '../support/rules.js';
+import { isIPv6, type AddressInfo, type Socket } from 'node:net';
 import type { Broker } from '../index.js';
-import { within } from '../support/alarm.js';
-import { Conditions } from '../support/conditions.js';
 import { messageOf, RingstationError, show } from '../support/errors.js';
-import { CLOSE_TIMEOUT_MS, type Gateway, openGateway } from './gateway.js';
+import { Conditions } from '../support/promises.js';
+import * as is from '../support/rules.js';
+import { within } from '../support/time.js';
+import { CLOSE_TIMEOUT_MS, openGateway, type Gateway } from './gateway.js';
 import { isLoopback } from './guards.js';
 import { MAX_ACK_WAIT_SEC } from './incoming-messages.js';
 import { gatewaySettings, SERVE_RULES, type ServeOptions } from './options.js';

@@ -10,7 +10,7 @@ import {
 } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { steadyMs } from '../support/clock.js';
+import { steadyMs } from '../support/time.js';
 import { isDiskFull, RingstationError } from '../support/errors.js';
 import { decodeHeader, encodeFile } from './file-header.js';
 

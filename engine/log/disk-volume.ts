@@ -1,8 +1,7 @@
 import nodeFs from 'node:fs';
 import { dirname, sep } from 'node:path';
-import { Conditions } from '../support/conditions.js';
-import { Deferred, ignore } from '../support/deferred.js';
 import { systemCodeOf } from '../support/errors.js';
+import { Conditions, Deferred, ignore } from '../support/promises.js';
 import type { Volume } from './volume.js';
 
 /** The calls that reach the operating system, so that a test can make them fail. */

@@ -1,12 +1,12 @@
 import { randomInt } from 'node:crypto';
 import { countOf, sequenceOf, timeOf } from '../frame/envelope.js';
 import type { Stamp } from '../frame/frame.js';
-import { type Range, RangeSet } from '../support/range-set.js';
-import { nextTurn } from '../support/turn.js';
+import { RangeSet, type Range } from '../support/range-set.js';
+import { nextTurn } from '../support/time.js';
 import { rereading } from './rereading.js';
 import { noteStamps, RESERVED } from './segment-opening.js';
 import { readSegment } from './segment-reading.js';
-import { type SegmentName, segmentNamesIn, segmentPath } from './segment.js';
+import { segmentNamesIn, segmentPath, type SegmentName } from './segment.js';
 import { STARTED, tombstonesIn } from './tombstones.js';
 import type { Volume } from './volume.js';
 

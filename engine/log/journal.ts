@@ -1,7 +1,6 @@
-import { Alarm } from '../support/alarm.js';
-import { coalesced } from '../support/coalesced.js';
-import { ignore } from '../support/deferred.js';
 import { isDiskFull, messageOf } from '../support/errors.js';
+import { coalesced, ignore } from '../support/promises.js';
+import { Alarm } from '../support/time.js';
 import { JournalFile } from './journal-file.js';
 import { NO_RESERVE } from './reserve.js';
 import type { Volume } from './volume.js';

@@ -4,7 +4,7 @@ import { countOf } from '../frame/envelope.js';
 import { markerFrame } from '../frame/frame-builder.js';
 import type { Stamp } from '../frame/frame.js';
 import { sumOf } from '../support/collections.js';
-import { invariant } from '../support/invariant.js';
+import { invariant } from '../support/errors.js';
 import type { Range, RangeSet } from '../support/range-set.js';
 import { HEADER_BYTES } from './file-header.js';
 import { replaceFile } from './file-replacement.js';
@@ -14,7 +14,7 @@ import { recoverLog } from './recovery.js';
 import { SegmentIndex } from './segment-index.js';
 import { SegmentList } from './segment-list.js';
 import { noteStamps, RESERVED, segmentOpening } from './segment-opening.js';
-import { Segment, segmentNamesIn, segmentPath } from './segment.js';
+import { removeSegmentFiles, Segment, segmentNamesIn, segmentPath } from './segment.js';
 import { NOT_IN_RING, type Span } from './span.js';
 import type { Timeline } from './timeline.js';
 import { createEmptyFile, STARTED, writeTombstone } from './tombstones.js';
@@ -212,7 +212,7 @@ export class Log {
   replace(segment: Segment, ...replacement: Segment[]): void {
     this.segments.replace(segment, ...replacement);
     this.#recent.forget(segment.summary.base, segment.summary.end);
-    segment.remove();
+    removeSegmentFiles(this.options.volume, segment.path);
   }
 
   /** In memory, frees the last frame if all of it is gone. A file keeps it, because a crash must find no gap. */

@@ -1,4 +1,4 @@
-import { nextTurn } from '../support/turn.js';
+import { nextTurn } from '../support/time.js';
 
 const ATTEMPTS = 8;
 

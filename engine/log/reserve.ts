@@ -1,5 +1,5 @@
 import { randomFillSync } from 'node:crypto';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 import { isDiskFull } from '../support/errors.js';
 import { exists } from './file-header.js';
 import { createEmptyFile } from './tombstones.js';

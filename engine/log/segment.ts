@@ -111,10 +111,6 @@ export class Segment {
   read(offset: number, sizeBytes: number): Buffer {
     return this.#volume.read(this.path, offset, sizeBytes);
   }
-
-  remove(): void {
-    removeSegmentFiles(this.#volume, this.path);
-  }
 }
 
 export function removeSegmentFiles(volume: Volume, path: string): void {

@@ -1,5 +1,5 @@
 import type { Receiver, ReceiverEvents } from '../client/consume/receiver.js';
-import { Deferred } from '../support/deferred.js';
+import { Deferred } from '../support/promises.js';
 import type { Environment } from './environment.js';
 import type { Job } from './protocol.js';
 

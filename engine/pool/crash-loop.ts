@@ -1,8 +1,6 @@
-import { Alarm, within } from '../support/alarm.js';
-import { steadyMs } from '../support/clock.js';
-import { loadError } from '../support/common-errors.js';
-import { Deferred } from '../support/deferred.js';
-import type { RingstationError } from '../support/errors.js';
+import { Deferred } from '../support/promises.js';
+import { loadError, type RingstationError } from '../support/errors.js';
+import { Alarm, steadyMs, within } from '../support/time.js';
 import type { Assignment } from './assignment.js';
 import type { PoolThread } from './pool-thread.js';
 

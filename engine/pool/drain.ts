@@ -1,9 +1,8 @@
 import { errorToReport } from '../client/consume/failure.js';
 import type { MessageName, Receiver, ReceiverEvents } from '../client/consume/receiver.js';
 import { Channel } from '../support/channel.js';
-import { brokerClosed } from '../support/common-errors.js';
-import { Deferred, ignore } from '../support/deferred.js';
-import { fromWire, toWire } from '../support/wire-error.js';
+import { Deferred, ignore } from '../support/promises.js';
+import { brokerClosed, fromWire, toWire } from '../support/errors.js';
 import { adoptEnvironment } from './environment.js';
 import type { DrainTask, HostCalls, Job, ThreadCalls, Work } from './protocol.js';
 

@@ -1,6 +1,6 @@
 import { PushReceiver } from '../client/consume/push-receiver.js';
 import type { ReceiverEvents } from '../client/consume/receiver.js';
-import { loadError, stationDestroyed } from '../support/common-errors.js';
+import { loadError, stationDestroyed } from '../support/errors.js';
 import { messageOf } from '../support/thrown.js';
 import type { HandlerJob, Work, WorkServices } from './protocol.js';
 import { UserModule } from './user-module.js';

@@ -1,7 +1,7 @@
 // Node sends a thread's next write only when the thread has heard that the last one arrived, which a stuck thread
 // never does. Here each write leaves at once. The app thread prints it, so it cannot tear one of the app's own.
 import { parentPort } from 'node:worker_threads';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 
 const STREAMS = ['stdout', 'stderr'] as const;
 

@@ -3,7 +3,7 @@ import type { Piscina } from 'piscina';
 import type { Client } from '../client/client.js';
 import type { StationSettings } from '../protocol/settings.js';
 import { Channel } from '../support/channel.js';
-import { Deferred } from '../support/deferred.js';
+import { Deferred } from '../support/promises.js';
 import { messageOf, RingstationError } from '../support/errors.js';
 import type { DrainTask, HostCalls, ThreadCalls } from './protocol.js';
 

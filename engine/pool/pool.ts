@@ -2,10 +2,15 @@ import type { Piscina } from 'piscina';
 import type { Client } from '../client/client.js';
 import type { Receiver, ReceiverEvents } from '../client/consume/receiver.js';
 import type { StationSettings } from '../protocol/settings.js';
-import { Alarm, within } from '../support/alarm.js';
-import { brokerClosed, loadError } from '../support/common-errors.js';
-import { Deferred, ignore } from '../support/deferred.js';
-import { isRingstationError, messageOf, type RingstationError } from '../support/errors.js';
+import { Deferred, ignore } from '../support/promises.js';
+import {
+  brokerClosed,
+  isRingstationError,
+  loadError,
+  messageOf,
+  type RingstationError,
+} from '../support/errors.js';
+import { Alarm, within } from '../support/time.js';
 import { newAssignment, type Assignment } from './assignment.js';
 import { PoolThread } from './pool-thread.js';
 import type { Job } from './protocol.js';

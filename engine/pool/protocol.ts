@@ -4,7 +4,7 @@ import type { Client, ClientHandle } from '../client/client.js';
 import type { MessageName, Receiver } from '../client/consume/receiver.js';
 import type { Publishers } from '../client/produce/publishers.js';
 import type { StationSettings } from '../protocol/settings.js';
-import type { WireError } from '../support/wire-error.js';
+import type { WireError } from '../support/errors.js';
 import type { Codecs } from '../validation/codecs.js';
 import type { Environment } from './environment.js';
 import type { OutputCounts } from './output.js';

@@ -1,9 +1,6 @@
-import { Alarm, within } from '../support/alarm.js';
-import { backoffMs } from '../support/backoff.js';
-import { steadyMs } from '../support/clock.js';
-import { Deferred, ignore } from '../support/deferred.js';
-import { asRingstationError, type RingstationError } from '../support/errors.js';
-import { fromWire, toWire } from '../support/wire-error.js';
+import { Deferred, ignore } from '../support/promises.js';
+import { asRingstationError, fromWire, toWire, type RingstationError } from '../support/errors.js';
+import { Alarm, backoffMs, steadyMs, within } from '../support/time.js';
 import type { Assignment } from './assignment.js';
 import { CrashLoopDetector } from './crash-loop.js';
 import { THREAD_GONE, type PoolThread } from './pool-thread.js';

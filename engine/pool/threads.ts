@@ -2,7 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { MessagePort } from 'node:worker_threads';
 import type * as Library from 'piscina';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
 import { threadEntry, YOUNG_HEAP } from '../support/threads.js';
 import { messageOf } from '../support/thrown.js';
 import { moduleOptionsOf } from './node-options.js';

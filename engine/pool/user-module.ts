@@ -1,8 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { loadError } from '../support/common-errors.js';
-import { messageOf, systemCodeOf } from '../support/errors.js';
+import { loadError, messageOf, systemCodeOf } from '../support/errors.js';
 import { runPreloads } from './preloads.js';
 import { runAsCommonJs } from './stray-commonjs.js';
 import { registerTsx } from './tsx.js';

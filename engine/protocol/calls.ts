@@ -1,7 +1,7 @@
 // The calls between a thread that uses the broker and the one that serves it: the writer, or the relay.
 // Payloads travel in the rings.
 import type { MessagePort } from 'node:worker_threads';
-import type { WireError } from '../support/wire-error.js';
+import type { WireError } from '../support/errors.js';
 import type { Claim, LeaseTerms, Nack, SubscriptionTerms } from './leases.js';
 import type { StationStats } from './records.js';
 import type { ConsumerPolicy, Position, StationSettings } from './settings.js';
@@ -54,7 +54,7 @@ export type Page = { frame: Uint8Array; fromRow: number; toRow: number }[];
 
 /** The calls that every serving thread answers in the same way. */
 export interface ThreadCalls {
-  /** Resolves to the owner number that this thread puts on its ring claims. */
+  /** Resolves to the owner number that this thread puts on its ring records. */
   hello(): Promise<number>;
   /** Connects another thread. `poolToken` marks a pool thread, and names it in `stuck`. */
   accept(port: MessagePort, poolToken: number | undefined): void;

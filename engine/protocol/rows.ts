@@ -1,7 +1,6 @@
 import type { ColumnView } from '../frame/column-view.js';
 import type { Frame } from '../frame/frame.js';
-import { noteAt } from './letter-note.js';
-import type { DeadLetter } from './records.js';
+import type { DeadLetter, LetterNote } from './records.js';
 
 /** A frame as consumers see it. A resent dead letter shows the place and time of its original. */
 export class Rows {
@@ -58,3 +57,26 @@ export class Rows {
 export type Deserialize<Value> = (data: Buffer) => Value;
 
 export type Decode = (rows: Rows, row: number) => unknown;
+
+export function noteAt(frame: Frame, row: number): LetterNote {
+  return JSON.parse(frame.notes!.textAt(row)) as LetterNote;
+}
+
+export function letterAt(frame: Frame, row: number): DeadLetter {
+  const { kind, group, reason, deliveries, partition, sequence, msgId, error } = noteAt(frame, row);
+  return {
+    id: frame.sequence + row,
+    kind,
+    group,
+    reason,
+    deliveries,
+    partition,
+    sequence,
+    time: new Date(frame.timeMs),
+    key: frame.keyAt(row),
+    data: frame.payloads.bytesAt(row),
+    headers: frame.headersAt(row),
+    ...(msgId && { msgId }),
+    ...(error && { error }),
+  };
+}

@@ -48,11 +48,11 @@ export class RingDrainer {
     return { owner: ownerOf(descriptor), position, bytes };
   }
 
-  /** The owner of the oldest record, if it is claimed and not committed. */
+  /** The owner of the oldest record, if it is reserved and not committed. */
   get blockedBy(): number | undefined {
     const descriptor = this.#ring.load(this.#index);
-    const isOpenClaim = this.#ring.describes(descriptor, this.#index) && stateOf(descriptor) !== COMMITTED;
-    return isOpenClaim ? ownerOf(descriptor) : undefined;
+    const isOpen = this.#ring.describes(descriptor, this.#index) && stateOf(descriptor) !== COMMITTED;
+    return isOpen ? ownerOf(descriptor) : undefined;
   }
 
   /** Whether a record of `owner`, committed or not, is still to be released. */
@@ -69,7 +69,7 @@ export class RingDrainer {
     const ring = this.#ring;
     const next = (this.#index + 1) | 0;
     this.#position += this.#spanOf(ring.load(this.#index));
-    // An owner that died right after its claim has not moved the head.
+    // An owner that died right after its reservation has not moved the head.
     Atomics.compareExchange(ring.words, HEAD, this.#index, next);
     this.#index = next;
     // Both publish that this thread has finished with the record's bytes and its descriptor.

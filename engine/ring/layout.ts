@@ -11,7 +11,7 @@
  * A record starts where the one before it ends, or at the start of the data if it would not fit there.
  * Indexes and positions in shared memory count modulo 2³², and are only ever compared by subtraction.
  *
- *  head      Index of the next descriptor to claim. Any producer moves it past a claimed descriptor.
+ *  head      Index of the next descriptor to reserve. Any producer moves it past a reserved descriptor.
  *  tail      Index of the first record that is not released. Written by the drainer alone.
  *  released  Position up to which data may be overwritten, in full 64 bits. Written by the drainer alone.
  *  armed     1 while the drainer sleeps. The producer that swaps it to 0 must wake the drainer.
@@ -23,7 +23,7 @@ export const RELEASED = 17;
 export const ARMED = 64;
 export const GATE = 65;
 
-export const CLAIMED = 1;
+export const RESERVED = 1;
 export const COMMITTED = 2;
 export const MAX_OWNER = 4095;
 

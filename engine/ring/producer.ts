@@ -1,7 +1,7 @@
 import { copyInto } from '../support/bytes.js';
-import { ARMED, CLAIMED, COMMITTED, endOf, GATE, HEAD, RingLayout, TAIL } from './layout.js';
+import { ARMED, RESERVED, COMMITTED, endOf, GATE, HEAD, RingLayout, TAIL } from './layout.js';
 
-export interface RingClaim {
+export interface Reservation {
   readonly index: number;
   readonly end: number;
   readonly offset: number;
@@ -27,7 +27,7 @@ export class RingProducer {
   }
 
   /** `sizeBytes` is a positive multiple of 8. Undefined when the ring has no room. */
-  claim(sizeBytes: number): RingClaim | undefined {
+  reserve(sizeBytes: number): Reservation | undefined {
     const ring = this.#ring;
     for (;;) {
       const index = Atomics.load(ring.words, HEAD);
@@ -35,7 +35,7 @@ export class RingProducer {
       const previousEnd = endOf(ring.load(index - 1));
       const { released } = ring;
       const tail = Atomics.load(ring.words, TAIL);
-      // While the head stands still, no later claim exists, so the loads above belong to `index`.
+      // While the head stands still, no later reservation exists, so the loads above belong to `index`.
       if (Atomics.load(ring.words, HEAD) !== index) continue;
       if (ring.describes(seen, index)) {
         this.#movePast(index);
@@ -46,21 +46,21 @@ export class RingProducer {
       const end = start + sizeBytes;
       if (((index - tail) | 0) >= ring.slots - 1 || ((end - released) | 0) > ring.capacityBytes)
         return undefined;
-      // The claim: from here the record has an owner and a length, even if this thread dies now.
-      if (!ring.swap(index, seen, ring.describe(index, end, this.#owner, CLAIMED))) continue;
-      // Precedes every write to the data, so a reader that sees those writes also sees this claim.
+      // The reservation: from here the record has an owner and a length, even if this thread dies now.
+      if (!ring.swap(index, seen, ring.describe(index, end, this.#owner, RESERVED))) continue;
+      // Precedes every write to the data, so a reader that sees those writes also sees this reservation.
       this.#movePast(index);
       return { index, end, offset: ring.offsetOf(start) };
     }
   }
 
-  /** Fills the claim from its start. Returns true if later records are waiting behind it. */
-  commit(claim: RingClaim, bytes: Uint8Array): boolean {
+  /** Fills the reservation from its start. Returns true if later records are waiting behind it. */
+  commit(reservation: Reservation, bytes: Uint8Array): boolean {
     const ring = this.#ring;
-    copyInto(ring.data, claim.offset, bytes);
+    copyInto(ring.data, reservation.offset, bytes);
     // Publishes the record: whoever sees this state also sees every byte written above.
-    ring.store(claim.index, ring.describe(claim.index, claim.end, this.#owner, COMMITTED));
-    return Atomics.load(ring.words, HEAD) !== ((claim.index + 1) | 0);
+    ring.store(reservation.index, ring.describe(reservation.index, reservation.end, this.#owner, COMMITTED));
+    return Atomics.load(ring.words, HEAD) !== ((reservation.index + 1) | 0);
   }
 
   /** Call after committing. Returns true if the drainer sleeps, and this caller must wake it. */

@@ -27,10 +27,10 @@ export class RingReader {
     const ring = this.#ring;
     // Adding 0 is a fence: after a plain load of the head, the copy above could still be under way.
     const head = Atomics.add(ring.words, HEAD, 0);
-    const claimedEnd = endOf(ring.load(head - 1));
+    const reservedEnd = endOf(ring.load(head - 1));
     // The second test catches a position so old that its distance has wrapped around 32 bits.
     return (
-      (claimedEnd - position) >>> 0 > ring.capacityBytes || ring.released - position > ring.capacityBytes
+      (reservedEnd - position) >>> 0 > ring.capacityBytes || ring.released - position > ring.capacityBytes
     );
   }
 }

@@ -2,11 +2,10 @@ import type { Client, HopListener } from '../client/client.js';
 import type { Receiver } from '../client/consume/receiver.js';
 import type { Pool, PoolJob } from '../pool/pool.js';
 import type { FunctionDefinition, HopSpec } from '../protocol/steps.js';
-import { Alarm, within } from '../support/alarm.js';
-import { backoffMs } from '../support/backoff.js';
-import { brokerClosed } from '../support/common-errors.js';
-import { ignore } from '../support/deferred.js';
+import { ignore } from '../support/promises.js';
+import { brokerClosed } from '../support/errors.js';
 import { messageOf } from '../support/thrown.js';
+import { Alarm, backoffMs, within } from '../support/time.js';
 import type { HopJob } from './hop-work.js';
 
 /** How long a caller waits for the hops to be on the pool. One whose module is slow to load joins later. */

@@ -2,7 +2,7 @@ import { PushReceiver } from '../client/consume/push-receiver.js';
 import type { ReceiverEvents } from '../client/consume/receiver.js';
 import type { Job, Work, WorkServices } from '../pool/protocol.js';
 import type { HopSpec } from '../protocol/steps.js';
-import { stationDestroyed } from '../support/common-errors.js';
+import { stationDestroyed } from '../support/errors.js';
 import { FunctionChain } from './function-chain.js';
 import { loadStep } from './functions/load-step.js';
 import type { Step } from './functions/step.js';

@@ -1,8 +1,7 @@
-import { type MessagePort, receiveMessageOnPort, type Transferable } from 'node:worker_threads';
-import { Deferred } from './deferred.js';
-import type { RingstationError } from './errors.js';
-import { timers } from './timers.js';
-import { fromWire, toWire, type WireError } from './wire-error.js';
+import { receiveMessageOnPort, type MessagePort, type Transferable } from 'node:worker_threads';
+import { Deferred } from './promises.js';
+import { fromWire, toWire, type RingstationError, type WireError } from './errors.js';
+import { timers } from './time.js';
 
 /** The functions that one end of a channel offers to the other. */
 export type Calls<Offered> = { [Name in keyof Offered]: (...args: never[]) => unknown };

@@ -1,4 +1,4 @@
-import { Alarm } from './alarm.js';
+import { Alarm } from './time.js';
 
 export type Fields = Record<string, unknown>;
 

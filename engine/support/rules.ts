@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { invalid } from './common-errors.js';
-import { RingstationError, show } from './errors.js';
+import { invalid, RingstationError, show } from './errors.js';
 import { NAME_RULE, nameFrom } from './names.js';
 
 /** Returns the value as the engine wants it, or throws. */

@@ -1,4 +1,4 @@
-import { timers } from './timers.js';
+import { timers } from './time.js';
 
 /** V8 starts a full collection when memory outside its heap has grown by 64 MiB. */
 const COLLECT_AT_BYTES = 72 * 1024 * 1024;

@@ -5,12 +5,12 @@ import { openBroker } from '../helpers/broker.js';
 import { smallRing } from './small-ring.js';
 
 for (const origin of [0, 2 ** 31 - 2048, 2 ** 32 - 2048]) {
-  test(`guarantee 6: a reader is lapped by the claim that may overwrite its record, and no sooner (from ${origin})`, () => {
+  test(`guarantee 6: a reader is lapped by the reservation that may overwrite its record, and no sooner (from ${origin})`, () => {
     const { producer, reader, pass } = smallRing(origin);
     const position = pass(1024, 1);
     for (const fill of [2, 3, 4]) pass(1024, fill);
     assert.deepEqual(reader.copy(position, 1024), Buffer.alloc(1024, 1));
-    producer.claim(8);
+    producer.reserve(8);
     assert.equal(reader.copy(position, 1024), undefined);
   });
 }

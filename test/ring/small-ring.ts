@@ -9,7 +9,7 @@ export function smallRing(origin = 0) {
   const producer = new RingProducer(memory, 1);
   const drainer = new RingDrainer(memory);
   const write = (sizeBytes, fill) =>
-    producer.commit(producer.claim(sizeBytes), Buffer.alloc(sizeBytes, fill));
+    producer.commit(producer.reserve(sizeBytes), Buffer.alloc(sizeBytes, fill));
   /** Writes and releases a record, and returns its position. */
   const pass = (sizeBytes, fill = 0) => {
     write(sizeBytes, fill);

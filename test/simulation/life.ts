@@ -4,7 +4,7 @@ import { connectSettings } from '../../engine/api/options/connect-options.js';
 import { ServingThread } from '../../engine/broker/serving-thread.js';
 import { LocalStore } from '../../engine/stores/local/local-store.js';
 import { Client } from '../../engine/client/client.js';
-import { ignore } from '../../engine/support/deferred.js';
+import { ignore } from '../../engine/support/promises.js';
 import { limitCapacity } from './disk/capacity.ts';
 import { fileSystem, MOUNT } from './disk/file-system.ts';
 import { Hazards } from './disk/hazards.ts';
@@ -84,7 +84,7 @@ export class Life {
     const [port, writerPort] = portPair(this.loop, this.random);
     this.#port = port;
     const options = { dataDir, archiveDir, maxStations, stationDefaults: defaults.station };
-    const writer = new ServingThread(writerPort, (...shared) => new LocalStore(options, ...shared));
+    const writer = new ServingThread(writerPort, (services) => new LocalStore(options, services));
     // Small rings lap their readers, and send the larger frames round the ring.
     writer.connections.owners.nextRingBytes = () => 4096;
     this.client = await Client.connect(port, (message) => this.#hear(message), writerPort);

@@ -2,8 +2,8 @@
 import { compressSegment } from '../../engine/log/compression.js';
 import { loadHopWork } from '../../engine/steps/hop-work.js';
 import { Codecs } from '../../engine/validation/codecs.js';
-import { ignore } from '../../engine/support/deferred.js';
-import { toWire } from '../../engine/support/wire-error.js';
+import { ignore } from '../../engine/support/promises.js';
+import { toWire } from '../../engine/support/errors.js';
 import { portPair } from './event-loop.ts';
 
 export function compressorThread({ loop, random, trace }) {

@@ -9,8 +9,8 @@ import threads from 'node:worker_threads';
 import { StationLogs } from '../../engine/stores/local/station/station-logs.js';
 import { Pool } from '../../engine/pool/pool.js';
 import { UserModule } from '../../engine/pool/user-module.js';
-import { steadyMs } from '../../engine/support/clock.js';
-import { timers } from '../../engine/support/timers.js';
+import { steadyMs } from '../../engine/support/time.js';
+import { timers } from '../../engine/support/time.js';
 import { FIRST_FD, fileSystem, MOUNT } from './disk/file-system.ts';
 import { compressorThread, poolJob } from './threads.ts';
 

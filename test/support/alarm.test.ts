@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Alarm, within } from '../../engine/support/alarm.js';
-import { steadyMs } from '../../engine/support/clock.js';
+import { Alarm, within } from '../../engine/support/time.js';
+import { steadyMs } from '../../engine/support/time.js';
 
 const never = new Promise(() => {});
 

@@ -2,8 +2,12 @@ import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
 import { MessagePort } from 'node:worker_threads';
 import { BUILT_IN_SETTINGS, mergeSettings } from '../../client/station-settings.js';
-import { CLUSTER_DEFAULTS, type ServerSettings } from '../../protocol/server-settings.js';
-import { refuseReplicas, type StationSettings } from '../../protocol/settings.js';
+import {
+  CLUSTER_DEFAULTS,
+  refuseReplicas,
+  type ServerSettings,
+  type StationSettings,
+} from '../../protocol/settings.js';
 import * as is from '../../support/rules.js';
 import { STDERR_LOGGER, type Logger } from '../logger.js';
 import {

@@ -1,21 +1,11 @@
-import type { Ordering, Position, RetryPolicy } from '../../protocol/settings.js';
+import type { ConsumerPolicy, Ordering, Position, RetryPolicy } from '../../protocol/settings.js';
 import * as is from '../../support/rules.js';
 
 /** docs/reference.md explains each option. */
-export interface ConsumerDefaults {
-  parallelism?: number;
-  ordered?: Ordering;
-  deliveryStrategy?: 'atLeastOnce' | 'atMostOnce';
+export interface ConsumerDefaults extends Partial<Omit<ConsumerSettings, 'start' | 'retry'>> {
   startConsumeFromSequence?: number;
   lastMessages?: number;
-  maxAckTimeMs?: number;
-  maxMsgDeliveries?: number;
   retry?: Partial<RetryPolicy>;
-  batchSize?: number;
-  batchMaxTimeToWaitMs?: number;
-  pullIntervalMs?: number;
-  maxInFlight?: number;
-  maxPending?: number;
 }
 
 export interface ConsumerOptions<Value = Buffer> extends ConsumerDefaults {
@@ -27,12 +17,13 @@ export interface ConsumerOptions<Value = Buffer> extends ConsumerDefaults {
   deserialize?: (data: Buffer) => Value;
 }
 
-type Start = 'startConsumeFromSequence' | 'lastMessages';
-
-export interface ConsumerSettings extends Required<Omit<ConsumerDefaults, Start | 'retry' | 'maxAckTimeMs'>> {
-  /** Undefined leaves it to the way of receiving. */
-  maxAckTimeMs: number | undefined;
-  retry: RetryPolicy;
+export interface ConsumerSettings extends Omit<
+  ConsumerPolicy,
+  'consumerId' | 'group' | 'partition' | 'atMostOnce'
+> {
+  parallelism: number;
+  deliveryStrategy: 'atLeastOnce' | 'atMostOnce';
+  maxInFlight: number;
   /** Undefined leaves it to the delivery strategy. */
   start: Position | undefined;
 }

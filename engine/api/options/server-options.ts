@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import type { ServerSettings } from '../../protocol/server-settings.js';
+import type { ServerSettings } from '../../protocol/settings.js';
 import { RingstationError } from '../../support/errors.js';
 import * as is from '../../support/rules.js';
 

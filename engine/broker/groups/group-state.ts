@@ -16,8 +16,7 @@ export interface HopHooks {
   accepts(member: Member): boolean;
   receive(member: Member, lane: Lane, acked: RangeSet, result: HopResult): void;
   countFailure(names: string): void;
-  /** Rests for a moment, because an output cannot be stored. */
-  stall(): void;
+  readonly sequencer: { stall(): void };
   setError(error: string | undefined): void;
   end(): void;
 }

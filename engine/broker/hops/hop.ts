@@ -5,11 +5,11 @@ import type { HopResult } from '../../protocol/calls.js';
 import type { StepStats } from '../../protocol/records.js';
 import type { ConsumerPolicy } from '../../protocol/settings.js';
 import type { HopWork } from '../../protocol/steps.js';
-import { Alarm } from '../../support/alarm.js';
 import { sumOf } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
 import type { RangeSet } from '../../support/range-set.js';
 import { messages } from '../../support/reporter.js';
+import { Alarm } from '../../support/time.js';
 import type { HopHooks } from '../groups/group-state.js';
 import type { Group } from '../groups/group.js';
 import type { Lane } from '../groups/lanes/lane.js';
@@ -153,10 +153,6 @@ export class Hop<Own extends Group = Group> implements HopHooks {
   /** A function's former version may finish what it has begun. A sink's former route may be blocked for good. */
   accepts(member: Member): boolean {
     return this.kind !== 'sink' || member === this.#member;
-  }
-
-  stall(): void {
-    this.sequencer.stall();
   }
 
   setError(error: string | undefined): void {

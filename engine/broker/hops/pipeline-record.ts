@@ -1,8 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { LetterNote, StationStats, StepStats } from '../../protocol/records.js';
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../protocol/steps.js';
-import { notInStation } from '../../support/common-errors.js';
-import { RingstationError } from '../../support/errors.js';
+import { notInStation, RingstationError } from '../../support/errors.js';
 import type { Hop } from './hop.js';
 
 export interface AttachedSink extends SinkDefinition {

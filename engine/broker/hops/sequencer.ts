@@ -1,7 +1,7 @@
 import { RESENT } from '../../protocol/calls.js';
-import { Alarm } from '../../support/alarm.js';
 import { messageOf } from '../../support/errors.js';
 import type { Range, RangeSet } from '../../support/range-set.js';
+import { Alarm } from '../../support/time.js';
 import type { GroupState } from '../groups/group-state.js';
 import type { Lane } from '../groups/lanes/lane.js';
 import type { GrantedLease } from '../groups/leases/granted-lease.js';
@@ -45,7 +45,7 @@ export class Sequencer {
   error: string | undefined;
   /** After a failure, the hop rests for a moment. */
   isStalled = false;
-  /** Pieces whose outputs are appended and not yet confirmed. */
+  /** Batches whose outputs are appended and not yet confirmed. */
   committingCount = 0;
   /** While above 0, nothing is appended. */
   holdCount = 0;

@@ -3,7 +3,7 @@ import { NOT_IN_RING } from '../../log/span.js';
 import { RingDrainer } from '../../ring/drainer.js';
 import { RingLayout } from '../../ring/layout.js';
 import { sumOf } from '../../support/collections.js';
-import { Conditions } from '../../support/conditions.js';
+import { Conditions } from '../../support/promises.js';
 import type { StationState } from '../station-state.js';
 import type { OwnerTable, Sender } from './ring-owners.js';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ignore } from '../../support/deferred.js';
+import { ignore } from '../../support/promises.js';
 import { renderMessages } from '../messages.js';
 import type { Output } from '../output.js';
 import type { Session } from '../session.js';

@@ -1,4 +1,4 @@
-import { ignore } from '../../support/deferred.js';
+import { ignore } from '../../support/promises.js';
 import { CommandError, EXIT } from '../failure.js';
 import { type Input, type LineFormat, type LineSource, openFile, openLines } from '../lines/source.js';
 import type { BadLine, LineBatch } from '../lines/split.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { serve as serveGateway } from '../../http/index.js';
-import { ignore } from '../../support/deferred.js';
+import { ignore } from '../../support/promises.js';
 import { UsageError } from '../failure.js';
 import type { Session } from '../session.js';
 import { openBroker } from '../targets/open-broker.js';

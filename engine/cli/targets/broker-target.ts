@@ -2,6 +2,9 @@ import { overviewOf } from '../../http/overview.js';
 import type { Broker, Message } from '../../index.js';
 import { consumerOptionsOf, PAGE, type Target } from './target.js';
 
+/** Each is an object on the heap. */
+const MAX_HELD_MESSAGES = 250_000;
+
 /** A data directory or a cluster, through the library. */
 export function brokerTarget(broker: Broker, label: string): Target {
   return {
@@ -9,7 +12,7 @@ export function brokerTarget(broker: Broker, label: string): Target {
     overview: () => overviewOf(broker),
     findStation: (name) => broker.findStation(name),
     createStation: (options) => broker.station(options),
-    destroyStation: async (name) => void (await broker.destroyStation(name)),
+    destroyStation: (name) => broker.destroyStation(name),
     close: () => broker.close(),
 
     async sender(stationName, { headers, key, partition, ackWaitSec }) {

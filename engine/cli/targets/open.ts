@@ -98,7 +98,7 @@ async function requireStation(target: Target, name: string): Promise<StationHand
 
 async function openTarget(session: Session, access: Access): Promise<Target> {
   const kind = targetKindOf(session.flags);
-  if (kind === 'gateway') return new (await import('./gateway-target.js')).GatewayTarget(session);
+  if (kind === 'gateway') return (await import('./gateway-target.js')).gatewayTarget(session);
   if (session.flags.token !== undefined)
     throw new UsageError('--token is for a gateway: name it with --url. A cluster takes --nats-token.');
   const [{ openBroker }, { brokerTarget }] = await Promise.all([

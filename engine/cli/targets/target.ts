@@ -62,7 +62,7 @@ export interface Target {
   overview(): Promise<Overview>;
   findStation(name: string): Promise<StationHandle | undefined>;
   createStation(options: StationOptions): Promise<StationHandle>;
-  destroyStation(name: string): Promise<void>;
+  destroyStation(name: string): Promise<unknown>;
   sender(station: string, options: SendOptions): Promise<Sender>;
   receiver(station: string, options: ReceiveOptions): Promise<Receiver>;
   /** Hands back what was fetched and not acked. */

@@ -2,14 +2,9 @@ import { causeOf, type Nack } from '../../protocol/leases.js';
 import type { ProduceResult } from '../../protocol/records.js';
 import { asRingstationError, type ErrorCode, type RingstationError } from '../../support/errors.js';
 import type { Watcher } from '../produce/confirmation.js';
-import { messagesOf, type AckHolder, type Delivered } from './message.js';
+import { messagesOf, type Delivered } from './message.js';
 
-/** Hears of each message that a handler produces, and later of its outcome. */
-export interface OutputWatcher extends Watcher {
-  expect(sizeBytes: number): void;
-}
-
-export type Produce = (options: unknown, outputs: OutputWatcher) => Promise<ProduceResult | undefined>;
+export type Produce = (options: unknown, outputs: Outputs) => Promise<ProduceResult | undefined>;
 
 /** What the contexts of one receiver share. */
 export interface ContextScope {
@@ -65,8 +60,8 @@ export class DeliveryContext {
   }
 }
 
-/** Thousands of these live through each sync, and the garbage collector copies all that they refer to. */
-class Outputs implements AckHolder, OutputWatcher {
+/** What one call has produced. Thousands live through each sync, and the collector copies all that they refer to. */
+export class Outputs implements Watcher {
   pendingCount = 0;
   readonly #scope: ContextScope;
   readonly #delivered: Delivered;

@@ -1,4 +1,4 @@
-import { isThenable } from '../../support/deferred.js';
+import { isThenable } from '../../support/promises.js';
 import type { RingstationError } from '../../support/errors.js';
 import { inOwnContext } from './async-context.js';
 import { DeliveryContext, threw, type ContextScope, type Produce } from './context.js';

@@ -5,10 +5,9 @@ import type { LeaseTerms, Nack } from '../../protocol/leases.js';
 import { Rows, type Decode } from '../../protocol/rows.js';
 import { sequenceAt } from '../../protocol/run.js';
 import type { Channel } from '../../support/channel.js';
-import { steadyMs } from '../../support/clock.js';
 import { firstIndexWhere } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
-import { timers } from '../../support/timers.js';
+import { steadyMs, timers } from '../../support/time.js';
 import { HopOutputs } from './hop-outputs.js';
 import { KeptMessages } from './kept-messages.js';
 import { Message, type Settler } from './message.js';
@@ -45,6 +44,7 @@ export class Lease implements Settler {
   #deferredCount = 0;
   #allHandledAtMs: number | undefined;
   readonly terms: LeaseTerms;
+  readonly decode: Decode;
   startedCount = 0;
   unsettledCount = 0;
 
@@ -56,10 +56,7 @@ export class Lease implements Settler {
     this.#rows = new Rows(this.#frames.next().value, terms.partition);
     this.#count = firstIndexWhere(terms.count, (index) => sequenceAt(terms, index) >= end);
     this.terms = terms;
-  }
-
-  get decode(): Decode {
-    return this.#owner.decode;
+    this.decode = owner.decode;
   }
 
   get unstartedCount(): number {

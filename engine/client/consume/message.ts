@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import type { Frame } from '../../frame/frame.js';
 import { causeOf, type Nack } from '../../protocol/leases.js';
 import type { Decode, Rows } from '../../protocol/rows.js';
-import { ignore } from '../../support/deferred.js';
+import { ignore } from '../../support/promises.js';
 import { messageOf, RingstationError, show } from '../../support/errors.js';
 import type { HopOutputs } from './hop-outputs.js';
 import type { MessageName } from './receiver.js';
@@ -27,11 +27,6 @@ export interface Settler {
   extend(index: number): void;
   /** User code holds the message beyond this tick, so a deadline must be able to reach it. */
   keep(index: number, message: Message<unknown>): void;
-}
-
-/** What a handler has produced. The ack waits while any of it is unconfirmed. */
-export interface AckHolder {
-  readonly pendingCount: number;
 }
 
 /** What one handler call gets. */
@@ -67,7 +62,8 @@ export class Message<Value = Buffer> {
   readonly #index: number;
   #state = OPEN;
   #abort: AbortController | undefined;
-  #ackHolder: AckHolder | undefined;
+  /** What its handler has produced. The ack waits while any of it is unconfirmed. */
+  #ackHolder: { pendingCount: number } | undefined;
   #call: { stopCounting(): void } | undefined;
 
   /** @internal */
@@ -192,7 +188,7 @@ export class Message<Value = Buffer> {
   }
 
   /** @internal */
-  holdAckFor(holder: AckHolder): void {
+  holdAckFor(holder: { pendingCount: number }): void {
     this.#ackHolder = holder;
   }
 

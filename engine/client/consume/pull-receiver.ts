@@ -1,7 +1,6 @@
-import { Alarm } from '../../support/alarm.js';
-import { steadyMs } from '../../support/clock.js';
-import { Deferred, ignore } from '../../support/deferred.js';
 import type { RingstationError } from '../../support/errors.js';
+import { Conditions, ignore } from '../../support/promises.js';
+import { Alarm, steadyMs } from '../../support/time.js';
 import type { Message } from './message.js';
 import type { Receiver, ReceiverEvents } from './receiver.js';
 import { Subscription, type SubscriptionSource } from './subscription.js';
@@ -15,7 +14,7 @@ export class PullReceiver implements Receiver {
   readonly #subscription: Subscription;
   readonly #maxUnsettled: number;
   readonly #staleAlarm = new Alarm(() => this.#dropStaleStock(), { keepsAlive: false });
-  #change: Deferred | undefined;
+  readonly #conditions = new Conditions();
   /** Callers that had to wait take their turns in order. */
   #lastTurn: Promise<unknown> = Promise.resolve();
   #waitingCount = 0;
@@ -31,9 +30,9 @@ export class PullReceiver implements Receiver {
       {
         granted: () => {
           this.#staleAlarm.ringWithin(STOCK_LIFE_MS);
-          this.#signal();
+          this.#conditions.check();
         },
-        settled: () => this.#signal(),
+        settled: () => this.#conditions.check(),
         ended: (reason) => events.ended(reason),
       },
     );
@@ -61,13 +60,14 @@ export class PullReceiver implements Receiver {
   setPaused(paused: boolean): void {
     this.#isPaused = paused;
     if (paused) this.#subscription.handBack();
-    this.#signal();
+    this.#conditions.check();
   }
 
   stop(): Promise<void> {
     this.#subscription.handBack();
-    this.#signal();
-    return (this.#stopped ??= this.#subscription.cancel());
+    this.#stopped ??= this.#subscription.cancel();
+    this.#conditions.check();
+    return this.#stopped;
   }
 
   abandon(reason: RingstationError): void {
@@ -81,9 +81,9 @@ export class PullReceiver implements Receiver {
     // The stock may be less than the station has, so a fetch hears from the serving thread before it gives up or falls short.
     if ((max > 1 || deadlineMs !== Infinity) && !this.#stopped && subscription.stock() < max) {
       subscription.replenish(max, false, true, maxBytes);
-      while (subscription.isClaiming && !this.#stopped) await this.#changed();
+      await this.#conditions.until(() => !subscription.isClaiming || this.#stopped !== undefined);
     }
-    const alarm = new Alarm(() => this.#signal());
+    const alarm = new Alarm(() => this.#conditions.check());
     for (;;) {
       const messages = this.#takeReady(max, maxBytes);
       if (messages.length > 0 || this.#stopped || steadyMs() >= deadlineMs) {
@@ -94,7 +94,7 @@ export class PullReceiver implements Receiver {
       else if (subscription.keptCount < this.#maxUnsettled)
         subscription.replenish(max, false, false, maxBytes);
       alarm.ringBy(deadlineMs);
-      await this.#changed();
+      await this.#conditions.next();
     }
   }
 
@@ -128,14 +128,5 @@ export class PullReceiver implements Receiver {
     if (!this.#wasAsked && this.#waitingCount === 0) this.#subscription.handBack();
     else if (this.#subscription.hasLeases) this.#staleAlarm.ringWithin(STOCK_LIFE_MS);
     this.#wasAsked = false;
-  }
-
-  #changed(): Promise<void> {
-    return (this.#change ??= new Deferred()).promise;
-  }
-
-  #signal(): void {
-    this.#change?.resolve();
-    this.#change = undefined;
   }
 }

@@ -1,8 +1,6 @@
-import { Conditions } from '../../support/conditions.js';
-import { ignore } from '../../support/deferred.js';
 import type { RingstationError } from '../../support/errors.js';
-import { timers } from '../../support/timers.js';
-import { turnIsOver } from '../../support/turn.js';
+import { Conditions, ignore } from '../../support/promises.js';
+import { timers, turnIsOver } from '../../support/time.js';
 import { inRootContext } from './async-context.js';
 import { HandlerCalls, type HandlerOptions } from './handler-calls.js';
 import type { Lease } from './lease.js';

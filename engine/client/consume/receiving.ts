@@ -1,6 +1,6 @@
 import type { ServingCalls } from '../../protocol/calls.js';
 import type { Channel } from '../../support/channel.js';
-import { Deferred, ignore } from '../../support/deferred.js';
+import { Deferred, ignore } from '../../support/promises.js';
 import { asRingstationError, RingstationError } from '../../support/errors.js';
 import type { Receiver } from './receiver.js';
 

@@ -2,13 +2,10 @@ import { addressFrame } from '../../frame/envelope.js';
 import type { Extras, Payload } from '../../frame/extras.js';
 import type { ServingCalls } from '../../protocol/calls.js';
 import type { ProduceResult } from '../../protocol/records.js';
-import { Alarm } from '../../support/alarm.js';
 import type { Channel } from '../../support/channel.js';
-import { steadyMs } from '../../support/clock.js';
-import { produceTimedOut } from '../../support/common-errors.js';
-import { Conditions } from '../../support/conditions.js';
-import { RingstationError } from '../../support/errors.js';
-import { timers } from '../../support/timers.js';
+import { produceTimedOut, RingstationError } from '../../support/errors.js';
+import { Conditions } from '../../support/promises.js';
+import { Alarm, steadyMs, timers } from '../../support/time.js';
 import type { ClientStation } from '../station.js';
 import type { Confirmation, Watcher } from './confirmation.js';
 import { Outbox } from './outbox.js';
@@ -40,7 +37,7 @@ export interface ProducingClient {
 /** Gathers one producer's messages for one station into frames. Messages keep their order in each partition. */
 export class Accumulator implements PendingFrameOwner {
   readonly #client: ProducingClient;
-  readonly #options: AccumulatorOptions;
+  readonly options: AccumulatorOptions;
 
   /** One for dead letters, and two a partition: a frame holds either delayed messages or others. */
   readonly #outboxes: Outbox[] = [];
@@ -63,7 +60,7 @@ export class Accumulator implements PendingFrameOwner {
   constructor(client: ProducingClient, station: ClientStation, options: AccumulatorOptions) {
     this.#client = client;
     this.station = station;
-    this.#options = options;
+    this.options = options;
   }
 
   /** Copies the message before it returns. */
@@ -160,10 +157,6 @@ export class Accumulator implements PendingFrameOwner {
     }
   }
 
-  failedUnawaited(error: RingstationError): void {
-    this.#options.onFailure(error);
-  }
-
   finished(pending: PendingFrame): void {
     const outbox = this.#open.get(pending)!;
     this.#open.delete(pending);
@@ -200,7 +193,7 @@ export class Accumulator implements PendingFrameOwner {
       channel: this.#client.channel,
       station: this.station,
       partition,
-      ignoresGate: this.#options.origin !== 0 || isForLetters,
+      ignoresGate: this.options.origin !== 0 || isForLetters,
       queued: (sizeBytes) => {
         this.queuedBytes += sizeBytes;
         if (sizeBytes < 0) this.#conditions.check();
@@ -253,7 +246,7 @@ export class Accumulator implements PendingFrameOwner {
     if (pending.timeoutMs !== UNAWAITED)
       this.#alarm.ringBy((pending.expiresAtMs = steadyMs() + pending.timeoutMs));
     const frame = outbox.builder.finish();
-    addressFrame(frame, this.#options.origin, pending.ticket, pending.expiresAtMs);
+    addressFrame(frame, this.options.origin, pending.ticket, pending.expiresAtMs);
     outbox.post(pending, frame);
   }
 

@@ -2,7 +2,7 @@ import { standInFor } from '../../frame/envelope.js';
 import { FrameBuilder, ownsMemory } from '../../frame/frame-builder.js';
 import type { ServingCalls } from '../../protocol/calls.js';
 import type { Channel } from '../../support/channel.js';
-import { ignore } from '../../support/deferred.js';
+import { ignore } from '../../support/promises.js';
 import type { ClientStation } from '../station.js';
 import type { PendingFrame } from './pending-frame.js';
 
@@ -90,8 +90,8 @@ export class Outbox {
     const sizeBytes = frame.length;
     const isLarge = sizeBytes > ring.maxRecordBytes;
     // A stand-in takes a quarter of the ring, which bounds how many large frames are on their way.
-    const claim = ring.claim(isLarge ? ring.maxRecordBytes / 2 : sizeBytes);
-    if (!claim) return false;
+    const reservation = ring.reserve(isLarge ? ring.maxRecordBytes / 2 : sizeBytes);
+    if (!reservation) return false;
 
     const record = isLarge ? standInFor(frame) : frame;
     if (isLarge) {
@@ -103,7 +103,7 @@ export class Outbox {
     }
     pending.isSent = true;
     this.#unannouncedBytes += sizeBytes;
-    const holdsOthersUp = ring.commit(claim, record);
+    const holdsOthersUp = ring.commit(reservation, record);
     if (holdsOthersUp || this.#unannouncedBytes >= Math.min(BURST_BYTES, ring.maxRecordBytes / 2))
       this.announce();
     return true;

@@ -9,7 +9,7 @@ export const UNAWAITED = -1;
 
 export interface PendingFrameOwner {
   /** Some of the frame's messages failed, and had no confirmation to tell. */
-  failedUnawaited(error: RingstationError): void;
+  readonly options: { onFailure(error: RingstationError): void };
   finished(pending: PendingFrame): void;
 }
 
@@ -113,7 +113,7 @@ export class PendingFrame {
   }
 
   #fail(fromRow: number, toRow: number, error: RingstationError): void {
-    if (this.timeoutMs === UNAWAITED) this.#owner.failedUnawaited(error);
+    if (this.timeoutMs === UNAWAITED) this.#owner.options.onFailure(error);
     this.#visit(fromRow, toRow, ({ confirmation, tagOffset }, row, count) =>
       confirmation.fail(tagOffset + row, count, error),
     );

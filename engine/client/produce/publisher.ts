@@ -1,17 +1,14 @@
 import type { Payload } from '../../frame/extras.js';
 import type { ProduceResult } from '../../protocol/records.js';
-import { within } from '../../support/alarm.js';
 import { leastOf } from '../../support/collections.js';
-import { produceTimedOut } from '../../support/common-errors.js';
-import { ignore } from '../../support/deferred.js';
-import { RingstationError } from '../../support/errors.js';
-import { nextTurn, turnIsOver } from '../../support/turn.js';
+import { produceTimedOut, RingstationError } from '../../support/errors.js';
+import { ignore } from '../../support/promises.js';
+import { nextTurn, turnIsOver, within } from '../../support/time.js';
 import type { Codecs } from '../../validation/codecs.js';
 import type { ClientStation } from '../station.js';
 import { Accumulator, type ProducingClient } from './accumulator.js';
-import { watch, type Watcher } from './confirmation.js';
+import { JointConfirmation, watch, type Watcher } from './confirmation.js';
 import { DEFAULT_TIMEOUT_MS, type Draft, type Prepared } from './draft.js';
-import { JointConfirmation } from './joint-confirmation.js';
 import { Target } from './target.js';
 
 export interface PublisherOptions {

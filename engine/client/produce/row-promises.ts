@@ -1,5 +1,5 @@
 import type { ProduceResult } from '../../protocol/records.js';
-import { Deferred } from '../../support/deferred.js';
+import { Deferred } from '../../support/promises.js';
 import { RingstationError } from '../../support/errors.js';
 import { watch, type Confirmation, type Watcher } from './confirmation.js';
 

@@ -12,7 +12,7 @@ import { RingstationError, show } from '../../support/errors.js';
 import { taggedJsonOf } from '../../validation/binary-values.js';
 import type { Codecs } from '../../validation/codecs.js';
 import { schemaNote } from '../../validation/schema-note.js';
-import { checkPartition } from '../partitioning.js';
+import { checkPartition } from '../station-settings.js';
 import type { ClientStation } from '../station.js';
 import type { Accumulator } from './accumulator.js';
 import type { Confirmation, Watcher } from './confirmation.js';

@@ -1,8 +1,7 @@
 // How users' values become a message's bytes. Producers and functions follow the same rules.
 import { types } from 'node:util';
 import type { Extras, Payload } from '../../frame/extras.js';
-import { invalid } from '../../support/common-errors.js';
-import { messageOf, RingstationError, show } from '../../support/errors.js';
+import { invalid, messageOf, RingstationError, show } from '../../support/errors.js';
 import { murmur3 } from '../../support/murmur3.js';
 import type { StationSettings } from '../settings.js';
 import { headerJson } from './header-json.js';

@@ -1,15 +1,14 @@
 // The calling convention of the memphis-functions SDK, in which payloads are base64. Between the engine and
 // `createFunction`, both the event and the result make their base64 form only if the module reads it.
-import { invalid } from '../../support/common-errors.js';
-import { messageOf, show } from '../../support/errors.js';
+import { invalid, messageOf, show } from '../../support/errors.js';
 import {
   bufferOf,
   checkHeaders,
   copyOf,
+  stepOf,
   type Item,
   type StationFunction,
   type Step,
-  stepOf,
 } from './step.js';
 
 export interface EncodedMessage {

@@ -1,6 +1,6 @@
 import type { Payload } from '../../frame/extras.js';
 import { isPlainData, jsonOf } from '../../protocol/encoding/values.js';
-import { isThenable } from '../../support/deferred.js';
+import { isThenable } from '../../support/promises.js';
 import { messageOf, show } from '../../support/errors.js';
 import { textOf } from '../../validation/codec.js';
 

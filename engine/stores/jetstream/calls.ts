@@ -1,17 +1,15 @@
 import type { Connection } from '../../broker/connection.js';
-import type { Connections } from '../../broker/connections.js';
 import { FUNCTIONS_GROUP } from '../../broker/hops/pipeline-record.js';
 import type { SchemaRegistry } from '../../broker/schema-registry.js';
-import type { StationServices } from '../../broker/station-services.js';
 import { liveStation } from '../../broker/store.js';
 import type { Page, StoreCalls } from '../../protocol/calls.js';
 import type { SchemaInfo } from '../../protocol/steps.js';
-import { readOnly } from '../../support/common-errors.js';
+import { readOnly } from '../../support/errors.js';
 import { clusterIdle, groupIdle } from './receiving/idleness.js';
 import { readPage } from './station/browse.js';
+import type { ClusterCatalog } from './station/cluster-catalog.js';
 import type { Cluster } from './station/cluster-state.js';
 import type { ClusterStation } from './station/cluster-station.js';
-import type { ClusterCatalog } from './station/cluster-catalog.js';
 import { deleteGroup, seekGroup } from './station/group-admin.js';
 import { dropLetters, resendLetters } from './station/letters.js';
 import { unsupported } from './station/limits.js';
@@ -24,14 +22,13 @@ import { attachFunction, attachSink, detachFunction, detachSink } from './statio
 export function clusterCalls(
   cluster: Cluster,
   catalog: ClusterCatalog,
-  { conditions, memberships }: StationServices,
-  connections: Connections,
+
   connection: Connection,
 ): StoreCalls {
-  const { server, definitions } = cluster;
+  const { server, definitions, memberships, connections } = cluster;
   const stationOf = (handle: number): ClusterStation => liveStation(catalog.withHandle(handle));
   const checkWritable = (): void => {
-    if (cluster.isReadOnly) throw readOnly();
+    if (cluster.readOnly) throw readOnly();
   };
   const writable = (handle: number): ClusterStation => (checkWritable(), stationOf(handle));
   const adminOf = (handle: number): StationAdmin => writable(handle).state.admin;
@@ -49,7 +46,7 @@ export function clusterCalls(
       maxPayloadBytes: server.maxPayloadBytes,
     });
   return {
-    idle: () => clusterIdle(catalog, cluster, conditions),
+    idle: () => clusterIdle(catalog, cluster),
     groupIdle(consumerId) {
       const { group, member } = memberships.of(consumerId);
       return groupIdle(stationOf(group.station.handle).groups.get(group.name)!, member.partitions);

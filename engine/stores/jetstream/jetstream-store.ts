@@ -1,16 +1,13 @@
 import type { Connection } from '../../broker/connection.js';
-import type { Connections } from '../../broker/connections.js';
 import type { Sender } from '../../broker/intake/ring-owners.js';
 import { SchemaRegistry } from '../../broker/schema-registry.js';
 import type { StationServices } from '../../broker/station-services.js';
 import type { Store } from '../../broker/store.js';
 import type { StoreCalls } from '../../protocol/calls.js';
-import type { JetStreamOptions } from '../../protocol/server-settings.js';
-import { within } from '../../support/alarm.js';
-import { steadyMs } from '../../support/clock.js';
-import { brokerClosed } from '../../support/common-errors.js';
+import type { JetStreamOptions } from '../../protocol/settings.js';
+import { brokerClosed, toWire } from '../../support/errors.js';
 import { messageOf } from '../../support/thrown.js';
-import { toWire } from '../../support/wire-error.js';
+import { steadyMs, within } from '../../support/time.js';
 import { clusterCalls } from './calls.js';
 import { hopsFinished } from './receiving/idleness.js';
 import { Closing } from './server/closing.js';
@@ -27,21 +24,17 @@ const MAX_REVIVING_MS = 5000;
 
 /** Stores stations in a NATS JetStream cluster, which other processes use too. */
 export class JetStreamStore implements Store {
-  readonly #services: StationServices;
-  readonly #connections: Connections;
   #cluster!: Cluster;
   catalog!: ClusterCatalog;
 
   readonly opened: Promise<void>;
 
-  constructor(options: JetStreamOptions, services: StationServices, connections: Connections) {
-    this.#services = services;
-    this.#connections = connections;
-    this.opened = this.#open(options);
+  constructor(options: JetStreamOptions, services: StationServices) {
+    this.opened = this.#open(options, services);
   }
 
   callsFor(connection: Connection): StoreCalls {
-    return clusterCalls(this.#cluster, this.catalog, this.#services, this.#connections, connection);
+    return clusterCalls(this.#cluster, this.catalog, connection);
   }
 
   holdsUp(sender: Sender, origin: number): boolean {
@@ -75,8 +68,7 @@ export class JetStreamStore implements Store {
       (!closing.isWaiting &&
         this.catalog.stations.every((station) => station.state.endedBy || station.isSettled));
     const limitMs = Math.max(closing.deadlineMs, steadyMs()) + MAX_OVERTIME_MS;
-    const done = (): Promise<unknown> =>
-      within(limitMs - steadyMs(), this.#services.conditions.until(isDone));
+    const done = (): Promise<unknown> => within(limitMs - steadyMs(), this.#cluster.conditions.until(isDone));
     for (const { intake } of this.catalog.stations) intake.drainAll();
     await done();
     // Handing messages back may still store something.
@@ -92,15 +84,15 @@ export class JetStreamStore implements Store {
     this.#cluster.closing.cancel();
   }
 
-  async #open(options: JetStreamOptions): Promise<void> {
-    const { conditions, reporter } = this.#services;
+  async #open(options: JetStreamOptions, services: StationServices): Promise<void> {
+    const { conditions, reporter, connections } = services;
     const warn = (message: string): void => warnOfConnection(reporter, message);
     const reviveAll = (): Promise<unknown> =>
       Promise.all(this.catalog.stations.map(({ state }) => state.revive()));
     const server = await Server.open(options.server, {
       warn,
       connected: (isUp) => {
-        this.#connections.broadcast('connected', isUp);
+        connections.broadcast('connected', isUp);
         if (isUp)
           definitions
             .checkIntact()
@@ -110,7 +102,7 @@ export class JetStreamStore implements Store {
       lost: (reason) => {
         warn(reason.message);
         for (const station of this.catalog.stations) station.end(reason);
-        this.#connections.broadcast('ended', toWire(reason));
+        connections.broadcast('ended', toWire(reason));
       },
     });
     const definitions: Definitions = new Definitions(server, (key) => this.catalog.follow(key));
@@ -126,17 +118,9 @@ export class JetStreamStore implements Store {
         conditions.check();
       },
     });
-    const { readOnly: isReadOnly, runsPipelines } = options;
-    this.#cluster = {
-      server,
-      definitions,
-      closing,
-      schemas: new SchemaRegistry(),
-      isReadOnly,
-      runsPipelines: runsPipelines && !isReadOnly,
-    };
-    this.catalog = new ClusterCatalog(this.#cluster, options, this.#services, this.#connections);
-    if (!isReadOnly) await definitions.create();
+    this.#cluster = { ...services, ...options, server, definitions, closing, schemas: new SchemaRegistry() };
+    this.catalog = new ClusterCatalog(this.#cluster);
+    if (!options.readOnly) await definitions.create();
     definitions.watch();
     await definitions.refresh();
     await within(MAX_REVIVING_MS, reviveAll());

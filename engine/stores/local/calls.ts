@@ -1,12 +1,11 @@
 import type { Connection } from '../../broker/connection.js';
-import type { Connections } from '../../broker/connections.js';
 import type { SchemaRegistry } from '../../broker/schema-registry.js';
 import type { StationServices } from '../../broker/station-services.js';
 import { liveStation } from '../../broker/store.js';
 import type { StoreCalls } from '../../protocol/calls.js';
 import type { SchemaInfo } from '../../protocol/steps.js';
-import { brokerClosed } from '../../support/common-errors.js';
-import { ignore } from '../../support/deferred.js';
+import { brokerClosed } from '../../support/errors.js';
+import { ignore } from '../../support/promises.js';
 import type { Catalog } from './catalog/catalog.js';
 import { isIdle, settledFromNow } from './groups/idleness.js';
 import { readDeadLetters, readMessages } from './station/browse.js';
@@ -16,8 +15,7 @@ import { statsOf } from './station/stats.js';
 /** What the local store does for the calls about what is stored. */
 export function localCalls(
   catalog: Catalog,
-  { conditions, memberships }: StationServices,
-  connections: Connections,
+  { conditions, memberships, connections }: StationServices,
   connection: Connection,
 ): StoreCalls {
   const stationOf = (handle: number): LocalStation => liveStation(catalog.withHandle(handle));

@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import type { Connection } from '../../broker/connection.js';
-import type { Connections } from '../../broker/connections.js';
 import type { Sender } from '../../broker/intake/ring-owners.js';
 import type { StationServices } from '../../broker/station-services.js';
 import type { Store } from '../../broker/store.js';
@@ -8,8 +7,8 @@ import { DirectoryLock } from '../../log/directory-lock.js';
 import { DiskVolume, type FileSystem } from '../../log/disk-volume.js';
 import { NO_RESERVE, Reserve } from '../../log/reserve.js';
 import type { LocalOptions, StoreCalls } from '../../protocol/calls.js';
-import { within } from '../../support/alarm.js';
-import { brokerClosed } from '../../support/common-errors.js';
+import { brokerClosed } from '../../support/errors.js';
+import { within } from '../../support/time.js';
 import type { Admission } from './appending/admission.js';
 import { Syncer } from './appending/syncer.js';
 import { localCalls } from './calls.js';
@@ -23,22 +22,20 @@ export class LocalStore implements Store {
   readonly #compressor = new Compressor();
   readonly #fullAdmissions = new Set<Admission>();
   readonly #services: StationServices;
-  readonly #connections: Connections;
   #reserve = NO_RESERVE;
   #lock: DirectoryLock | undefined;
   catalog!: Catalog;
   crashRecord: CrashRecord | undefined;
   readonly opened: Promise<void>;
 
-  constructor(options: LocalOptions, services: StationServices, connections: Connections, fs?: FileSystem) {
+  constructor(options: LocalOptions, services: StationServices, fs?: FileSystem) {
     this.#disk = new DiskVolume(fs);
     this.#services = services;
-    this.#connections = connections;
     this.opened = this.#open(options);
   }
 
   callsFor(connection: Connection): StoreCalls {
-    return localCalls(this.catalog, this.#services, this.#connections, connection);
+    return localCalls(this.catalog, this.#services, connection);
   }
 
   holdsUp(sender: Sender, origin: number): boolean {
@@ -87,13 +84,13 @@ export class LocalStore implements Store {
 
   async #open(options: LocalOptions): Promise<void> {
     const { dataDir, archiveDir } = options;
-    const [disk, connections] = [this.#disk, this.#connections];
+    const disk = this.#disk;
     if (dataDir !== undefined) {
       disk.makeDirectory(dataDir);
       this.#lock = new DirectoryLock(dataDir);
       disk.guard = this.#lock.check;
       this.#reserve = new Reserve(disk, join(dataDir, 'reserve'));
-      this.crashRecord = new CrashRecord(disk, dataDir, () => connections.leases);
+      this.crashRecord = new CrashRecord(disk, dataDir, () => this.#services.connections.leases);
     }
     this.catalog = new Catalog(options, {
       ...this.#services,
@@ -103,7 +100,6 @@ export class LocalStore implements Store {
       syncer: new Syncer(),
       compressor: this.#compressor,
       fullAdmissions: this.#fullAdmissions,
-      sendReceipts: () => connections.forEach(({ channel }) => channel.flush()),
     });
     await this.catalog.recover(this.crashRecord);
   }

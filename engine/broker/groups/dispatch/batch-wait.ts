@@ -1,4 +1,4 @@
-import type { Alarm } from '../../../support/alarm.js';
+import type { Alarm } from '../../../support/time.js';
 import type { Subscriber } from '../member.js';
 
 /** Applies `batchMaxTimeToWaitMs`: a subscriber gets whole batches, or what there is once it has waited that long. */

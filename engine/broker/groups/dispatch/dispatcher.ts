@@ -1,10 +1,8 @@
 import type { Claim } from '../../../protocol/leases.js';
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
 import { sumOf } from '../../../support/collections.js';
-import { asRingstationError, mayPass, RingstationError } from '../../../support/errors.js';
+import { asRingstationError, mayPass, RingstationError, toWire } from '../../../support/errors.js';
 import { messageOf } from '../../../support/thrown.js';
-import { toWire } from '../../../support/wire-error.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import type { StationState } from '../../station-state.js';
 import type { ClientLeases } from '../leases/client-leases.js';
 import type { GrantedLease, LeasedGroup, LeaseScope } from '../leases/granted-lease.js';

@@ -1,5 +1,5 @@
 import type { ConsumerPolicy } from '../../../protocol/settings.js';
-import type { Alarm } from '../../../support/alarm.js';
+import type { Alarm } from '../../../support/time.js';
 
 /** Applies `pullIntervalMs`: a member gets at most `batchSize` messages in each interval. */
 export class PullPace {

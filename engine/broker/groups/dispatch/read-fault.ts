@@ -1,5 +1,4 @@
-import type { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
+import { steadyMs, type Alarm } from '../../../support/time.js';
 
 const RETRY_MS = 100;
 

@@ -2,7 +2,7 @@ import type { ClientCalls, HopResult } from '../../../protocol/calls.js';
 import { LastSource } from '../../../protocol/last-source.js';
 import type { Claim } from '../../../protocol/leases.js';
 import type { Channel } from '../../../support/channel.js';
-import { steadyMs } from '../../../support/clock.js';
+import { steadyMs } from '../../../support/time.js';
 import type { RingstationError } from '../../../support/errors.js';
 import { RecentMap } from '../../../support/recent-map.js';
 import type { Subscriber } from '../member.js';
@@ -57,7 +57,7 @@ export class ClientLeases {
   grant(subscriber: Subscriber, claim: Claim, leases: GrantedLease[]): void {
     const open = leases.filter(({ id }) => this.byId.has(id));
     const terms = leases.map((lease) => lease.terms);
-    for (const { deadlines } of open) deadlines.sent(steadyMs());
+    for (const { deadlines } of open) deadlines.movedAtMs = steadyMs();
     this.#events.granting(open);
     this.#lastSource.omitFrom(terms);
     this.channel.tell('grant', subscriber.id, claim.id, terms);

@@ -25,10 +25,6 @@ export class Deadlines {
     this.#limitMs = limitMs;
   }
 
-  sent(nowMs: number): void {
-    this.movedAtMs = nowMs;
-  }
-
   /** Returns whether the cursor has moved. */
   see(startedCount: number, nowMs: number): boolean {
     if (startedCount === (this.#sightings.at(-1)?.startedCount ?? 0)) return false;

@@ -1,11 +1,10 @@
 import type { HopResult } from '../../../protocol/calls.js';
 import type { LeaseTerms } from '../../../protocol/leases.js';
 import { forEachRange, sequenceAt, type Run } from '../../../protocol/run.js';
-import { steadyMs } from '../../../support/clock.js';
-import type { RingstationError } from '../../../support/errors.js';
-import { invariant } from '../../../support/invariant.js';
+import { invariant, type RingstationError } from '../../../support/errors.js';
 import { RangeSet } from '../../../support/range-set.js';
 import type { RecentMap } from '../../../support/recent-map.js';
+import { steadyMs } from '../../../support/time.js';
 import type { GroupState } from '../group-state.js';
 import type { Lane } from '../lanes/lane.js';
 import type { GroupLetters } from '../letters.js';
@@ -126,11 +125,6 @@ export class GrantedLease {
     return this.hasUnstarted || this.runningIndexes().length > 0;
   }
 
-  /** Of its first message. */
-  get crashCount(): number {
-    return this.lane.progress.failureOf(this.run.first)?.crashes ?? 0;
-  }
-
   /** The messages that were started, and have been neither acked nor resolved. */
   runningIndexes(): number[] {
     return this.#openIndexes(this.startedCount, this.card.acks);
@@ -167,10 +161,6 @@ export class GrantedLease {
       if (!this.terms.keepsOverdue) this.fail(index, { kind: 'overdue' });
     }
     return indexes;
-  }
-
-  chargedBefore(index: number): number {
-    return this.lane.progress.failureOf(sequenceAt(this.run, index))?.deliveries ?? 0;
   }
 
   /** Takes in what the client has written on the card. */

@@ -1,5 +1,4 @@
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import type { GrantedLease } from './granted-lease.js';
 
 const LOOK_MS = 10;
@@ -30,7 +29,8 @@ export class Isolation {
   begin(lease: GrantedLease, send: () => void): void {
     for (const other of this.#others(lease)) other.revoke();
     // A message that takes longer to crash than the others were made to wait gets more time at each start.
-    const patienceMs = FIRST_PATIENCE_MS * 2 ** Math.min(lease.crashCount - 1, 10);
+    const crashes = lease.lane.progress.failureOf(lease.run.first)?.crashes ?? 0;
+    const patienceMs = FIRST_PATIENCE_MS * 2 ** Math.min(crashes - 1, 10);
     this.#current = { lease, send, patienceMs, sinceMs: steadyMs() };
     this.#look();
   }

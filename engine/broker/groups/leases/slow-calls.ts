@@ -1,6 +1,6 @@
 import type { SlowCall } from '../../../protocol/records.js';
 import { sequenceAt } from '../../../protocol/run.js';
-import { steadyMs } from '../../../support/clock.js';
+import { steadyMs } from '../../../support/time.js';
 import type { GrantedLease } from './granted-lease.js';
 
 export const SLOW_CALL_MS = 30_000;

@@ -1,7 +1,6 @@
 import { defaultAckTimeMs } from '../../../protocol/settings.js';
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
-import { ignore } from '../../../support/deferred.js';
+import { ignore } from '../../../support/promises.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import { runningIn, type Stuck } from './blame.js';
 import type { ClientLeases } from './client-leases.js';
 import type { GrantedLease } from './granted-lease.js';

@@ -3,7 +3,7 @@ import type { Log } from '../../../log/log.js';
 import { OWN } from '../../../protocol/encoding/nats-headers.js';
 import { RingstationError } from '../../../support/errors.js';
 import type { RangeSet } from '../../../support/range-set.js';
-import type { PublishResult } from '../sending/publish-result.js';
+import type { PublishResult } from '../sending/backlog.js';
 import { StreamPublisher, type PublisherOwner } from '../sending/stream-publisher.js';
 import type { PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';

@@ -3,7 +3,7 @@ import type { RangeSet } from '../../../support/range-set.js';
 import type { LocalGroup } from '../../local/groups/local-group.js';
 import { failureMessage } from '../receiving/failures.js';
 import { Puller, type Delivery } from '../receiving/puller.js';
-import { allConfirmed } from '../sending/publish-result.js';
+import { allConfirmed } from '../sending/backlog.js';
 import { addConsumer, removeConsumer, startAt } from '../server/consumers.js';
 import { streamOf, tokenOf, type StationIdentity } from '../server/names.js';
 import type { Server } from '../server/server.js';

@@ -2,7 +2,7 @@ import { afterCrash } from '../../../broker/groups/lanes/crashes.js';
 import { failureOf } from '../../../broker/groups/lanes/lane.js';
 import type { Failure } from '../../../broker/groups/lanes/progress.js';
 import { messageOf } from '../../../support/thrown.js';
-import { allConfirmed } from '../sending/publish-result.js';
+import { allConfirmed } from '../sending/backlog.js';
 import type { StreamPublishers } from '../sending/stream-publishers.js';
 import { FAILURES } from '../server/names.js';
 import { deleteOne } from '../server/stored.js';
@@ -56,7 +56,7 @@ export class FailureCounts {
     return saved;
   }
 
-  /** The message has gone back without an result. */
+  /** The message has gone back without a result. */
   untrace(consumer: string, delivery: Delivery): void {
     if (!this.#traced.has(delivery)) return;
     const before = this.#traced.get(delivery);

@@ -2,15 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { RESENT } from '../../../protocol/calls.js';
-import { steadyMs } from '../../../support/clock.js';
-import type { Conditions } from '../../../support/conditions.js';
 import { systemCodeOf } from '../../../support/errors.js';
+import { steadyMs } from '../../../support/time.js';
 import { positionOf } from '../server/consumers.js';
 import { inputStreamOf, partitionsOf, sourceStreamOf, streamOf } from '../server/names.js';
 import { stateOf } from '../server/stored.js';
+import type { ClusterCatalog } from '../station/cluster-catalog.js';
 import type { Cluster, ClusterState } from '../station/cluster-state.js';
 import type { ClusterStation } from '../station/cluster-station.js';
-import type { ClusterCatalog } from '../station/cluster-catalog.js';
 import type { ClusterGroup } from './cluster-group.js';
 
 const LONGEST_POLL_MS = 200;
@@ -38,8 +37,7 @@ export async function groupIdle(group: ClusterGroup, partitions: number[]): Prom
 /** Resolves when two passes over everything that runs here find nothing left, and no new message in between. */
 export async function clusterIdle(
   catalog: ClusterCatalog,
-  { definitions }: Cluster,
-  conditions: Conditions,
+  { definitions, conditions }: Cluster,
 ): Promise<void> {
   await definitions.refresh();
   for (let endsBefore: number[][] | undefined; ;) {

@@ -2,7 +2,7 @@ import { failureOf, Lane, type LaneOptions } from '../../../broker/groups/lanes/
 import { Progress, type Failure } from '../../../broker/groups/lanes/progress.js';
 import { NO_JOURNAL } from '../../../log/journal.js';
 import { forEachRange, type Run } from '../../../protocol/run.js';
-import { ignore } from '../../../support/deferred.js';
+import { ignore } from '../../../support/promises.js';
 
 export interface LaneEvents {
   /** Whether a failed message waits in this process, and not in the cluster. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Failure } from '../../../broker/groups/lanes/progress.js';
-import { Alarm } from '../../../support/alarm.js';
-import { ignore } from '../../../support/deferred.js';
+import { ignore } from '../../../support/promises.js';
 import { RangeSet } from '../../../support/range-set.js';
+import { Alarm } from '../../../support/time.js';
 import { ACK_WAIT_MS } from '../server/consumers.js';
 import { stateOf } from '../server/stored.js';
 import { Inbox } from './inbox.js';

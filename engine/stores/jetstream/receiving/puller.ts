@@ -1,10 +1,8 @@
 import { createInbox, type Msg, type Subscription } from '@nats-io/transport-node';
-import { Alarm, within } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
-import { Deferred, ignore } from '../../../support/deferred.js';
-import { ACK_WAIT_MS } from '../server/consumers.js';
-import { nanosOf } from '../server/durations.js';
-import { type PlainMessage, plainOf, timeSentOf } from '../server/plain-message.js';
+import { Deferred, ignore } from '../../../support/promises.js';
+import { Alarm, steadyMs, within } from '../../../support/time.js';
+import { ACK_WAIT_MS, nanosOf } from '../server/consumers.js';
+import { plainOf, timeSentOf, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import type { Faults } from '../station/faults.js';
 

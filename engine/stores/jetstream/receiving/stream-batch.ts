@@ -3,7 +3,7 @@ import { Frame } from '../../../frame/frame.js';
 import { oversizeOf } from '../../../protocol/encoding/nats-headers.js';
 import { asBuffer } from '../../../support/bytes.js';
 import { asRingstationError, RingstationError } from '../../../support/errors.js';
-import type { PublishResult } from '../sending/publish-result.js';
+import type { PublishResult } from '../sending/backlog.js';
 import type { StreamPublishers } from '../sending/stream-publishers.js';
 import { copyAs, plainAt, type PlainMessage } from '../server/plain-message.js';
 import { noteOn } from '../station/letters.js';

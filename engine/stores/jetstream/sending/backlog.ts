@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { Deferred } from '../../../support/deferred.js';
 import { RingstationError } from '../../../support/errors.js';
+import { Deferred } from '../../../support/promises.js';
 import type { PlainMessage } from '../server/plain-message.js';
 import { asUncertain } from '../server/refusals.js';
-import type { PublishResult } from './publish-result.js';
 
 export interface Terms {
   /** On the steady clock. */
@@ -37,7 +36,7 @@ let lastOrder = 0;
 
 const idFor = (order: number): string => ID_PREFIX + order.toString(36);
 
-/** A publisher's messages from when they are given to it until they have an result, in the order that they must go. */
+/** A publisher's messages from when they are given to it until they have a result, in the order that they must go. */
 export class Backlog {
   /** Both include the messages that have been taken. */
   count = 0;
@@ -109,4 +108,20 @@ export class Backlog {
     batch.done.resolve(batch.results);
     this.#onBatchDone();
   }
+}
+
+export interface Confirmed {
+  sequence: number;
+  duplicate: boolean;
+}
+
+/** What became of a message that was sent. */
+export type PublishResult = Confirmed | RingstationError;
+
+/** Throws the first error among them. */
+export function allConfirmed(results: PublishResult[]): Confirmed[] {
+  return results.map((result) => {
+    if (result instanceof RingstationError) throw result;
+    return result;
+  });
 }

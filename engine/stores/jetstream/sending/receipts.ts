@@ -1,7 +1,6 @@
 import type { Sender } from '../../../broker/intake/ring-owners.js';
-import { RingstationError } from '../../../support/errors.js';
-import { toWire } from '../../../support/wire-error.js';
-import type { PublishResult } from './publish-result.js';
+import { RingstationError, toWire } from '../../../support/errors.js';
+import type { PublishResult } from './backlog.js';
 
 /** Tells the sender of a frame what became of its rows, a run at a time. Without a partition, the messages have no sequence yet. */
 export function sendReceipts(

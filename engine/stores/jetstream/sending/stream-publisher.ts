@@ -1,14 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createInbox, type Msg } from '@nats-io/transport-node';
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
-import { produceTimedOut } from '../../../support/common-errors.js';
-import { messageOf, RingstationError } from '../../../support/errors.js';
+import { messageOf, produceTimedOut, RingstationError } from '../../../support/errors.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import { headersOf, type PlainMessage } from '../server/plain-message.js';
 import type { Server } from '../server/server.js';
 import { answerIn, type Obstacle } from './answer.js';
-import { Backlog, type Entry, PATIENT, type Terms } from './backlog.js';
-import type { PublishResult } from './publish-result.js';
+import { Backlog, PATIENT, type Entry, type PublishResult, type Terms } from './backlog.js';
 
 export interface PublisherOwner {
   readonly server: Server;

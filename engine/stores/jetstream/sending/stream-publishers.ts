@@ -12,9 +12,8 @@ import { copyAs, dueHeaders, plainAt, type PlainMessage } from '../server/plain-
 import type { Server } from '../server/server.js';
 import type { ClusterState } from '../station/cluster-state.js';
 import type { Obstacle } from './answer.js';
-import { PATIENT, type Terms } from './backlog.js';
+import { allConfirmed, PATIENT, type Confirmed, type PublishResult, type Terms } from './backlog.js';
 import { fitLetter } from './fit-letter.js';
-import { allConfirmed, type Confirmed, type PublishResult } from './publish-result.js';
 import { sendReceipts } from './receipts.js';
 import { roomIn } from './room.js';
 import { StreamPublisher, type PublisherOwner, type Room } from './stream-publisher.js';

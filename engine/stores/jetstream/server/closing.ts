@@ -1,7 +1,6 @@
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
-import type { Conditions } from '../../../support/conditions.js';
+import type { Conditions } from '../../../support/promises.js';
 import { messageOf } from '../../../support/thrown.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import type { Server } from './server.js';
 
 interface ClosingParts {

@@ -1,8 +1,7 @@
 // JetStream's durable consumers, which hold the groups' positions.
-import { AckPolicy, type ConsumerConfig, DeliverPolicy } from '@nats-io/jetstream';
+import { AckPolicy, DeliverPolicy, type ConsumerConfig } from '@nats-io/jetstream';
 import type { Position } from '../../../protocol/settings.js';
 import { messageOf } from '../../../support/errors.js';
-import { nanosOf } from './durations.js';
 import { timeSentOf } from './plain-message.js';
 import { API, apiCodeOf } from './refusals.js';
 import type { Server } from './server.js';
@@ -98,3 +97,11 @@ export async function positionOf(
     unacked: info.num_ack_pending,
   };
 }
+
+/** JetStream refuses a shorter age limit or duplicate window. */
+export const MIN_SERVER_DURATION_MS = 100;
+
+const CENTURY_MS = 100 * 365 * 86_400_000;
+
+/** Stays within the server's 64 bits. */
+export const nanosOf = (ms: number): number => Math.round(Math.min(ms, CENTURY_MS) * 1e6);

@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DiscardPolicy, StorageType } from '@nats-io/jetstream';
 import { parseStoredJson } from '../../../broker/station-record.js';
-import { Alarm, within } from '../../../support/alarm.js';
 import { asBuffer } from '../../../support/bytes.js';
-import { coalesced } from '../../../support/coalesced.js';
-import { ignore } from '../../../support/deferred.js';
 import { asRingstationError, RingstationError, systemCodeOf } from '../../../support/errors.js';
-import { nanosOf } from './durations.js';
+import { coalesced, ignore } from '../../../support/promises.js';
+import { Alarm, within } from '../../../support/time.js';
+import { nanosOf } from './consumers.js';
 import { CATALOG, FAILURES } from './names.js';
 import { API, asUncertain, LOST_RACE, OUT_OF_SPACE } from './refusals.js';
 import { PATIENCE_MS, type Server } from './server.js';
@@ -132,7 +131,9 @@ export class Definitions {
     const server = this.#server;
     try {
       const stored = await server.askUnless(LOST_RACE, () =>
-        server.client.publish(`${CATALOG}.${key}`, text, { expect: { lastSubjectSequence: revision } }),
+        server.manager
+          .jetstream()
+          .publish(`${CATALOG}.${key}`, text, { expect: { lastSubjectSequence: revision } }),
       );
       server.tell(CHANGED, '');
       await this.refresh();

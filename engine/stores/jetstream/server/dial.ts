@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { checkServerIdentity, type PeerCertificate } from 'node:tls';
 import {
-  type Authenticator,
   AuthorizationError,
   connect,
   credsAuthenticator,
-  type NatsConnection,
   nkeyAuthenticator,
   TimeoutError,
   UserAuthenticationExpiredError,
+  type Authenticator,
+  type NatsConnection,
 } from '@nats-io/transport-node';
-import type { ServerSettings } from '../../../protocol/server-settings.js';
-import { ignore } from '../../../support/deferred.js';
+import type { ServerSettings } from '../../../protocol/settings.js';
 import { messageOf, RingstationError, systemCodeOf } from '../../../support/errors.js';
+import { ignore } from '../../../support/promises.js';
 
 /** A dead server that sends no reset is noticed after three of these. */
 const PING_INTERVAL_MS = 5000;

@@ -1,17 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type ApiError,
-  type JetStreamClient,
-  type JetStreamManager,
-  jetstreamManager,
-} from '@nats-io/jetstream';
-import { type Msg, type NatsConnection, RequestError } from '@nats-io/transport-node';
-import type { ServerSettings } from '../../../protocol/server-settings.js';
-import { within } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
-import { brokerClosed } from '../../../support/common-errors.js';
-import { Deferred, ignore } from '../../../support/deferred.js';
-import { messageOf, RingstationError } from '../../../support/errors.js';
+import { jetstreamManager, type ApiError, type JetStreamManager } from '@nats-io/jetstream';
+import { RequestError, type Msg, type NatsConnection } from '@nats-io/transport-node';
+import type { ServerSettings } from '../../../protocol/settings.js';
+import { brokerClosed, messageOf, RingstationError } from '../../../support/errors.js';
+import { Deferred, ignore } from '../../../support/promises.js';
+import { steadyMs, within } from '../../../support/time.js';
 import { connectionError, dial } from './dial.js';
 import { CATALOG } from './names.js';
 import { API, apiCodeOf, refusalIn } from './refusals.js';
@@ -35,12 +28,12 @@ const apiPrefixOf = ({ domain }: ServerSettings): string => (domain ? `$JS.${dom
 export class Server {
   readonly connection: NatsConnection;
   readonly manager: JetStreamManager;
-  readonly client: JetStreamClient;
   /** For a whole message, with its headers. */
   readonly maxPayloadBytes: number;
   /** Whether JetStream runs on several servers. */
   isClustered: boolean;
   readonly version: string;
+  readonly apiPrefix: string;
   readonly settings: ServerSettings;
   isUp = true;
   /** Requests and flushes that are under way. */
@@ -48,7 +41,7 @@ export class Server {
   /** Requests that have succeeded, and messages that have been confirmed. */
   answerCount = 0;
   endedBy: RingstationError | undefined;
-  readonly #events: ServerEvents;
+  readonly events: ServerEvents;
   readonly #ended = new Deferred<void>();
 
   private constructor(
@@ -58,10 +51,10 @@ export class Server {
     manager: JetStreamManager,
   ) {
     this.settings = settings;
-    this.#events = events;
+    this.events = events;
     this.connection = connection;
     this.manager = manager;
-    this.client = manager.jetstream();
+    this.apiPrefix = apiPrefixOf(settings);
     this.maxPayloadBytes = connection.info!.max_payload;
     this.version = connection.info!.version;
     this.isClustered = connection.info!.cluster !== undefined;
@@ -85,16 +78,8 @@ export class Server {
     return server;
   }
 
-  get apiPrefix(): string {
-    return apiPrefixOf(this.settings);
-  }
-
   isAtLeast(version: string): boolean {
     return this.version.localeCompare(version, 'en', { numeric: true }) >= 0;
-  }
-
-  warn(message: string): void {
-    this.#events.warn(message);
   }
 
   /** Repeats the request while the cluster cannot answer, so it must be safe to repeat. */
@@ -202,7 +187,7 @@ export class Server {
   giveUp(reason: RingstationError): void {
     if (this.endedBy) return;
     this.end(reason);
-    this.#events.lost(reason);
+    this.events.lost(reason);
   }
 
   async #checkJetStream(): Promise<void> {
@@ -248,7 +233,7 @@ export class Server {
   }
 
   async #watch(): Promise<void> {
-    const events = this.#events;
+    const events = this.events;
     for await (const status of this.connection.status()) {
       if (status.type === 'error') events.warn(`The NATS server reports: ${status.error.message}`);
       if (status.type !== 'disconnect' && status.type !== 'reconnect') continue;

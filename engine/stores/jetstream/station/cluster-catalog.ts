@@ -1,11 +1,7 @@
-import type { Connections } from '../../../broker/connections.js';
 import type { SavedSchemas, SchemaRegistry } from '../../../broker/schema-registry.js';
 import { refuseLetterLoop } from '../../../broker/station-record.js';
-import type { StationServices } from '../../../broker/station-services.js';
-import type { JetStreamOptions } from '../../../protocol/server-settings.js';
 import type { StationSettings } from '../../../protocol/settings.js';
-import { stationDestroyed, tooManyStations } from '../../../support/common-errors.js';
-import { RingstationError } from '../../../support/errors.js';
+import { RingstationError, stationDestroyed, tooManyStations } from '../../../support/errors.js';
 import type { Reporter } from '../../../support/reporter.js';
 import { messageOf } from '../../../support/thrown.js';
 import type { Cluster } from './cluster-state.js';
@@ -21,26 +17,15 @@ export function warnOfConnection(reporter: Reporter, message: string): void {
 /** The cluster's stations as they run in this process. It follows the definitions, whichever process changes that. */
 export class ClusterCatalog implements Neighbours {
   readonly #cluster: Cluster;
-  readonly #options: Pick<JetStreamOptions, 'maxStations' | 'stationDefaults'>;
-  readonly #services: StationServices;
-  readonly #connections: Connections;
   readonly #byKey = new Map<string, ClusterStation>();
   readonly #byHandle = new Map<number, ClusterStation>();
   #lastHandle = 0;
   #replicated: Promise<void> | undefined;
   readonly schemas: SchemaRegistry;
 
-  constructor(
-    cluster: Cluster,
-    options: JetStreamOptions,
-    services: StationServices,
-    connections: Connections,
-  ) {
+  constructor(cluster: Cluster) {
     this.#cluster = cluster;
     this.schemas = cluster.schemas;
-    this.#options = options;
-    this.#services = services;
-    this.#connections = connections;
   }
 
   get stations(): ClusterStation[] {
@@ -67,9 +52,9 @@ export class ClusterCatalog implements Neighbours {
     return this.#byKey.get(stationKey(name));
   }
 
-  async open(name: string, wanted = this.#options.stationDefaults): Promise<ClusterStation> {
+  async open(name: string, wanted = this.#cluster.stationDefaults): Promise<ClusterStation> {
     const settings = fittedTo(this.#cluster.server, wanted);
-    const { maxStations } = this.#options;
+    const { maxStations } = this.#cluster;
     await StationAdmin.open(this.#cluster.server, this.#cluster.definitions, name, () => {
       if (this.#byKey.size >= maxStations) throw tooManyStations(name, maxStations);
       this.checkSettings(name, settings);
@@ -87,7 +72,7 @@ export class ClusterCatalog implements Neighbours {
       await (this.#replicated ??= this.#cluster.definitions.replicate().catch((error: unknown) => {
         this.#replicated = undefined;
         warnOfConnection(
-          this.#services.reporter,
+          this.#cluster.reporter,
           `The cluster's definitions are on fewer than three servers. ${messageOf(error)}`,
         );
       }));
@@ -107,16 +92,16 @@ export class ClusterCatalog implements Neighbours {
       this.#byKey.delete(key);
       this.#byHandle.delete(station.state.handle);
       station.end(stationDestroyed(station.state.name));
-      this.#connections.announceDestroyed(station);
+      this.#cluster.connections.announceDestroyed(station);
       station = undefined;
     }
     if (!record || station?.state.endedBy) return;
-    station ??= new ClusterStation(this.#cluster, ++this.#lastHandle, record, this.#services, this);
+    station ??= new ClusterStation(this.#cluster, ++this.#lastHandle, record, this);
     this.#byKey.set(key, station);
     this.#byHandle.set(station.state.handle, station);
     station.follow(record);
     this.#publishSchema(station);
-    this.#connections.broadcast('stationChanged', station.state.handle, record.settings);
+    this.#cluster.connections.broadcast('stationChanged', station.state.handle, record.settings);
   }
 
   /** At opening, a station may be read before the schemas, whose turn then comes. */

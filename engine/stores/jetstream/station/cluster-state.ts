@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { SchemaRegistry } from '../../../broker/schema-registry.js';
 import type { StationServices } from '../../../broker/station-services.js';
 import { StationState } from '../../../broker/station-state.js';
-import { Alarm } from '../../../support/alarm.js';
+import type { JetStreamOptions } from '../../../protocol/settings.js';
 import { systemCodeOf, type RingstationError } from '../../../support/errors.js';
 import { messageOf } from '../../../support/thrown.js';
-import type { Definitions } from '../server/definitions.js';
+import { Alarm } from '../../../support/time.js';
 import type { Closing } from '../server/closing.js';
+import type { Definitions } from '../server/definitions.js';
 import type { Server } from '../server/server.js';
 import { Faults } from './faults.js';
 import type { ClusterRecord } from './record.js';
@@ -18,14 +19,11 @@ const SETTLING_MS = 500;
 const REVIVE_MS = 5000;
 
 /** What the stations of one broker share of the cluster. */
-export interface Cluster {
+export interface Cluster extends StationServices, Omit<JetStreamOptions, 'server'> {
   readonly server: Server;
   readonly definitions: Definitions;
   readonly schemas: SchemaRegistry;
   readonly closing: Closing;
-  readonly isReadOnly: boolean;
-  /** Whether this process takes its turn at the functions, sinks and delayed messages. */
-  readonly runsPipelines: boolean;
 }
 
 /** A station as this process last saw its record, and the way to its streams. */
@@ -42,10 +40,10 @@ export class ClusterState extends StationState {
     cluster: Cluster,
     handle: number,
     record: ClusterRecord,
-    services: StationServices,
+
     react: () => void,
   ) {
-    super({ ...record, handle }, services, react);
+    super({ ...record, handle }, cluster, react);
     this.cluster = cluster;
     this.server = cluster.server;
     this.admin = new StationAdmin(cluster.server, cluster.definitions, record);
@@ -73,7 +71,7 @@ export class ClusterState extends StationState {
 
   /** Makes its streams match its record. If that fails, it says so, and tries again later. */
   revive(): Promise<void> {
-    if (this.cluster.isReadOnly) return Promise.resolve();
+    if (this.cluster.readOnly) return Promise.resolve();
     return (this.#reviving ??= this.admin
       .revive()
       .then(

@@ -2,13 +2,11 @@ import type { Connection } from '../../../broker/connection.js';
 import type { ServedStation } from '../../../broker/connections.js';
 import { Hop, type HopStorage } from '../../../broker/hops/hop.js';
 import { Intake } from '../../../broker/intake/intake.js';
-import type { StationServices } from '../../../broker/station-services.js';
 import { liveStation } from '../../../broker/store.js';
 import { NO_JOURNAL } from '../../../log/journal.js';
 import type { ConsumerPolicy, Position } from '../../../protocol/settings.js';
-import { Alarm } from '../../../support/alarm.js';
-import { groupDeleted } from '../../../support/common-errors.js';
-import { messageOf, type RingstationError } from '../../../support/errors.js';
+import { groupDeleted, messageOf, type RingstationError } from '../../../support/errors.js';
+import { Alarm } from '../../../support/time.js';
 import { ClusterGroup } from '../receiving/cluster-group.js';
 import { StreamBatch } from '../receiving/stream-batch.js';
 import { StreamPublishers } from '../sending/stream-publishers.js';
@@ -31,7 +29,6 @@ export interface Neighbours {
 
 /** A station of the cluster as it runs in this process. It follows its record, whichever process changes that. */
 export class ClusterStation implements ServedStation {
-  readonly #services: StationServices;
   readonly #neighbours: Neighbours;
   readonly #works = new Map<string, string>();
   readonly #tidyAlarm = new Alarm(() => void this.#tidy());
@@ -43,16 +40,9 @@ export class ClusterStation implements ServedStation {
   /** Those that have been joined here, and the hops. */
   readonly groups = new Map<string, ClusterGroup>();
 
-  constructor(
-    cluster: Cluster,
-    handle: number,
-    record: ClusterRecord,
-    services: StationServices,
-    neighbours: Neighbours,
-  ) {
-    this.#services = services;
+  constructor(cluster: Cluster, handle: number, record: ClusterRecord, neighbours: Neighbours) {
     this.#neighbours = neighbours;
-    this.state = new ClusterState(cluster, handle, record, services, () => this.#react());
+    this.state = new ClusterState(cluster, handle, record, () => this.#react());
     this.#retention = new Retention(this.state);
     this.intake = new Intake(this.state, (sender, partition, frame) =>
       this.publishers.offer(sender, partition, frame),
@@ -84,7 +74,7 @@ export class ClusterStation implements ServedStation {
       }
     }
     if (this.state.cluster.runsPipelines && record.migration?.isDone !== false) this.#followPipeline();
-    if (!this.state.cluster.isReadOnly) this.#retention.follow();
+    if (!this.state.cluster.readOnly) this.#retention.follow();
 
     this.state.changed();
   }
@@ -111,14 +101,14 @@ export class ClusterStation implements ServedStation {
     this.#releaser?.end();
     this.publishers.end(reason);
     this.intake.drainAll();
-    this.#services.conditions.check();
+    this.state.cluster.conditions.check();
   }
 
   #groupOf(record: GroupRecord): ClusterGroup {
     if (!this.groups.has(record.name))
       this.groups.set(
         record.name,
-        new ClusterGroup(this.state, record, this.publishers, this.#services.isolation),
+        new ClusterGroup(this.state, record, this.publishers, this.state.cluster.isolation),
       );
     return this.groups.get(record.name)!;
   }
@@ -144,7 +134,7 @@ export class ClusterStation implements ServedStation {
       this.#works.set(own.name, JSON.stringify(work));
       const group = this.#groupOf(own);
       if (group.hop) group.hop.setWork(work);
-      else group.hop = new Hop(group, work, this.#hopStorageOf(group), this.#services);
+      else group.hop = new Hop(group, work, this.#hopStorageOf(group), this.state.cluster);
     }
     if (record.has.includes('delayed') && record.state === 'ready')
       this.#releaser ??= new Releaser(this.state, this.publishers);
@@ -174,6 +164,6 @@ export class ClusterStation implements ServedStation {
     if (this.state.endedBy) return;
     for (const group of this.groups.values()) if (!group.endedBy) group.react();
     this.#releaser?.tend();
-    this.#services.conditions.check();
+    this.state.cluster.conditions.check();
   }
 }

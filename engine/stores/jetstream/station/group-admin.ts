@@ -3,9 +3,8 @@ import { FUNCTIONS_GROUP, HOP_PREFIX } from '../../../broker/hops/pipeline-recor
 import { RESENT } from '../../../protocol/calls.js';
 import type { Position } from '../../../protocol/settings.js';
 import type { HopWork } from '../../../protocol/steps.js';
-import { notInStation } from '../../../support/common-errors.js';
-import { ignore } from '../../../support/deferred.js';
-import { asRingstationError } from '../../../support/errors.js';
+import { ignore } from '../../../support/promises.js';
+import { asRingstationError, notInStation } from '../../../support/errors.js';
 import { forgetFailures } from '../receiving/failures.js';
 import { addConsumer, limitConsumer, removeConsumer, startAt } from '../server/consumers.js';
 import {
@@ -106,9 +105,11 @@ export async function deleteGroup(
     )) {
       const headers = headersOf(copyAs(message, `${stream}/${sequence}`, message.note));
       await server.ask(async () => {
-        const { seq } = await server.client.publish(sideSubject(record.name, 'dead'), message.data, {
-          headers,
-        });
+        const { seq } = await server.manager
+          .jetstream()
+          .publish(sideSubject(record.name, 'dead'), message.data, {
+            headers,
+          });
         if (seq === 0) throw new Error(ID_IN_PROCESS);
       });
       await deleteOne(server, stream, sequence);

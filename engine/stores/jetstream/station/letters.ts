@@ -2,10 +2,10 @@
 import type { FailureNote } from '../../../broker/groups/letters.js';
 import { FUNCTIONS_GROUP, groupForResend } from '../../../broker/hops/pipeline-record.js';
 import type { LetterNote } from '../../../protocol/records.js';
-import { letterWithoutStep } from '../../../support/common-errors.js';
+import { letterWithoutStep } from '../../../support/errors.js';
 import { RangeSet } from '../../../support/range-set.js';
 import type { Delivery } from '../receiving/puller.js';
-import { allConfirmed } from '../sending/publish-result.js';
+import { allConfirmed } from '../sending/backlog.js';
 import type { StreamPublishers } from '../sending/stream-publishers.js';
 import { streamOf } from '../server/names.js';
 import { copyAs, type PlainMessage } from '../server/plain-message.js';

@@ -1,12 +1,12 @@
 import { LETTER_ROOM_BYTES } from '../../../protocol/encoding/nats-headers.js';
-import { CLUSTER_DEFAULTS } from '../../../protocol/server-settings.js';
 import {
+  CLUSTER_DEFAULTS,
   DEFAULT_IDEMPOTENCY_WINDOW_MS,
   DEFAULT_MAX_IDEMPOTENCY_KEYS,
   type StationSettings,
 } from '../../../protocol/settings.js';
 import { RingstationError, show } from '../../../support/errors.js';
-import { MIN_SERVER_DURATION_MS } from '../server/durations.js';
+import { MIN_SERVER_DURATION_MS } from '../server/consumers.js';
 import type { Server } from '../server/server.js';
 
 /** The room that a message needs beside its payload: to become a dead letter, for its id, and for some headers. */

@@ -1,6 +1,5 @@
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
 import { messageOf } from '../../../support/errors.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import { positionOf } from '../server/consumers.js';
 import { partitionsOf, streamOf } from '../server/names.js';
 import type { Server } from '../server/server.js';

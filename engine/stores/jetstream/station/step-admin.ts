@@ -8,7 +8,7 @@ import {
   withSink,
 } from '../../../broker/hops/pipeline-record.js';
 import type { AttachedFunction, FunctionDefinition, SinkDefinition } from '../../../protocol/steps.js';
-import { notInStation } from '../../../support/common-errors.js';
+import { notInStation } from '../../../support/errors.js';
 import { inputStreamOf, partitionsOf } from '../server/names.js';
 import { stateOf } from '../server/stored.js';
 import { deleteGroup, ensureGroup } from './group-admin.js';

@@ -56,7 +56,7 @@ async function withinWindowLimit(
           `idempotencyWindowMs: ${settings.idempotencyWindowMs}`,
           `this server's duplicate_window allows ${limit}. Raise that, or ask for less`,
         );
-      server.warn(
+      server.events.warn(
         `The NATS server remembers message ids for ${limit} only, because of its duplicate_window.`,
       );
       // With none given, the server takes its limit.

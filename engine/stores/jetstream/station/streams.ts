@@ -7,24 +7,23 @@ import {
 } from '@nats-io/jetstream';
 import { LETTER_ROOM_BYTES } from '../../../protocol/encoding/nats-headers.js';
 import type { StationSettings } from '../../../protocol/settings.js';
-import { addConsumer, removeConsumer } from '../server/consumers.js';
-import { MIN_SERVER_DURATION_MS, nanosOf } from '../server/durations.js';
+import { addConsumer, MIN_SERVER_DURATION_MS, nanosOf, removeConsumer } from '../server/consumers.js';
 import {
   entrySubject,
   inputStreamOf,
   inputSubject,
   outputSubject,
   partitionsOf,
-  type Side,
   sideSubject,
   sourceStreamOf,
   streamOf,
+  type Side,
 } from '../server/names.js';
 import { API } from '../server/refusals.js';
 import type { Server } from '../server/server.js';
 import { findStream } from '../server/stored.js';
 import { duplicateWindowMs } from './limits.js';
-import { type ClusterRecord, readersIn } from './record.js';
+import { readersIn, type ClusterRecord } from './record.js';
 import { addStream, matchPlan, type StreamPlan } from './stream-plan.js';
 
 export const DELAYED_CONSUMER = '~delayed';

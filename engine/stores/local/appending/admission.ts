@@ -1,12 +1,15 @@
 import type { Intake } from '../../../broker/intake/intake.js';
 import type { Sender } from '../../../broker/intake/ring-owners.js';
 import type { StationState } from '../../../broker/station-state.js';
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
 import { firstIndexWhere } from '../../../support/collections.js';
-import { produceTimedOut } from '../../../support/common-errors.js';
-import { asRingstationError, isOutOfDescriptors, RingstationError } from '../../../support/errors.js';
+import {
+  asRingstationError,
+  isOutOfDescriptors,
+  produceTimedOut,
+  RingstationError,
+} from '../../../support/errors.js';
 import type { Reporter } from '../../../support/reporter.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import type { Capacity } from '../limits/capacity.js';
 import type { Dropping } from '../limits/dropping.js';
 import type { Retention } from '../limits/retention.js';
@@ -33,7 +36,7 @@ interface AdmissionParts extends RowStore {
   reporter: Reporter;
   /** Those of all stations that are holding frames back for want of room. */
   fullAdmissions: Set<Admission>;
-  admissionOf(handle: number): Admission | undefined;
+  stationOf(handle: number): { admission: Admission } | undefined;
 }
 
 /** Lets frames into a station as its caps and `whenFull` allow, and keeps those that must wait. */
@@ -87,7 +90,7 @@ export class Admission extends StationPart<AdmissionParts> {
       const isBehind = blocked.some(
         ({ sender, origin }) => sender === incoming.sender && origin === incoming.origin,
       );
-      if (incoming.expiresAtMs <= nowMs) incoming.refuseRest(produceTimedOut(this.station.name, false));
+      if (incoming.expiresAtMs <= nowMs) incoming.refuse(produceTimedOut(this.station.name, false));
       else if (!isBehind && !this.#admitOrRefuse(incoming)) blocked.push(incoming);
       if (incoming.nextRow === incoming.count) return false;
       this.#alarm.ringBy(incoming.expiresAtMs);
@@ -97,7 +100,7 @@ export class Admission extends StationPart<AdmissionParts> {
   };
 
   end(reason: RingstationError): void {
-    for (const incoming of this.#waiting.splice(0)) incoming.refuseRest(reason);
+    for (const incoming of this.#waiting.splice(0)) incoming.refuse(reason);
     this.#setFull(false);
     for (const source of this.#heldUp) source.station.changed();
   }
@@ -122,7 +125,7 @@ export class Admission extends StationPart<AdmissionParts> {
         this.#alarm.ringWithin(DESCRIPTOR_RETRY_MS);
         return false;
       }
-      incoming.refuseRest(asRingstationError(thrown));
+      incoming.refuse(asRingstationError(thrown));
     }
     return true;
   }
@@ -181,7 +184,7 @@ export class Admission extends StationPart<AdmissionParts> {
 
     const { whenFull } = station.settings;
     const toRow = this.parts.deduplicator.nextDuplicate(incoming.frame, incoming.nextRow + 1);
-    if (whenFull === 'reject') incoming.refuseUpTo(toRow, this.#fullError());
+    if (whenFull === 'reject') incoming.refuse(this.#fullError(), toRow);
     else if (whenFull !== 'dropNewest' || incoming.isDelayed) this.#drop(incoming, toRow);
     else {
       // Each of these rows would replace the one before it, so only the last is stored.
@@ -206,7 +209,7 @@ export class Admission extends StationPart<AdmissionParts> {
     const heldUp = new Set([handle]);
     for (const next of heldUp) {
       if (next === this.station.handle) return true;
-      const admission = this.parts.admissionOf(next);
+      const admission = this.parts.stationOf(next)?.admission;
       if (!admission) continue;
       for (const { origin } of admission.#waiting) heldUp.add(origin);
       for (const source of admission.#heldUp) heldUp.add(source.station.handle);

@@ -6,12 +6,10 @@ import type { Syncer } from './syncer.js';
 
 export type Committed = (error: RingstationError | undefined) => void;
 
-interface CommitterParts {
+interface CommitterParts extends Pick<StationServices, 'agenda' | 'connections'> {
   logs: Log[];
-  agenda: StationServices['agenda'];
   syncer: Syncer;
-  /** Called after each round, before the station looks at its other work. */
-  afterRound(hasSucceeded: boolean): void;
+  callPool(): void;
 }
 
 /** Appends to a station's logs, and confirms everything that is waiting with one round of syncs. */
@@ -85,7 +83,10 @@ export class Committer extends StationPart<CommitterParts> {
       const error = this.failure ?? this.#endedError();
       if (!error) logs.forEach((log, index) => log.confirm(ends[index]!));
       for (const callback of waiting) callback(error);
-      this.parts.afterRound(!error);
+      // Ahead of the receipts, so that a program which ends with this produce stays for its functions and sinks.
+      if (!error) this.parts.callPool();
+      // Now, so that the producers work while this thread turns to the consumers.
+      for (const { channel } of this.parts.connections) channel.flush();
       this.#isSyncing = false;
       if (this.#dirty.size + this.#waiting.length > 0) this.#schedule();
       else {

@@ -2,7 +2,7 @@ import type { Frame } from '../../../frame/frame.js';
 import type { Log } from '../../../log/log.js';
 import type { Segment } from '../../../log/segment.js';
 import { peaksOf } from '../../../log/timeline.js';
-import { steadyMs } from '../../../support/clock.js';
+import { steadyMs } from '../../../support/time.js';
 import { RingstationError } from '../../../support/errors.js';
 import type { LocalState } from '../station/local-state.js';
 import { IdWindow } from './id-window.js';

@@ -11,8 +11,7 @@ import {
 } from '../../../frame/envelope.js';
 import { Frame } from '../../../frame/frame.js';
 import { NOT_IN_RING } from '../../../log/span.js';
-import type { RingstationError } from '../../../support/errors.js';
-import { toWire } from '../../../support/wire-error.js';
+import { toWire, type RingstationError } from '../../../support/errors.js';
 import type { Partition } from '../partitions/partition.js';
 
 /** What a hop's frame brings along. */
@@ -68,11 +67,7 @@ export class IncomingFrame {
     this.#frame = undefined;
   }
 
-  refuseRest(error: RingstationError): void {
-    this.refuseUpTo(this.count, error);
-  }
-
-  refuseUpTo(toRow: number, error: RingstationError): void {
+  refuse(error: RingstationError, toRow = this.count): void {
     this.sender.channel.tell('refused', this.ticket, this.nextRow, toRow, toWire(error));
     this.nextRow = toRow;
   }

@@ -1,5 +1,5 @@
 import { FrameBuilder } from '../../../frame/frame-builder.js';
-import { toWire } from '../../../support/wire-error.js';
+import { toWire } from '../../../support/errors.js';
 import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { Committer } from './committer.js';
 import type { Deduplicator } from './deduplicator.js';
@@ -36,7 +36,7 @@ export function storeRows(station: RowStore, incoming: IncomingFrame, toRow: num
       ? undefined
       : deduplicator.sift(incoming.frame, fromRow, toRow, partition.number, sequence);
   const endRow = sifting ? fromRow + sifting.sequences.length : toRow;
-  if (endRow === fromRow) return incoming.refuseUpTo(fromRow + 1, deduplicator.fullError);
+  if (endRow === fromRow) return incoming.refuse(deduplicator.fullError, fromRow + 1);
   const newCount = sifting?.newRows.length ?? incoming.count;
 
   try {

@@ -6,15 +6,20 @@ import { Journal, NO_JOURNAL } from '../../../log/journal.js';
 import type { Log } from '../../../log/log.js';
 import type { LocalOptions } from '../../../protocol/calls.js';
 import { refuseReplicas, type StationSettings } from '../../../protocol/settings.js';
-import { brokerClosed, stationDestroyed, tooManyStations } from '../../../support/common-errors.js';
-import { ignore } from '../../../support/deferred.js';
-import { asRingstationError, isOutOfDescriptors, RingstationError } from '../../../support/errors.js';
+import {
+  asRingstationError,
+  brokerClosed,
+  isOutOfDescriptors,
+  RingstationError,
+  stationDestroyed,
+  tooManyStations,
+} from '../../../support/errors.js';
 import { nameFrom } from '../../../support/names.js';
+import { ignore } from '../../../support/promises.js';
 import type { CrashRecord } from '../groups/crash-record.js';
 import { LocalStation, type LocalServices, type StationHome } from '../station/local-station.js';
-import { schemasIn } from './schema-file.js';
+import { findStationRecord, schemasIn, writeStationFile } from './record-files.js';
 import { rewindStamps, sourceLogOf, stationIdOf } from './stamp-sources.js';
-import { findStationRecord, writeStationFile } from './station-file.js';
 
 /** No station name starts with a dot. */
 const DESTROYED_PREFIX = '.destroyed-';
@@ -105,11 +110,11 @@ export class Catalog implements StationHome {
   }
 
   /** A station that cannot be opened may be any source's. */
-  isLiveSource(source: string): boolean {
+  readonly isLiveSource = (source: string): boolean => {
     const id = stationIdOf(source);
     if (id === undefined) return true;
     return this.#byId.has(id) ? this.#sourceLog(source) !== undefined : this.#unopenable.size > 0;
-  }
+  };
 
   findOrCreate(name: string, wanted = this.#options.stationDefaults): LocalStation {
     const existing = this.find(name);

@@ -2,7 +2,7 @@
 import { markerFrame } from '../../../frame/frame-builder.js';
 import { VOLATILE_PREFIX } from '../../../frame/frame.js';
 import type { Log } from '../../../log/log.js';
-import { NO_RESERVE } from '../../../log/reserve.js';
+import type { NO_RESERVE } from '../../../log/reserve.js';
 import type { LocalStation } from '../station/local-station.js';
 
 /** The station that a source belongs to. Undefined for the sources that a log has to itself. */

@@ -4,9 +4,9 @@ import type { GrantedLease } from '../../../broker/groups/leases/granted-lease.j
 import { encodeFile, exists, readBody } from '../../../log/file-header.js';
 import type { Volume } from '../../../log/volume.js';
 import { sequenceAt } from '../../../protocol/run.js';
-import { Alarm } from '../../../support/alarm.js';
 import { sumOf } from '../../../support/collections.js';
 import { RangeSet, type Range } from '../../../support/range-set.js';
+import { Alarm } from '../../../support/time.js';
 
 interface LaneRecord {
   station: string;

@@ -3,7 +3,7 @@ import type { Isolation } from '../../../broker/groups/leases/isolation.js';
 import { RESENT } from '../../../protocol/calls.js';
 import type { Position } from '../../../protocol/settings.js';
 import { sumOf } from '../../../support/collections.js';
-import { groupDeleted, notInStation } from '../../../support/common-errors.js';
+import { groupDeleted, notInStation } from '../../../support/errors.js';
 import { skipOver, type Range } from '../../../support/range-set.js';
 import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { DeadLetterWriter } from '../letters/dead-letter-writer.js';
@@ -11,8 +11,7 @@ import type { Retention } from '../limits/retention.js';
 import type { Partition } from '../partitions/partition.js';
 import { StationPart } from '../station/local-state.js';
 import type { StationLogs } from '../station/station-logs.js';
-import type { Groups } from './groups.js';
-import { LocalGroup } from './local-group.js';
+import { LocalGroup, type Groups } from './local-group.js';
 
 interface GroupAdminParts {
   logs: StationLogs;
@@ -50,7 +49,12 @@ export class GroupAdmin extends StationPart<GroupAdminParts> {
         reads === 'log' ? this.#settledAt(partitions[number - 1]!, start(number)) : [],
       );
     };
-    return new LocalGroup(this.station, name, { sources, progressIn, letterWriter, isolation });
+    return new LocalGroup(this.station, name, {
+      sources,
+      progressIn,
+      letterStore: letterWriter.storeFor(sources),
+      isolation,
+    });
   }
 
   named(name: string): LocalGroup {

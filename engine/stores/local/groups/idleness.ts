@@ -30,7 +30,8 @@ function* waitFor(group: GroupState, number: number, partition: Partition | unde
 
 /** Whether nothing is on its way into the station, and no hop or running consumer has anything left to settle. */
 export function isIdle(station: LocalStation): boolean {
-  if (!station.isSettled || !station.letters.isCopied) return false;
+  const { committer, intake, admission, letters } = station;
+  if (!committer.isIdle || !intake.isEmpty || admission.isHoldingFrames || !letters.isCopied) return false;
   const { hops } = station.pipeline;
   if (!hops.every((hop) => hop.isFinished)) return false;
   if (hops.length > 0 && !station.partitions.every(({ delayed }) => delayed.hasReleased(Infinity)))

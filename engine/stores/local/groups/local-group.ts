@@ -3,7 +3,7 @@ import { Lane } from '../../../broker/groups/lanes/lane.js';
 import { Progress } from '../../../broker/groups/lanes/progress.js';
 import type { GrantedLease } from '../../../broker/groups/leases/granted-lease.js';
 import type { Isolation } from '../../../broker/groups/leases/isolation.js';
-import type { FailureNote, LetterStored } from '../../../broker/groups/letters.js';
+import type { LetterStore } from '../../../broker/groups/letters.js';
 import type { Hop } from '../../../broker/hops/hop.js';
 import type { JournalSection } from '../../../log/journal.js';
 import type { Log } from '../../../log/log.js';
@@ -13,7 +13,7 @@ import { sequenceAt } from '../../../protocol/run.js';
 import { sumOf } from '../../../support/collections.js';
 import type { Range } from '../../../support/range-set.js';
 import { messages } from '../../../support/reporter.js';
-import { ResendRound } from '../hops/resend-round.js';
+import type { ResendRound } from '../hops/resend-round.js';
 import type { LocalState } from '../station/local-state.js';
 
 /** Why messages leave a log before every group has settled them. */
@@ -24,10 +24,7 @@ interface LocalGroupParts {
   sources: Log[];
   /** Gives a lane its first progress, which is saved under `key`. */
   progressIn: (partition: number, key: string) => Progress;
-  letterWriter: {
-    add(log: Log, sequence: number, note: FailureNote, onStored: LetterStored): void;
-    drop(id: number): void;
-  };
+  letterStore: LetterStore;
   isolation: Isolation;
 }
 
@@ -48,13 +45,9 @@ export class LocalGroup extends Group {
   constructor(
     station: LocalState,
     name: string,
-    { sources, progressIn, letterWriter, isolation }: LocalGroupParts,
+    { sources, progressIn, letterStore, isolation }: LocalGroupParts,
   ) {
-    super(station, name, isolation, {
-      store: (sequence, note, onStored) =>
-        letterWriter.add(this.logOf(note.partition), sequence, note, onStored),
-      drop: (id) => letterWriter.drop(id),
-    });
+    super(station, name, isolation, letterStore);
     this.#journal = station.journal;
     this.#logs = sources;
     for (const partition of sources.keys())
@@ -109,7 +102,7 @@ export class LocalGroup extends Group {
 
   stats(): GroupStats {
     const running = [...this.leases].flatMap((lease) =>
-      lease.runningIndexes().map((index) => lease.chargedBefore(index)),
+      lease.runningIndexes().map((index) => lease.terms.charged?.get(index) ?? 0),
     );
     const failed = sumOf(this.lanes, ({ progress }) => progress.failed.size);
     return {
@@ -172,5 +165,21 @@ export class LocalGroup extends Group {
     const describe = (total: number): string =>
       `: ${messages(total)} expired before the ${this.hop ? 'sink' : 'group'} "${this.label}" had settled them.`;
     this.station.report({ event: 'missed', group: this.name }, count, describe);
+  }
+}
+
+/** The groups that read a station's messages, its sinks among them, by name. */
+export class Groups extends Map<string, LocalGroup> {
+  /** The hop from the inputs into the station, once there has been a use for it. */
+  entry: Hop<LocalGroup> | undefined;
+
+  /** With the functions' group, which reads the inputs. */
+  get all(): LocalGroup[] {
+    return this.entry ? [this.entry.group, ...this.values()] : [...this.values()];
+  }
+
+  get hasFunctions(): boolean {
+    const work = this.entry?.work;
+    return work !== undefined && 'functions' in work && work.functions.some(({ until }) => !until);
   }
 }

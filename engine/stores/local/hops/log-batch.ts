@@ -7,7 +7,7 @@ import { NOT_IN_RING } from '../../../log/span.js';
 import { RESENT, type HopOutput } from '../../../protocol/calls.js';
 import { asBuffer, free } from '../../../support/bytes.js';
 import { firstIndexWhere } from '../../../support/collections.js';
-import { ignore } from '../../../support/deferred.js';
+import { ignore } from '../../../support/promises.js';
 import type { RingstationError } from '../../../support/errors.js';
 import type { Admission, WaitingSink } from '../appending/admission.js';
 import type { Committed } from '../appending/committer.js';
@@ -25,7 +25,7 @@ export interface Destination extends RowStore {
 
 export interface BatchSource extends WaitingSink {
   readonly capacity: Capacity;
-  destinationOf(handle: number): Destination | undefined;
+  stationOf(handle: number): Destination | undefined;
 }
 
 /** A hop learns the outcome from the commit, not from receipts. */
@@ -71,7 +71,7 @@ export class LogBatch extends OutputBatch {
     const source = this.#source;
     if (!isSink && !source.capacity.hasRoomForFunctionOutput()) return false;
     for (let output; (output = this.outputs[0]); this.outputs.shift(), this.#nextRow = 0) {
-      const destination = source.destinationOf(output.station)!;
+      const destination = source.stationOf(output.station)!;
       this.#destinations.add(destination);
       if (this.#appendOutput(output, destination, isSink ? source : undefined)) continue;
       destination.admission.holdUp(source);

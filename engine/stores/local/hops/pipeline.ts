@@ -21,11 +21,11 @@ import type {
   HopWork,
   SinkDefinition,
 } from '../../../protocol/steps.js';
-import { notInStation } from '../../../support/common-errors.js';
+import { notInStation } from '../../../support/errors.js';
 import type { Committer } from '../appending/committer.js';
 import type { GroupAdmin } from '../groups/group-admin.js';
-import type { Groups } from '../groups/groups.js';
-import { LocalGroup } from '../groups/local-group.js';
+import type { LocalGroup } from '../groups/local-group.js';
+import { type Groups } from '../groups/local-group.js';
 import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { Capacity } from '../limits/capacity.js';
 import type { Partition } from '../partitions/partition.js';
@@ -34,7 +34,7 @@ import type { StationLogs } from '../station/station-logs.js';
 import { LogBatch, type BatchSource, type Destination } from './log-batch.js';
 import { ResendRound } from './resend-round.js';
 
-interface PipelineParts {
+interface PipelineParts extends StationServices {
   logs: StationLogs;
   partitions: Partition[];
   groups: Groups;
@@ -42,8 +42,8 @@ interface PipelineParts {
   letters: DeadLetterStore;
   committer: Committer;
   capacity: Capacity;
-  shared: StationServices;
-  destinationOf: (handle: number) => Destination | undefined;
+
+  stationOf: (handle: number) => Destination | undefined;
   save(record: PipelineRecord): void;
 }
 
@@ -59,7 +59,7 @@ export class Pipeline extends StationPart<PipelineParts> {
     this.#source = {
       station,
       capacity: parts.capacity,
-      destinationOf: parts.destinationOf,
+      stationOf: parts.stationOf,
       resume: () => this.react(),
     };
   }
@@ -129,7 +129,7 @@ export class Pipeline extends StationPart<PipelineParts> {
     // All that took the old route is saved as settled first, or a crash would send it down the new one as well.
     if (sequencer) sequencer.holdCount++;
     try {
-      await this.parts.shared.conditions.until(() => !sequencer?.committingCount || !!station.endedBy);
+      await this.parts.conditions.until(() => !sequencer?.committingCount || !!station.endedBy);
       await station.journal.save();
       if (station.endedBy) throw station.endedBy;
       this.#setSink(definition, fromBeginning);
@@ -214,7 +214,7 @@ export class Pipeline extends StationPart<PipelineParts> {
   }
 
   #hopOf(group: LocalGroup, work: HopWork): Hop<LocalGroup> {
-    const { committer, destinationOf, shared } = this.parts;
+    const { committer, stationOf } = this.parts;
     const { journal } = this.station;
     const round = (group.round = new ResendRound(group, journal));
     const storage: HopStorage = {
@@ -224,9 +224,9 @@ export class Pipeline extends StationPart<PipelineParts> {
       isAwaitingCommit: () => !committer.isIdle,
       batchOf: (contents) =>
         new LogBatch(this.#source, contents.lane.partition === RESENT ? round.id : 0, contents),
-      nameOf: (handle) => destinationOf(handle)?.state.name,
+      nameOf: (handle) => stationOf(handle)?.state.name,
     };
-    return new Hop(group, work, storage, shared);
+    return new Hop(group, work, storage, this.parts);
   }
 
   #openEntry(isSaved: boolean): Hop<LocalGroup> {

@@ -1,13 +1,13 @@
-import type { FailureNote, LetterStored } from '../../../broker/groups/letters.js';
+import type { FailureNote, LetterStore, LetterStored } from '../../../broker/groups/letters.js';
 import type { StationServices } from '../../../broker/station-services.js';
 import { FrameBuilder } from '../../../frame/frame-builder.js';
 import type { Frame } from '../../../frame/frame.js';
 import type { Log } from '../../../log/log.js';
-import { noteAt } from '../../../protocol/letter-note.js';
 import type { LetterNote } from '../../../protocol/records.js';
-import { Alarm } from '../../../support/alarm.js';
+import { noteAt } from '../../../protocol/rows.js';
 import { mayPass } from '../../../support/errors.js';
 import { messageOf } from '../../../support/thrown.js';
+import { Alarm } from '../../../support/time.js';
 import type { Committer } from '../appending/committer.js';
 import { StationPart } from '../station/local-state.js';
 import type { DeadLetterStore } from './dead-letter-store.js';
@@ -33,14 +33,18 @@ export class DeadLetterWriter extends StationPart<DeadLetterWriterParts> {
   readonly #alarm = new Alarm(() => this.flush());
   #waiting: PendingLetter[] = [];
 
-  add(log: Log, sequence: number, note: FailureNote, onStored: LetterStored): void {
-    this.#waiting.push({ log, sequence, note, onStored });
-    this.parts.agenda.add(this.flush);
-  }
-
-  drop(id: number): void {
-    this.parts.letters.close(id);
-    this.station.changed();
+  /** For a group that reads these logs, by partition number. */
+  storeFor(sources: Log[]): LetterStore {
+    return {
+      store: (sequence, note, onStored) => {
+        this.#waiting.push({ log: sources[note.partition]!, sequence, note, onStored });
+        this.parts.agenda.add(this.flush);
+      },
+      drop: (id) => {
+        this.parts.letters.close(id);
+        this.station.changed();
+      },
+    };
   }
 
   readonly flush = (): void => {

@@ -1,6 +1,6 @@
 import { leastOf, sumOf } from '../../../support/collections.js';
 import type { Range } from '../../../support/range-set.js';
-import type { Groups } from '../groups/groups.js';
+import type { Groups } from '../groups/local-group.js';
 import type { Partition } from '../partitions/partition.js';
 import { StationPart } from '../station/local-state.js';
 

@@ -3,10 +3,10 @@ import type { CompressedSegment, CompressionJob } from '../../../log/compression
 import { replaceFileInBackground } from '../../../log/file-replacement.js';
 import type { Log } from '../../../log/log.js';
 import { Segment, segmentPath } from '../../../log/segment.js';
-import { Alarm } from '../../../support/alarm.js';
-import { Deferred, ignore } from '../../../support/deferred.js';
+import { Deferred, ignore } from '../../../support/promises.js';
+import { fromWire, type WireError } from '../../../support/errors.js';
 import { startThread } from '../../../support/threads.js';
-import { fromWire, type WireError } from '../../../support/wire-error.js';
+import { Alarm } from '../../../support/time.js';
 
 export type CompressorReply = { result: CompressedSegment } | { error: WireError };
 

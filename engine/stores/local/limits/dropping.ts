@@ -1,7 +1,7 @@
 import { leastOf } from '../../../support/collections.js';
 import { skipOver } from '../../../support/range-set.js';
 import { messages } from '../../../support/reporter.js';
-import type { Groups } from '../groups/groups.js';
+import type { Groups } from '../groups/local-group.js';
 import type { Partition } from '../partitions/partition.js';
 import { StationPart, type LocalState } from '../station/local-state.js';
 import type { Capacity } from './capacity.js';

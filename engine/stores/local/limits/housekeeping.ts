@@ -1,14 +1,13 @@
 import type { Archive } from '../../../log/archive.js';
 import type { Log } from '../../../log/log.js';
-import { NO_RESERVE } from '../../../log/reserve.js';
+import type { NO_RESERVE } from '../../../log/reserve.js';
 import type { Segment } from '../../../log/segment.js';
-import { Alarm } from '../../../support/alarm.js';
-import { steadyMs } from '../../../support/clock.js';
-import { ignore } from '../../../support/deferred.js';
 import { asRingstationError, messageOf } from '../../../support/errors.js';
+import { ignore } from '../../../support/promises.js';
+import { Alarm, steadyMs } from '../../../support/time.js';
 import type { Committer } from '../appending/committer.js';
 import type { Deduplicator } from '../appending/deduplicator.js';
-import type { Groups } from '../groups/groups.js';
+import type { Groups } from '../groups/local-group.js';
 import type { DeadLetterStore } from '../letters/dead-letter-store.js';
 import type { Partition } from '../partitions/partition.js';
 import { StationPart } from '../station/local-state.js';

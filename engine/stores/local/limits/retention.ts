@@ -1,10 +1,10 @@
 import type { Log } from '../../../log/log.js';
 import type { Mark } from '../../../log/segment-index.js';
-import { steadyMs } from '../../../support/clock.js';
 import { sumOf } from '../../../support/collections.js';
 import { RangeSet, skipOver } from '../../../support/range-set.js';
 import { messages } from '../../../support/reporter.js';
-import type { Groups } from '../groups/groups.js';
+import { steadyMs } from '../../../support/time.js';
+import type { Groups } from '../groups/local-group.js';
 import type { Partition } from '../partitions/partition.js';
 import { StationPart } from '../station/local-state.js';
 

@@ -1,22 +1,20 @@
 import { join } from 'node:path';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { SchemaRegistry } from '../../../broker/schema-registry.js';
-import { Client, type Warn } from '../../../client/client.js';
 import { checkDataDirectory } from '../../../log/directory-lock.js';
 import { ReadOnlyVolume } from '../../../log/read-only-volume.js';
 import { rereading } from '../../../log/rereading.js';
 import type { ClientCalls, Page, ReadRequest, ServingCalls, StationInfo } from '../../../protocol/calls.js';
 import { Channel } from '../../../support/channel.js';
-import { brokerClosed, readOnly } from '../../../support/common-errors.js';
-import { ignore } from '../../../support/deferred.js';
-import { schemasIn } from '../catalog/schema-file.js';
-import { findStationRecord, stationNamesIn } from '../catalog/station-file.js';
+import { brokerClosed, readOnly } from '../../../support/errors.js';
+import { ignore } from '../../../support/promises.js';
+import { findStationRecord, schemasIn, stationNamesIn } from '../catalog/record-files.js';
 import { readDeadLetters, readMessages } from '../station/browse.js';
 import type { LocalStation } from '../station/local-station.js';
 import { statsOf } from '../station/stats.js';
 import { Snapshots, type Directories } from './snapshot.js';
 
-/** An owner number marks claims in rings, and a reader has none. */
+/** An owner number marks records in rings, and a reader has none. */
 const NO_OWNER = 0;
 
 function refuse(): never {
@@ -95,10 +93,10 @@ class Observer {
   }
 }
 
-/** A client that takes no lock and changes nothing. */
-export function observeEmbedded(options: Directories, warn: Warn): Promise<Client> {
+/** Returns the port of a stand-in that takes no lock and changes nothing. */
+export function observeDirectory(options: Directories): MessagePort {
   const observer = new Observer(options);
   const { port1, port2 } = new MessageChannel();
   observer.serve(port1);
-  return Client.connect(port2, warn);
+  return port2;
 }

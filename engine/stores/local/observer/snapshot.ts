@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { Connections } from '../../../broker/connections.js';
 import { Isolation } from '../../../broker/groups/leases/isolation.js';
 import { Memberships } from '../../../broker/groups/memberships.js';
 import { startedAfresh } from '../../../broker/hops/pipeline-record.js';
@@ -9,13 +10,11 @@ import { rereading } from '../../../log/rereading.js';
 import { NO_RESERVE } from '../../../log/reserve.js';
 import { segmentNamesIn, segmentPath } from '../../../log/segment.js';
 import type { Volume } from '../../../log/volume.js';
-import { stationDestroyed } from '../../../support/common-errors.js';
-import { Conditions } from '../../../support/conditions.js';
-import { ignore } from '../../../support/deferred.js';
-import { RingstationError } from '../../../support/errors.js';
+import { RingstationError, stationDestroyed } from '../../../support/errors.js';
+import { Conditions, ignore } from '../../../support/promises.js';
 import { Reporter } from '../../../support/reporter.js';
 import { Syncer } from '../appending/syncer.js';
-import { findStationRecord, logNamesIn, STATION_FILE } from '../catalog/station-file.js';
+import { findStationRecord, logNamesIn, STATION_FILE } from '../catalog/record-files.js';
 import { Compressor } from '../limits/compressor.js';
 import { LocalStation, type LocalServices, type StationHome } from '../station/local-station.js';
 
@@ -57,6 +56,7 @@ export class Snapshots {
       host: { tell: ignore },
       isolation: new Isolation(() => [], ignore),
       memberships: new Memberships(),
+      connections: new Connections(() => []),
       agenda: { add: ignore },
       reporter: new Reporter(ignore),
       reserve: NO_RESERVE,
@@ -65,7 +65,6 @@ export class Snapshots {
       compressor: new Compressor(),
       conditions: new Conditions(),
       fullAdmissions: new Set(),
-      sendReceipts: ignore,
     };
   }
 

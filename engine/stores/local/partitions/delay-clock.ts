@@ -1,5 +1,5 @@
 import type { JournalSection } from '../../../log/journal.js';
-import { steadyMs } from '../../../support/clock.js';
+import { steadyMs } from '../../../support/time.js';
 
 /** A smaller change of the lead is not worth a save. */
 const PRECISION_MS = 1000;

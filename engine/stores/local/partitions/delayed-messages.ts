@@ -1,15 +1,13 @@
 import { FrameBuilder } from '../../../frame/frame-builder.js';
 import { Frame } from '../../../frame/frame.js';
 import type { Log } from '../../../log/log.js';
-import { Alarm } from '../../../support/alarm.js';
 import { mayPass, messageOf } from '../../../support/errors.js';
-import { nextTurn, turnIsOver } from '../../../support/turn.js';
+import { Alarm, nextTurn, turnIsOver } from '../../../support/time.js';
 import type { Committer } from '../appending/committer.js';
 import type { LocalState } from '../station/local-state.js';
-import type { StationLogs } from '../station/station-logs.js';
+import type { StationLogs, TrimmableLog } from '../station/station-logs.js';
 import { DelayClock } from './delay-clock.js';
 import { DueOrder, isAfter, type Due } from './due-order.js';
-import { Removals } from './removals.js';
 
 /** The partition that due messages go into. */
 interface ReleaseTarget {
@@ -36,7 +34,6 @@ const builder = new FrameBuilder();
 export class DelayedMessages {
   readonly #station: LocalState;
   readonly #target: ReleaseTarget;
-  readonly #removals: Removals;
   readonly #alarm = new Alarm(() => this.#advance());
   /** The earliest and latest due time in each segment, by its base. */
   readonly #dueTimes = new Map<number, [number, number]>();
@@ -48,7 +45,7 @@ export class DelayedMessages {
   #isBroken = false;
   /** The order lacks messages that a scan could not read. */
   #isScanUnfinished = false;
-  readonly log: Log;
+  readonly log: TrimmableLog;
   count = 0;
   sizeBytes = 0;
   latestDueMs = 0;
@@ -59,8 +56,7 @@ export class DelayedMessages {
     const name = `${target.number}-delayed`;
     this.#station = station;
     this.#target = target;
-    this.log = logs.open(name, 'small');
-    this.#removals = new Removals(logs, this.log, name);
+    this.log = logs.openTrimmable(name, 'small');
     this.#released = target.logs
       .map((log): Due => log.stamps.get(STAMP_SOURCE) ?? { timeMs: 0, sequence: 0 })
       .reduce((a, b) => (isAfter(a.timeMs, a.sequence, b) ? a : b));
@@ -96,7 +92,7 @@ export class DelayedMessages {
   }
 
   purge(): void {
-    this.#removals.add(1, this.log.end);
+    this.log.remove(1, this.log.end);
     this.#order = new DueOrder();
     this.#dueTimes.clear();
     this.count = this.sizeBytes = 0;
@@ -233,7 +229,7 @@ export class DelayedMessages {
       );
     for (const [base] of spent) this.#dueTimes.delete(base);
     this.#target.committer.afterCommit((error) => {
-      if (!error) for (const [base, end] of spent) this.#removals.add(base, end);
+      if (!error) for (const [base, end] of spent) this.log.remove(base, end);
     });
   }
 }

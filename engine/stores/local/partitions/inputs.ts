@@ -1,21 +1,17 @@
-import type { Log } from '../../../log/log.js';
-import type { Groups } from '../groups/groups.js';
-import type { StationLogs } from '../station/station-logs.js';
-import { Removals } from './removals.js';
+import type { Groups } from '../groups/local-group.js';
+import type { StationLogs, TrimmableLog } from '../station/station-logs.js';
 
 /** The messages that wait for a partition's functions. Each is kept until it is processed, whatever the retention. */
 export class Inputs {
-  readonly log: Log;
+  readonly log: TrimmableLog;
   readonly #groups: Groups;
   readonly #partition: number;
-  readonly #removals: Removals;
 
   constructor(logs: StationLogs, groups: Groups, partition: number) {
     const name = `${partition}-inputs`;
     this.#groups = groups;
     this.#partition = partition;
-    this.log = logs.open(name);
-    this.#removals = new Removals(logs, this.log, name);
+    this.log = logs.openTrimmable(name);
   }
 
   get count(): number {
@@ -30,12 +26,12 @@ export class Inputs {
   /** Lets go of what is processed. */
   trim(): void {
     const floor = this.#groups.entry?.group.laneOf(this.#partition).progress.floor ?? 1;
-    if (floor > this.log.start) this.#removals.add(1, floor);
+    if (floor > this.log.start) this.log.remove(1, floor);
   }
 
   purge(): void {
     const end = this.log.confirmedEnd;
-    this.#removals.add(1, end);
+    this.log.remove(1, end);
     this.#groups.entry?.sequencer.discard(this.#partition);
     this.#groups.entry?.group.forget(this.#partition, 1, end, 'purged');
   }

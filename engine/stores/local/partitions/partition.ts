@@ -5,13 +5,11 @@ import type { Log } from '../../../log/log.js';
 import type { Volume } from '../../../log/volume.js';
 import { messages } from '../../../support/reporter.js';
 import type { Committer } from '../appending/committer.js';
-import type { Groups } from '../groups/groups.js';
-import type { Removal } from '../groups/local-group.js';
+import type { Groups, Removal } from '../groups/local-group.js';
 import type { LocalState } from '../station/local-state.js';
-import type { StationLogs } from '../station/station-logs.js';
+import type { StationLogs, TrimmableLog } from '../station/station-logs.js';
 import { DelayedMessages } from './delayed-messages.js';
 import { Inputs } from './inputs.js';
-import { Removals } from './removals.js';
 
 interface PartitionParts {
   logs: StationLogs;
@@ -23,7 +21,7 @@ interface PartitionParts {
 
 export class Partition {
   readonly number: number;
-  readonly log: Log;
+  readonly log: TrimmableLog;
   readonly inputs: Inputs;
   readonly delayed: DelayedMessages;
   /** What a purge has taken, which the archive must not show. */
@@ -31,7 +29,6 @@ export class Partition {
   readonly archive: Archive | undefined;
   readonly #station: LocalState;
   readonly #groups: Groups;
-  readonly #removals: Removals;
 
   constructor(
     station: LocalState,
@@ -41,8 +38,7 @@ export class Partition {
     this.#station = station;
     this.#groups = groups;
     this.number = number;
-    this.log = logs.open(String(number));
-    this.#removals = new Removals(logs, this.log, String(number));
+    this.log = logs.openTrimmable(String(number));
     this.purged = new Progress(station.journal, `purged/${number}`);
     this.inputs = new Inputs(logs, groups, number);
     this.delayed = new DelayedMessages(station, logs, {
@@ -84,7 +80,7 @@ export class Partition {
 
   /** Takes messages away from readers. Returns how many the slowest group, or with none the station, has lost. */
   remove(from: number, to: number, why: Removal): number {
-    const count = this.#removals.add(from, to);
+    const count = this.log.remove(from, to);
     if (count === 0) return 0;
     const missed = Array.from(this.#groups.values(), (group) => group.forget(this.number, from, to, why));
     if (missed.length === 0 && why === 'expired')

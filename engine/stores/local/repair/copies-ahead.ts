@@ -6,7 +6,7 @@ import { Log } from '../../../log/log.js';
 import { rereading } from '../../../log/rereading.js';
 import type { Volume } from '../../../log/volume.js';
 import { RESENT } from '../../../protocol/calls.js';
-import { ignore } from '../../../support/deferred.js';
+import { ignore } from '../../../support/promises.js';
 import { partsOf } from '../catalog/stamp-sources.js';
 
 interface Station {

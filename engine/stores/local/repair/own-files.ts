@@ -2,19 +2,19 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { serialize } from 'node:v8';
+import { Progress } from '../../../broker/groups/lanes/progress.js';
+import { FUNCTIONS_GROUP } from '../../../broker/hops/pipeline-record.js';
 import type { SavedSchemas } from '../../../broker/schema-registry.js';
 import { newStationId } from '../../../broker/station-record.js';
 import { encodeFile, HEADER_BYTES, readWhole, type FileKind } from '../../../log/file-header.js';
 import { replaceFile } from '../../../log/file-replacement.js';
 import { JournalFile } from '../../../log/journal-file.js';
-import type { Journal } from '../../../log/journal.js';
+import { NO_JOURNAL, type Journal, type JournalSection } from '../../../log/journal.js';
 import type { Volume } from '../../../log/volume.js';
 import type { StationSettings } from '../../../protocol/settings.js';
 import { LOST_CONTENT, type AttachedFunction, type SchemaVersion } from '../../../protocol/steps.js';
 import { systemCodeOf } from '../../../support/errors.js';
-import { writeJsonFile } from '../catalog/json-file.js';
-import { logNamesIn, STATION_FILE, writeStationFile } from '../catalog/station-file.js';
-import { logsOn } from './journal-clues.js';
+import { logNamesIn, STATION_FILE, writeJsonFile, writeStationFile } from '../catalog/record-files.js';
 
 const LOST_FUNCTION = 'lost-in-repair';
 
@@ -119,4 +119,17 @@ export interface Mending {
   /** Keeps a copy of the file, if there is one. */
   setAside: (path: string) => void;
   note: (text: string) => void;
+}
+
+/** The logs that a station's part of the journal speaks of, each with the sequence after the last one that it names. */
+export function logsOn({ keys, records }: JournalSection): Map<string, number> {
+  const ends = new Map<string, number>();
+  for (const key of keys()) {
+    const [, group, partition, removedFrom] = /^(?:group\/(.+)\/([1-9]\d*)|removed\/(.+))$/.exec(key) ?? [];
+    const log = removedFrom ?? (group === FUNCTIONS_GROUP ? `${partition}-inputs` : partition);
+    if (!log) continue;
+    const end = [...new Progress({ ...NO_JOURNAL, records }, key).settled].at(-1)?.[1] ?? 1;
+    ends.set(log, Math.max(end, ends.get(log) ?? 1));
+  }
+  return ends;
 }

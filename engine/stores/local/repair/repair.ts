@@ -5,7 +5,7 @@ import { DiskVolume } from '../../../log/disk-volume.js';
 import { readWhole } from '../../../log/file-header.js';
 import { replaceFile } from '../../../log/file-replacement.js';
 import type { StationSettings } from '../../../protocol/settings.js';
-import { nextTurn } from '../../../support/turn.js';
+import { nextTurn } from '../../../support/time.js';
 import type { Mending } from './own-files.js';
 import { survey, type VerifyReport } from './survey.js';
 

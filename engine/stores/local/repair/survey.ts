@@ -10,11 +10,15 @@ import { ReadOnlyVolume } from '../../../log/read-only-volume.js';
 import { rereading } from '../../../log/rereading.js';
 import type { Volume } from '../../../log/volume.js';
 import { systemCodeOf } from '../../../support/errors.js';
-import { schemasIn } from '../catalog/schema-file.js';
-import { findStationRecord, logNamesIn, STATION_FILE, stationNamesIn } from '../catalog/station-file.js';
+import {
+  findStationRecord,
+  logNamesIn,
+  schemasIn,
+  STATION_FILE,
+  stationNamesIn,
+} from '../catalog/record-files.js';
 import { notesOfCopiesAhead } from './copies-ahead.js';
-import { logsOn } from './journal-clues.js';
-import { mendJournal, mendSchemas, mendStationFile, type Mending } from './own-files.js';
+import { logsOn, mendJournal, mendSchemas, mendStationFile, type Mending } from './own-files.js';
 
 export interface Damage {
   /** Undefined for the directory's own files. */

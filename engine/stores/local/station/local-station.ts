@@ -1,11 +1,11 @@
 import type { ServedStation } from '../../../broker/connections.js';
-import { HOP_PREFIX } from '../../../broker/hops/pipeline-record.js';
+import { HOP_PREFIX, type PipelineRecord } from '../../../broker/hops/pipeline-record.js';
 import { Intake } from '../../../broker/intake/intake.js';
 import type { StationRecord } from '../../../broker/station-record.js';
 import type { StationServices } from '../../../broker/station-services.js';
 import type { Journal, JournalSection } from '../../../log/journal.js';
 import { MemoryVolume } from '../../../log/memory-volume.js';
-import { NO_RESERVE } from '../../../log/reserve.js';
+import type { NO_RESERVE } from '../../../log/reserve.js';
 import type { Volume } from '../../../log/volume.js';
 import type { RingstationError } from '../../../support/errors.js';
 import { Admission } from '../appending/admission.js';
@@ -14,8 +14,7 @@ import { Deduplicator } from '../appending/deduplicator.js';
 import { IncomingFrame } from '../appending/incoming-frame.js';
 import type { Syncer } from '../appending/syncer.js';
 import { GroupAdmin } from '../groups/group-admin.js';
-import { Groups } from '../groups/groups.js';
-import { LocalGroup } from '../groups/local-group.js';
+import { Groups, LocalGroup } from '../groups/local-group.js';
 import { Pipeline } from '../hops/pipeline.js';
 import { DeadLetterStore } from '../letters/dead-letter-store.js';
 import { DeadLetterWriter } from '../letters/dead-letter-writer.js';
@@ -36,8 +35,6 @@ export interface LocalServices extends StationServices {
   readonly syncer: Syncer;
   readonly compressor: Compressor;
   readonly fullAdmissions: Set<Admission>;
-  /** Sends the receipts now, so that their producers work while the writer turns to the consumers. */
-  sendReceipts(): void;
 }
 
 /** What a station asks of the directory that it is in. */
@@ -48,15 +45,8 @@ export interface StationHome {
   /** Creates a missing station with the broker's defaults. */
   findOrCreate(name: string): LocalStation;
   /** Whether the source of a stamp may copy again. */
-  isLiveSource(source: string): boolean;
+  isLiveSource: (source: string) => boolean;
   save(name: string, record: StationRecord): void;
-}
-
-interface StationPlace {
-  handle: number;
-  name: string;
-  directory: string;
-  journal: JournalSection;
 }
 
 /** A station in a directory or in memory. It puts its parts together, and says what follows when one changes. */
@@ -83,109 +73,66 @@ export class LocalStation implements ServedStation {
 
   /** Recovers what is stored. Nothing runs until `start`. */
   constructor(
-    { handle, name, directory, journal }: StationPlace,
+    {
+      handle,
+      name,
+      directory,
+      journal,
+    }: { handle: number; name: string; directory: string; journal: JournalSection },
     { id, settings, pipeline }: StationRecord,
     services: LocalServices,
     home: StationHome,
   ) {
-    const { agenda, reporter, isolation, disk, archiveDir, reserve, syncer, compressor, fullAdmissions } =
-      services;
-    const { groups } = this;
+    const { disk, archiveDir } = services;
+    const volume =
+      settings.storageType === 'disk' ? disk : new MemoryVolume({ mayBeArchived: archiveDir !== undefined });
+    const state = new LocalState(journal, { handle, id, name, settings }, services, () => this.#react());
+    const logs = new StationLogs(state, { volume, directory, isLiveSource: home.isLiveSource });
     this.#services = services;
     this.#home = home;
-    const state = (this.state = new LocalState(journal, { handle, id, name, settings }, services, () =>
-      this.#react(),
-    ));
-    const logs = (this.logs = new StationLogs(state, {
-      volume:
-        settings.storageType === 'disk'
-          ? disk
-          : new MemoryVolume({ mayBeArchived: archiveDir !== undefined }),
-      directory,
-      isLiveSource: (source) => home.isLiveSource(source),
-    }));
-    const afterRound = (hasSucceeded: boolean): void => {
-      // Ahead of the receipts, so that a program which ends with this produce stays for its functions and sinks.
-      if (hasSucceeded) this.pipeline.callPool();
-      services.sendReceipts();
-    };
-    const committer = (this.committer = new Committer(state, { logs: logs.all, agenda, syncer, afterRound }));
-    const partitions = (this.partitions = Array.from(
+    this.state = state;
+    this.logs = logs;
+
+    // Each part can have only those that are made before it. The few ways back are the callbacks.
+    const callPool = (): void => this.pipeline.callPool();
+    this.committer = new Committer(state, { ...services, logs: logs.all, callPool });
+    const writing = { ...services, logs, groups: this.groups, committer: this.committer };
+    this.partitions = Array.from(
       { length: settings.partitionsNumber },
-      (_, index) => new Partition(state, { logs, groups, committer, disk, archiveDir }, index + 1),
-    ));
-    const letters = (this.letters = new DeadLetterStore(state, {
-      logs,
-      groups,
+      (_, index) => new Partition(state, writing, index + 1),
+    );
+    this.letters = new DeadLetterStore(state, {
+      ...writing,
       stationNamed: (other) => home.findOrCreate(other),
-    }));
-    const letterWriter = (this.letterWriter = new DeadLetterWriter(state, { letters, committer, agenda }));
+    });
     this.deduplicator = new Deduplicator(state);
     this.letterDeduplicator = new Deduplicator(state);
-    const rowStore = {
-      committer,
-      letters,
-      deduplicator: this.deduplicator,
-      letterDeduplicator: this.letterDeduplicator,
-    };
 
-    const retention = (this.retention = new Retention(state, { partitions, groups }));
+    const { partitions, letters, deduplicator, letterDeduplicator } = this;
+    const stored = { ...writing, partitions, letters, deduplicator, letterDeduplicator };
     const capacity = new Capacity(state, {
-      partitions,
-      groups,
+      ...stored,
       reclaimMemory: () => this.housekeeping.reclaimMemory(),
     });
-    const dropping = (this.dropping = new Dropping(state, { partitions, groups, capacity }));
-    const intake = (this.intake = new Intake(state, (sender, partition, frame, ringPosition) =>
+    this.letterWriter = new DeadLetterWriter(state, stored);
+    this.retention = new Retention(state, stored);
+    this.dropping = new Dropping(state, { ...stored, capacity });
+    this.intake = new Intake(state, (sender, partition, frame, ringPosition) =>
       this.admission.offer(new IncomingFrame(sender, partitions[partition - 1]!, frame, ringPosition)),
-    ));
-    const admissionOf = (other: number): Admission | undefined => home.withHandle(other)?.admission;
-    this.admission = new Admission(state, {
-      ...rowStore,
-      intake,
-      capacity,
-      retention,
-      dropping,
-      reporter,
-      fullAdmissions,
-      admissionOf,
-    });
+    );
+
+    const { letterWriter, retention, dropping, intake } = this;
+    const limited = { ...stored, capacity, retention, stationOf: (other: number) => home.withHandle(other) };
+    this.admission = new Admission(state, { ...limited, dropping, intake });
     this.housekeeping = new Housekeeping(state, {
-      ...rowStore,
+      ...limited,
       logs: logs.all,
-      partitions,
-      groups,
-      retention,
-      reserve,
-      compressor,
       madeRoom: this.admission.retry,
     });
-
-    const groupAdmin = (this.groupAdmin = new GroupAdmin(state, {
-      logs,
-      partitions,
-      groups,
-      letters,
-      letterWriter,
-      retention,
-      isolation,
-    }));
-    this.pipeline = new Pipeline(
-      state,
-      {
-        logs,
-        partitions,
-        groups,
-        groupAdmin,
-        letters,
-        committer,
-        capacity,
-        shared: services,
-        destinationOf: (other) => home.withHandle(other),
-        save: (record) => home.save(name, { id, settings: state.settings, pipeline: record }),
-      },
-      pipeline,
-    );
+    this.groupAdmin = new GroupAdmin(state, { ...limited, letterWriter });
+    const save = (record: PipelineRecord): void =>
+      home.save(name, { id, settings: state.settings, pipeline: record });
+    this.pipeline = new Pipeline(state, { ...limited, groupAdmin: this.groupAdmin, save }, pipeline);
     this.#recover();
   }
 
@@ -193,11 +140,6 @@ export class LocalStation implements ServedStation {
   get error(): string | undefined {
     const journalError = this.state.settings.storageType === 'disk' ? this.#home.journal?.error : undefined;
     return this.committer.failure?.message ?? this.state.oldestFault ?? journalError;
-  }
-
-  /** Everything sent to it has been stored or refused. */
-  get isSettled(): boolean {
-    return this.committer.isIdle && this.intake.isEmpty && !this.admission.isHoldingFrames;
   }
 
   /** Whether a function or sink can still get on with what this broker has accepted. */

@@ -7,6 +7,11 @@ import type { LocalState } from './local-state.js';
 const KIB = 1024;
 const SEGMENT_BYTES = { usual: 32 * KIB * KIB, small: 4 * KIB * KIB };
 
+export interface TrimmableLog extends Log {
+  /** Makes messages gone, also after a restart: tombstones cover only whole segments. Returns how many were not already. */
+  remove(from: number, to: number): number;
+}
+
 /** Opens a station's logs, and squares them with the positions that the journal has in them. */
 export class StationLogs {
   readonly #station: LocalState;
@@ -40,6 +45,18 @@ export class StationLogs {
     });
     this.all.push(log);
     return log;
+  }
+
+  openTrimmable(name: string, size?: keyof typeof SEGMENT_BYTES): TrimmableLog {
+    const log = this.open(name, size);
+    const removed = this.savedProgress(`removed/${name}`, log);
+    for (const [from, to] of removed.settled) log.gone.add(from, to);
+    const remove = (from: number, to: number): number => {
+      const count = log.gone.add(from, to);
+      if (count > 0) removed.settle(from, to);
+      return count;
+    };
+    return Object.assign(log, { remove });
   }
 
   /** The stamps of copies outlive a log's damaged end, and would pass over new messages that reused its sequences. */

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { connect, repair, verify } from 'ringstation';
 import { survey } from '../../../../engine/stores/local/repair/survey.js';
-import { nextTurn } from '../../../../engine/support/turn.js';
+import { nextTurn } from '../../../../engine/support/time.js';
 import { openBroker, tempDir } from '../../../helpers/broker.js';
 import { contentsOf } from '../../../helpers/contents.js';
 import { range } from '../../../helpers/lists.js';

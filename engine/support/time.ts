@@ -1,5 +1,15 @@
-import { steadyMs } from './clock.js';
-import { timers } from './timers.js';
+import { performance } from 'node:perf_hooks';
+
+const [originSeconds, originNanoseconds] = process.hrtime();
+const originMs = originSeconds * 1e3 + originNanoseconds / 1e6 - performance.now();
+
+/** Milliseconds on a clock that never jumps and reads the same on every thread of the process. */
+export function steadyMs(): number {
+  return originMs + performance.now();
+}
+
+/** The real ones, for code on the program's threads: its tests may put fakes in place of the globals. */
+export const timers = { setTimeout, clearTimeout, setImmediate, nextTick: process.nextTick.bind(process) };
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -59,3 +69,26 @@ export function within(timeoutMs: number, work: Promise<unknown>): Promise<boole
     void work.then(() => resolve(true), reject).finally(() => alarm.cancel());
   });
 }
+
+const TURN_MS = 4;
+
+let startedAtMs: number | undefined;
+
+/** True once this thread has worked so long without visiting the event loop that it should yield to it. */
+export function turnIsOver(): boolean {
+  const nowMs = steadyMs();
+  if (startedAtMs !== undefined) return nowMs - startedAtMs > TURN_MS;
+  startedAtMs = nowMs;
+  timers.setImmediate(() => (startedAtMs = undefined));
+  return false;
+}
+
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => timers.setImmediate(resolve));
+}
+
+const FIRST_MS = 250;
+const LONGEST_MS = 30_000;
+
+/** The wait after this many failures in a row, counted from 1. */
+export const backoffMs = (failures: number): number => Math.min(FIRST_MS * 1.5 ** (failures - 1), LONGEST_MS);

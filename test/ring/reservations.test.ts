@@ -1,24 +1,24 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { CLAIMED, RingLayout } from '../../engine/ring/layout.js';
+import { RESERVED, RingLayout } from '../../engine/ring/layout.js';
 import { RingProducer } from '../../engine/ring/producer.js';
 import { smallRing } from './small-ring.js';
 
-test('a ring full of bytes refuses a claim until a record is released', () => {
+test('a ring full of bytes refuses a reservation until a record is released', () => {
   const { producer, drainer, write } = smallRing();
   write(2048, 1);
   write(2048, 2);
-  assert.equal(producer.claim(8), undefined);
+  assert.equal(producer.reserve(8), undefined);
   drainer.release();
-  assert.deepEqual(producer.claim(2048), { index: 2, end: 6144, offset: 0 });
+  assert.deepEqual(producer.reserve(2048), { index: 2, end: 6144, offset: 0 });
 });
 
-test('a ring full of small records refuses a claim until one is released', () => {
+test('a ring full of small records refuses a reservation until one is released', () => {
   const { producer, drainer, write } = smallRing();
   for (let record = 0; record < 7; record++) write(8, record);
-  assert.equal(producer.claim(8), undefined);
+  assert.equal(producer.reserve(8), undefined);
   drainer.release();
-  assert.deepEqual(producer.claim(8), { index: 7, end: 64, offset: 56 });
+  assert.deepEqual(producer.reserve(8), { index: 7, end: 64, offset: 56 });
 });
 
 test('the largest record fits an empty ring, in one piece, wherever the last one ended', () => {
@@ -30,24 +30,24 @@ test('the largest record fits an empty ring, in one piece, wherever the last one
   }
 });
 
-test('an open claim hides later records, and its commit says that they wait', () => {
+test('an open reservation hides later records, and its commit says that they wait', () => {
   const { memory, drainer, write } = smallRing();
   const slow = new RingProducer(memory, 4095);
-  const claim = slow.claim(16);
+  const reservation = slow.reserve(16);
   assert.equal(write(8, 2), false);
   assert.equal(drainer.peek(), undefined);
   assert.equal(drainer.blockedBy, 4095);
 
-  assert.equal(slow.commit(claim, Buffer.alloc(16, 1)), true);
+  assert.equal(slow.commit(reservation, Buffer.alloc(16, 1)), true);
   assert.equal(drainer.blockedBy, undefined);
   assert.deepEqual(drainer.peek(), { owner: 4095, position: 0, bytes: Buffer.alloc(16, 1) });
 });
 
 for (const first of ['producer', 'drainer']) {
-  test(`guarantee 8: the ${first} gets past a claim whose owner died before it moved the head`, () => {
+  test(`guarantee 8: the ${first} gets past a reservation whose owner died before it moved the head`, () => {
     const { memory, drainer, write } = smallRing();
     const ring = new RingLayout(memory);
-    ring.store(0, ring.describe(0, 64, 9, CLAIMED));
+    ring.store(0, ring.describe(0, 64, 9, RESERVED));
     assert.equal(drainer.holdsRecordOf(9), true);
 
     if (first === 'producer') write(8, 5);

@@ -1,9 +1,17 @@
 import { join } from 'node:path';
-import { CURRENT_DEFAULTS, withCurrentDefaults, type StationRecord } from '../../../broker/station-record.js';
-import { TEMPORARY_SUFFIX } from '../../../log/file-replacement.js';
+import { SchemaRegistry, type SavedSchemas } from '../../../broker/schema-registry.js';
+import {
+  CURRENT_DEFAULTS,
+  parseStoredJson,
+  withCurrentDefaults,
+  type StationRecord,
+} from '../../../broker/station-record.js';
+import { WAY_OUT } from '../../../log/damage.js';
+import { encodeFile, exists, readBody, type FileKind } from '../../../log/file-header.js';
+import { replaceFile, TEMPORARY_SUFFIX } from '../../../log/file-replacement.js';
 import type { Volume } from '../../../log/volume.js';
+import { RingstationError } from '../../../support/errors.js';
 import { nameFrom } from '../../../support/names.js';
-import { readJsonFile, writeJsonFile } from './json-file.js';
 
 export const STATION_FILE = 'station';
 
@@ -35,4 +43,22 @@ export function readStationFile(volume: Volume, directory: string): StationRecor
 
 export function writeStationFile(volume: Volume, directory: string, record: StationRecord): void {
   writeJsonFile(volume, 'station', join(directory, STATION_FILE), { ...record, defaults: CURRENT_DEFAULTS });
+}
+
+export function writeJsonFile(volume: Volume, kind: FileKind, path: string, value: object): void {
+  replaceFile(volume, path, encodeFile(kind, [], Buffer.from(JSON.stringify(value))));
+}
+
+export function readJsonFile(volume: Volume, kind: FileKind, path: string): unknown {
+  const body = exists(volume, path) ? readBody(volume, kind, path) : undefined;
+  if (!body) throw new RingstationError('CORRUPT_DATA', `${path} is damaged or missing. ${WAY_OUT}`);
+  return parseStoredJson(body.toString());
+}
+
+export function schemasIn(volume: Volume, dataDir: string): SchemaRegistry {
+  const path = join(dataDir, 'schemas');
+  const saved = exists(volume, path) ? readJsonFile(volume, 'schemas', path) : undefined;
+  return new SchemaRegistry(saved as SavedSchemas | undefined, (next) =>
+    writeJsonFile(volume, 'schemas', path, next),
+  );
 }
