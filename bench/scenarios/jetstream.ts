@@ -16,7 +16,7 @@ const onNats = (name: string, round: RoundBuilder) =>
 
 export const jetstream: Scenario = {
   name: 'jetstream',
-  summary: 'the JetStream backend on one nats-server, beside the bare client doing the same work',
+  summary: 'the JetStream store on one nats-server, beside the bare client doing the same work',
   sizesBytes: [100],
   plan() {
     const alone = onNats('produce only', producing(inBatches()));

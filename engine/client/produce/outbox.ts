@@ -22,7 +22,7 @@ const BURST_BYTES = 512 * 1024;
 /** Stages messages for one partition, and puts their frames into its ring in order. */
 export class Outbox {
   readonly builder = new FrameBuilder();
-  /** The frame of the messages in the builder. */
+  /** The pending frame of the messages in the builder. */
   staged: PendingFrame | undefined;
   readonly #route: OutboxRoute;
   /** Frames that found no room, oldest first. */

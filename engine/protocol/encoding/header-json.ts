@@ -4,7 +4,7 @@
 interface KnownHeader {
   /** All that comes before the value's own characters. */
   readonly opening: string;
-  /** A value that it has had, and its whole subscriber. */
+  /** A value that it has had, and its whole member. */
   sample: { value: string; json: string } | undefined;
   missesUntilSample: number;
 }
@@ -17,7 +17,7 @@ const NEEDS_ESCAPING = /[^ !#-[\]-\ud7ff]/;
 const firstHeaders = new Map<string, KnownHeader>();
 const laterHeaders = new Map<string, KnownHeader>();
 
-/** One subscriber of a JSON object, with the brace or comma in front of it. */
+/** One member of a JSON object, with the brace or comma in front of it. */
 export function headerJson(isFirst: boolean, name: string, value: string): string {
   const known = isFirst ? firstHeaders : laterHeaders;
   let header = known.get(name);

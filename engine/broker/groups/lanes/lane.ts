@@ -44,7 +44,7 @@ export const failureOf = (deliveries: number, delayMs: number, crashes = 0): Fai
 
 /**
  * One group's work on one log. An unsettled message is in exactly one place: in the queue, leased (from
- * `take` until `settle`, `giveBack` or `postpone`), or resting until its retry is due.
+ * `take` until `settle`, `giveBack`, `untake` or `postpone`), or resting until its retry is due.
  */
 export class Lane {
   readonly #options: LaneOptions;

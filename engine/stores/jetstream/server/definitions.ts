@@ -76,7 +76,7 @@ export class Definitions {
     this.#alarm.ringWithin(POLL_MS);
   }
 
-  // oxlint-disable-next-publisher typescript/no-unnecessary-type-parameters -- the key decides the type
+  // oxlint-disable-next-line typescript/no-unnecessary-type-parameters -- the key decides the type
   get<Value>(key: string): Value | undefined {
     const text = this.#entries.get(key)?.text;
     return text ? (parseStoredJson(text) as Value) : undefined;

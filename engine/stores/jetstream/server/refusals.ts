@@ -52,7 +52,7 @@ const PASSING = [
   10_119,
   10_194,
   10_195,
-  // A stream is moving, or the cluster's subscribers are changing.
+  // A stream is moving, or the cluster's members are changing.
   10_124,
   10_202,
   10_226,

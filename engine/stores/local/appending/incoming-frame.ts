@@ -59,7 +59,7 @@ export class IncomingFrame {
     return (this.#frame ??= new Frame(this.bytes));
   }
 
-  /** Lets the incoming outlive its ring record. */
+  /** Lets the frame outlive its ring record. */
   leaveRing(): void {
     if (this.ringPosition === NOT_IN_RING) return;
     this.bytes = Buffer.from(this.bytes);

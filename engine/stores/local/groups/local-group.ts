@@ -102,7 +102,9 @@ export class LocalGroup extends Group {
 
   stats(): GroupStats {
     const running = [...this.leases].flatMap((lease) =>
-      lease.runningIndexes().map((index) => lease.terms.charged?.get(index) ?? 0),
+      lease
+        .runningIndexes()
+        .map((index) => lease.lane.progress.failureOf(sequenceAt(lease.run, index))?.deliveries ?? 0),
     );
     const failed = sumOf(this.lanes, ({ progress }) => progress.failed.size);
     return {
