@@ -2,6 +2,7 @@ import {
   closeSync,
   constants,
   existsSync,
+  fdatasyncSync,
   fstatSync,
   openSync,
   readFileSync,
@@ -118,8 +119,13 @@ export class DirectoryLock {
     const file = LockedFile.take(path);
     if (!file) return undefined;
     try {
-      if (fstatSync(file.fd).size === 0) writeSync(file.fd, encodeFile('directory', []));
-      else decodeHeader('directory', readFileSync(file.fd), path);
+      const [found, header] = [readFileSync(file.fd), encodeFile('directory', [])];
+      decodeHeader('directory', found, path);
+      // An older version would open the directory without its write-ahead log, and must be refused from now on.
+      if (!found.subarray(0, header.length).equals(header)) {
+        writeSync(file.fd, header, 0, header.length, 0);
+        fdatasyncSync(file.fd);
+      }
     } catch (error) {
       // A full disk must not keep out the broker that would empty it. A later opening writes the header.
       if (isDiskFull(error)) return file;

@@ -30,7 +30,7 @@ interface OpenFile {
   closeWhenSynced: boolean;
 }
 
-const MAX_OPEN_FILES = 128;
+export const MAX_OPEN_FILES = 128;
 /** libuv has four threads, which the program needs too. */
 const MAX_BACKGROUND_SYNCS = 3;
 
@@ -197,7 +197,7 @@ export class DiskVolume implements Volume {
     this.guard();
     let file = this.#open.get(path);
     if (!file) {
-      if (this.#open.size >= MAX_OPEN_FILES) this.#closeOldest();
+      if (this.#open.size >= MAX_OPEN_FILES) this.#closeOne();
       file = {
         fd: this.#fs.openSync(path, flags),
         changes: 0,
@@ -210,10 +210,13 @@ export class DiskVolume implements Volume {
     return file;
   }
 
-  #closeOldest(): void {
-    const [path, file] = this.#open.entries().next().value!;
+  /** The oldest file that needs no sync, or else the oldest. */
+  #closeOne(): void {
+    for (const [path, { changes, syncedChanges }] of this.#open)
+      if (changes === syncedChanges) return this.close(path);
+    const path = this.#open.keys().next().value!;
     try {
-      if (file.syncedChanges !== file.changes) this.sync(path);
+      this.sync(path);
     } catch (error) {
       this.#syncFailures.set(path, error);
     }

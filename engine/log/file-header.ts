@@ -13,7 +13,7 @@ import { crc32 } from '../support/crc32.js';
 import { RingstationError } from '../support/errors.js';
 import type { Volume } from './volume.js';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 export const HEADER_BYTES = 96;
 
 const FIELD_COUNT = 9;
@@ -28,6 +28,7 @@ const MAGICS = {
   journal: 'RINGSJNL',
   torn: 'RINGSTRN',
   running: 'RINGSRUN',
+  wal: 'RINGSWAL',
 };
 
 export type FileKind = keyof typeof MAGICS;

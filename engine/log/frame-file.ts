@@ -1,4 +1,4 @@
-import { checksumFrame, stampFrame } from '../frame/envelope.js';
+import { checksumFrame, countOf, stampFrame } from '../frame/envelope.js';
 import {
   asRingstationError,
   isDiskFull,
@@ -13,6 +13,9 @@ const MAX_PREWRITE_BYTES = 256 * 1024;
 const MIN_PREWRITE_BYTES = 4096;
 /** Ahead of larger frames, writing zeros first costs more than it saves. */
 const MAX_PREWRITTEN_FRAME_BYTES = 8192;
+
+/** More than this is synced where it is: writing it twice would cost more than the sync that it saves. */
+const MAX_TAIL_BYTES = 64 * 1024;
 
 let zeros: Buffer | undefined;
 
@@ -36,9 +39,19 @@ export class FrameFile {
   /** Set once the file's contents are in doubt. It then takes nothing more. */
   failure: RingstationError | undefined;
   sizeBytes: number;
+  /** The sequence after the last frame that was appended here. */
+  endSequence = 0;
+  /** Whether to keep copies of unsynced frames, for the write-ahead log. */
+  keepsTail = false;
+  readonly logId: number;
   readonly #volume: Volume;
-  readonly #logId: number;
+  readonly #backgroundSyncs = new Set<Promise<unknown>>();
+  #tail: Buffer[] = [];
+  #tailBytes = 0;
+  /** Durable, here or in the write-ahead log. */
   #syncedBytes: number;
+  /** Up to here the file relies on the write-ahead log, or 0 once it has been synced that far. */
+  #loggedBytes = 0;
   #writtenBytes: number;
   /** Set while part of a frame that could not be written is still in the file. */
   #hasStrayBytes = false;
@@ -47,7 +60,7 @@ export class FrameFile {
   constructor(volume: Volume, path: string, logId: number, sizeBytes: number) {
     this.#volume = volume;
     this.path = path;
-    this.#logId = logId;
+    this.logId = logId;
     this.sizeBytes = this.#syncedBytes = sizeBytes;
     this.#writtenBytes = volume.sizeOf(path);
   }
@@ -56,11 +69,20 @@ export class FrameFile {
     return this.sizeBytes - this.#syncedBytes;
   }
 
+  get needsCheckpoint(): boolean {
+    return this.#loggedBytes > 0;
+  }
+
+  /** Whether `takeTail` would give all that is unsynced. */
+  get hasTail(): boolean {
+    return !this.failure && this.#tailBytes > 0 && this.#tailBytes >= this.unsyncedBytes;
+  }
+
   /** Stamps the frame in place and writes it. If this throws, the file's frames are as they were. */
   append(frame: Buffer, sequence: number, timeMs: number): void {
     if (this.failure) throw this.failure;
     if (this.#hasStrayBytes) this.cutAt(this.sizeBytes);
-    stampFrame(frame, this.#logId, sequence, timeMs, this.#syncedBytes);
+    stampFrame(frame, this.logId, sequence, timeMs, this.#syncedBytes);
     if (this.#volume.needsChecksums) checksumFrame(frame);
     const end = this.sizeBytes + frame.length;
     if (end > this.#writtenBytes && frame.length <= MAX_PREWRITTEN_FRAME_BYTES && this.unsyncedBytes === 0) {
@@ -73,7 +95,24 @@ export class FrameFile {
       throw error;
     }
     this.sizeBytes = end;
+    this.endSequence = sequence + countOf(frame);
     this.#writtenBytes = Math.max(this.#writtenBytes, end);
+    if (!this.keepsTail) return;
+    if (this.unsyncedBytes > MAX_TAIL_BYTES) return this.#dropTail();
+    this.#tail.push(Buffer.from(frame));
+    this.#tailBytes += frame.length;
+  }
+
+  /** The last frames, for the write-ahead log. */
+  takeTail(): Buffer[] {
+    const tail = this.#tail;
+    this.#dropTail();
+    this.#loggedBytes = this.sizeBytes;
+    return tail;
+  }
+
+  noteDurable(sizeBytes: number): void {
+    this.#syncedBytes = Math.max(this.#syncedBytes, sizeBytes);
   }
 
   /** Makes sure, if the disk allows, that `roomBytes` after the last frame are allocated. */
@@ -101,21 +140,27 @@ export class FrameFile {
 
   sync(): void {
     if (this.failure) throw this.failure;
+    this.#dropTail();
     try {
       this.#volume.sync(this.path);
     } catch (error) {
       throw this.fail(error);
     }
-    this.#syncedBytes = this.sizeBytes;
+    this.#noteSynced(this.sizeBytes);
   }
 
   async syncInBackground(): Promise<void> {
     const { sizeBytes } = this;
-    if (!this.failure)
-      await this.#volume.syncInBackground(this.path).catch((error: unknown) => this.fail(error));
-    // Of two syncs that overlap, the kernel tells only one about a failure.
     if (this.failure) throw this.failure;
-    this.#syncedBytes = Math.max(this.#syncedBytes, sizeBytes);
+    this.#dropTail();
+    const sync = this.#volume.syncInBackground(this.path).catch((error: unknown) => this.fail(error));
+    this.#backgroundSyncs.add(sync);
+    await sync;
+    this.#backgroundSyncs.delete(sync);
+    // Of two syncs that overlap, the kernel tells only one about a failure.
+    if (this.#backgroundSyncs.size > 0) await Promise.all(this.#backgroundSyncs);
+    if (this.failure) throw this.failure;
+    this.#noteSynced(sizeBytes);
   }
 
   /** Leaves the file synced, with nothing after its last frame. */
@@ -123,6 +168,16 @@ export class FrameFile {
     if (this.#volume.sizeOf(this.path) > this.sizeBytes) this.cutAt(this.sizeBytes);
     this.sync();
     this.#volume.close(this.path);
+  }
+
+  #noteSynced(sizeBytes: number): void {
+    this.noteDurable(sizeBytes);
+    if (sizeBytes >= this.#loggedBytes) this.#loggedBytes = 0;
+  }
+
+  #dropTail(): void {
+    if (this.#tailBytes > 0) this.#tail = [];
+    this.#tailBytes = 0;
   }
 
   #takeBack(cause: unknown): void {

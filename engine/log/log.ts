@@ -231,7 +231,8 @@ export class Log {
   rest(): void {
     this.segments.rest();
     this.#recent.forget(1, Infinity);
-    if (this.#active?.file.unsyncedBytes === 0) this.options.volume.close(this.#active.file.path);
+    const { file } = this;
+    if (file?.unsyncedBytes === 0 && !file.needsCheckpoint) this.options.volume.close(file.path);
   }
 
   /** Syncs, and records that it did: damage before that record cannot pass for a torn tail. */

@@ -1,9 +1,44 @@
 import { closeSync, fdatasyncSync, openSync } from 'node:fs';
 import { DiskVolume } from './disk-volume.js';
+import { endOfPatches, patched, type Patch } from './patches.js';
+import { isInPlace, patchesFor, readWal, walNamesIn } from './wal/replay.js';
 
 /** A directory that another process may own. Recovery runs over it as usual, and its changes go nowhere. */
 export class ReadOnlyVolume extends DiskVolume {
   override readonly isReadOnly = true;
+  /** By path, what a replay would write and the file lacks. Only a power cut leaves any. */
+  #patches = new Map<string, Patch[]>();
+  #walNames = '';
+  damagedWalPaths: string[] = [];
+
+  /** Shows segments as the next opening will have them. */
+  followWal(dataDir: string): void {
+    const names = walNamesIn(this, dataDir);
+    // A file that has only grown has a live owner, whose segments lack nothing.
+    if (names.join() === this.#walNames) return;
+    this.#patches = new Map();
+    this.#walNames = '';
+    const contents = readWal(this, dataDir, names);
+    for (const segment of contents.segments) {
+      const patches = patchesFor(this, segment, contents);
+      if (patches.length > 0 && !isInPlace(this, segment.path, patches))
+        this.#patches.set(segment.path, patches);
+    }
+    this.#walNames = names.join();
+    this.damagedWalPaths = contents.damagedPaths;
+  }
+
+  override read(path: string, position: number, sizeBytes: number): Buffer {
+    const bytes = super.read(path, position, sizeBytes);
+    const patches = this.#patches.get(path);
+    return patches
+      ? patched(bytes, position, Math.min(position + sizeBytes, endOfPatches(patches)), patches)
+      : bytes;
+  }
+
+  override sizeOf(path: string): number {
+    return Math.max(super.sizeOf(path), endOfPatches(this.#patches.get(path) ?? []));
+  }
 
   /** The owner may not have synced its last frames yet, and nobody may see what a power cut could take back. */
   override sync(path: string): void {

@@ -6,6 +6,7 @@ import type { Store } from '../../broker/store.js';
 import { DirectoryLock } from '../../log/directory-lock.js';
 import { DiskVolume, type FileSystem } from '../../log/disk-volume.js';
 import { NO_RESERVE, Reserve } from '../../log/reserve.js';
+import { WriteAheadLog } from '../../log/wal/write-ahead-log.js';
 import type { LocalOptions, StoreCalls } from '../../protocol/calls.js';
 import { brokerClosed } from '../../support/errors.js';
 import { within } from '../../support/time.js';
@@ -24,6 +25,7 @@ export class LocalStore implements Store {
   readonly #services: StationServices;
   #reserve = NO_RESERVE;
   #lock: DirectoryLock | undefined;
+  #wal: WriteAheadLog | undefined;
   catalog!: Catalog;
   crashRecord: CrashRecord | undefined;
   readonly opened: Promise<void>;
@@ -78,6 +80,7 @@ export class LocalStore implements Store {
   async release(): Promise<void> {
     this.crashRecord?.stop();
     await this.#compressor.stop();
+    await this.#wal?.close();
     await this.#disk.closeAll();
     this.#lock?.release();
   }
@@ -90,6 +93,9 @@ export class LocalStore implements Store {
       this.#lock = new DirectoryLock(dataDir);
       disk.guard = this.#lock.check;
       this.#reserve = new Reserve(disk, join(dataDir, 'reserve'));
+      this.#wal = new WriteAheadLog(disk, dataDir, (message) =>
+        this.#services.reporter.warn({ event: 'wal' }, message),
+      );
       this.crashRecord = new CrashRecord(disk, dataDir, () => this.#services.connections.leases);
     }
     this.catalog = new Catalog(options, {
@@ -97,7 +103,7 @@ export class LocalStore implements Store {
       disk,
       archiveDir,
       reserve: this.#reserve,
-      syncer: new Syncer(),
+      syncer: new Syncer(this.#services, this.#wal),
       compressor: this.#compressor,
       fullAdmissions: this.#fullAdmissions,
     });

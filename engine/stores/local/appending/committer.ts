@@ -1,26 +1,25 @@
-import type { StationServices } from '../../../broker/station-services.js';
+import type { FrameFile } from '../../../log/frame-file.js';
 import type { Log } from '../../../log/log.js';
 import { asRingstationError, RingstationError } from '../../../support/errors.js';
 import { StationPart } from '../station/local-state.js';
-import type { Syncer } from './syncer.js';
+import type { Committing, Syncer } from './syncer.js';
 
 export type Committed = (error: RingstationError | undefined) => void;
 
-interface CommitterParts extends Pick<StationServices, 'agenda' | 'connections'> {
+interface CommitterParts {
   logs: Log[];
   syncer: Syncer;
   callPool(): void;
 }
 
 /** Appends to a station's logs, and confirms everything that is waiting with one round of syncs. */
-export class Committer extends StationPart<CommitterParts> {
+export class Committer extends StationPart<CommitterParts> implements Committing {
   /** Set by a failed sync, after which the station takes no writes. */
   failure: RingstationError | undefined;
   /** Whether anything has entered the station since it was opened. */
   hasAppended = false;
   readonly #dirty = new Set<Log>();
   #waiting: Committed[] = [];
-  #isSyncing = false;
   #isBusy = false;
 
   get isIdle(): boolean {
@@ -61,64 +60,67 @@ export class Committer extends StationPart<CommitterParts> {
     }
   }
 
+  /** Leaves nothing that only the write-ahead log has, for a station whose files are about to be moved. */
+  checkpoint(): void {
+    try {
+      for (const { file } of this.parts.logs) if (file?.needsCheckpoint || file?.unsyncedBytes) file.sync();
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
   close(log: Log): void {
     if (!this.failure) log.close();
     // After a failed sync the page cache shows bytes that the disk may never get. The next opening must not build on them.
     else if (this.station.settings.durability === 'fsync') log.file?.cutUnsynced();
   }
 
-  #schedule(): void {
-    if (!this.#isBusy) this.parts.syncer.busyStations++;
-    this.#isBusy = true;
-    if (!this.#isSyncing) this.parts.agenda.add(this.#commit);
+  filesToSync(): FrameFile[] {
+    const isSynced = this.#writesToDisk && this.station.settings.durability === 'fsync';
+    return isSynced ? [...this.#dirty].map((log) => log.file!) : [];
   }
 
-  readonly #commit = (): void => {
+  begin(): (failure?: unknown) => void {
     const logs = [...this.#dirty];
     const ends = logs.map((log) => log.end);
     const waiting = this.#waiting;
     this.#dirty.clear();
     this.#waiting = [];
-    const finish = (): void => {
+    if (this.#writesToDisk && this.station.settings.durability !== 'fsync') this.#reserveSequences(logs);
+    return (failure) => {
+      if (failure) this.#fail(failure);
       const error = this.failure ?? this.#endedError();
       if (!error) logs.forEach((log, index) => log.confirm(ends[index]!));
       for (const callback of waiting) callback(error);
       // Ahead of the receipts, so that a program which ends with this produce stays for its functions and sinks.
       if (!error) this.parts.callPool();
-      // Now, so that the producers work while this thread turns to the consumers.
-      for (const { channel } of this.parts.connections) channel.flush();
-      this.#isSyncing = false;
+      this.#isBusy = false;
       if (this.#dirty.size + this.#waiting.length > 0) this.#schedule();
-      else {
-        this.#isBusy = false;
-        this.parts.syncer.busyStations--;
-      }
       this.station.changed();
     };
+  }
 
-    this.#isSyncing = true;
-    let syncing: Promise<void> | undefined;
+  get #writesToDisk(): boolean {
+    return this.station.settings.storageType === 'disk' && !this.failure && !this.station.endedBy;
+  }
+
+  #schedule(): void {
+    if (!this.#isBusy) this.parts.syncer.request(this);
+    this.#isBusy = true;
+  }
+
+  #reserveSequences(logs: Log[]): void {
     try {
-      syncing = this.#makeDurable(logs);
+      try {
+        for (const log of logs) log.reserveSequences();
+      } catch (error) {
+        // Where a reservation cannot be written, a sync protects these sequences just as well.
+        if (logs.some(({ file }) => file!.failure)) throw error;
+        for (const log of logs) log.file!.sync();
+      }
     } catch (error) {
       this.#fail(error);
     }
-    if (syncing) void syncing.catch((error: unknown) => this.#fail(error)).then(finish);
-    else finish();
-  };
-
-  #makeDurable(logs: Log[]): Promise<void> | undefined {
-    const { settings, endedBy } = this.station;
-    if (settings.storageType === 'memory' || logs.length === 0 || this.failure || endedBy) return undefined;
-    if (settings.durability === 'fsync') return this.parts.syncer.sync(logs.map((log) => log.file!));
-    try {
-      for (const log of logs) log.reserveSequences();
-    } catch (error) {
-      // Where a reservation cannot be written, a sync protects these sequences just as well.
-      if (logs.some(({ file }) => file!.failure)) throw error;
-      for (const log of logs) log.file!.sync();
-    }
-    return undefined;
   }
 
   /** What was appended before the station ended may well be there when it is opened again. */

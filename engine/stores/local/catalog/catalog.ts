@@ -1,9 +1,10 @@
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import { NO_PIPELINE, startedAfresh } from '../../../broker/hops/pipeline-record.js';
 import { SchemaRegistry } from '../../../broker/schema-registry.js';
 import { newStationId, refuseLetterLoop, type StationRecord } from '../../../broker/station-record.js';
 import { Journal, NO_JOURNAL } from '../../../log/journal.js';
 import type { Log } from '../../../log/log.js';
+import { replayWal } from '../../../log/wal/replay.js';
 import type { LocalOptions } from '../../../protocol/calls.js';
 import { refuseReplicas, type StationSettings } from '../../../protocol/settings.js';
 import {
@@ -67,11 +68,15 @@ export class Catalog implements StationHome {
     disk.makeDirectory(this.#directory);
     // A process that crashed may have left renames unsynced, and nothing may be built on what a power cut takes back.
     disk.syncDirectory(this.#directory);
+    const unreplayed = replayWal(disk, this.#options.dataDir!, (message) =>
+      reporter.warn({ event: 'wal' }, message),
+    );
     for (const name of disk.list(this.#directory).toSorted()) {
       const directory = join(this.#directory, name);
       if (name.startsWith(DESTROYED_PREFIX)) disk.remove(directory);
       if (nameFrom(name) !== name) continue;
       try {
+        for (const [path, failure] of unreplayed) if (path.startsWith(directory + sep)) throw failure;
         disk.syncDirectory(directory);
         const record = findStationRecord(disk, directory);
         if (record) this.#open(name, record);
@@ -146,6 +151,8 @@ export class Catalog implements StationHome {
   }
 
   destroy(station: LocalStation): void {
+    // Should a power cut undo the removal, the station must come back whole.
+    station.committer.checkpoint();
     this.#remove(station.state.name, () => {
       this.#byName.delete(station.state.name);
       this.#byHandle.delete(station.state.handle);

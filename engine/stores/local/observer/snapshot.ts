@@ -6,10 +6,10 @@ import { Memberships } from '../../../broker/groups/memberships.js';
 import { startedAfresh } from '../../../broker/hops/pipeline-record.js';
 import type { StationRecord } from '../../../broker/station-record.js';
 import { Journal, NO_JOURNAL } from '../../../log/journal.js';
+import type { ReadOnlyVolume } from '../../../log/read-only-volume.js';
 import { rereading } from '../../../log/rereading.js';
 import { NO_RESERVE } from '../../../log/reserve.js';
 import { segmentNamesIn, segmentPath } from '../../../log/segment.js';
-import type { Volume } from '../../../log/volume.js';
 import { RingstationError, stationDestroyed } from '../../../support/errors.js';
 import { Conditions, ignore } from '../../../support/promises.js';
 import { Reporter } from '../../../support/reporter.js';
@@ -40,28 +40,28 @@ const NO_HOME: StationHome = {
 
 /** Stations as their files have them now, opened by the writer's own code, with nothing set running. */
 export class Snapshots {
-  readonly #volume: Volume;
+  readonly #volume: ReadOnlyVolume;
   readonly #dataDir: string;
   readonly #services: LocalServices;
   /** Only the last is kept, because it holds a segment's worth of index. */
   #last: { name: string; fingerprint: string | undefined; station: Promise<LocalStation> } | undefined;
   #journal: Journal | undefined;
 
-  constructor(volume: Volume, { dataDir, archiveDir }: Directories) {
+  constructor(volume: ReadOnlyVolume, { dataDir, archiveDir }: Directories) {
     this.#volume = volume;
     this.#dataDir = dataDir;
+    const idle = { connections: new Connections(() => []), agenda: { add: ignore } };
     this.#services = {
+      ...idle,
       disk: volume,
       archiveDir,
       host: { tell: ignore },
       isolation: new Isolation(() => [], ignore),
       memberships: new Memberships(),
-      connections: new Connections(() => []),
-      agenda: { add: ignore },
       reporter: new Reporter(ignore),
       reserve: NO_RESERVE,
 
-      syncer: new Syncer(),
+      syncer: new Syncer(idle, undefined),
       compressor: new Compressor(),
       conditions: new Conditions(),
       fullAdmissions: new Set(),
@@ -83,6 +83,7 @@ export class Snapshots {
     const directory = join(this.#dataDir, 'stations', name);
     const record = findStationRecord(this.#volume, directory);
     if (record?.id !== id) throw stationDestroyed(name);
+    this.#volume.followWal(this.#dataDir);
     const fingerprint = this.#fingerprintOf(directory);
     if (this.#last?.name !== name || !fingerprint || this.#last.fingerprint !== fingerprint)
       this.#last = { name, fingerprint, station: this.#open(name, directory, record) };

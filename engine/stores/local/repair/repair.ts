@@ -4,7 +4,9 @@ import { checkDataDirectory, DirectoryLock } from '../../../log/directory-lock.j
 import { DiskVolume } from '../../../log/disk-volume.js';
 import { readWhole } from '../../../log/file-header.js';
 import { replaceFile } from '../../../log/file-replacement.js';
+import { replayWal } from '../../../log/wal/replay.js';
 import type { StationSettings } from '../../../protocol/settings.js';
+import { ignore } from '../../../support/promises.js';
 import { nextTurn } from '../../../support/time.js';
 import type { Mending } from './own-files.js';
 import { survey, type VerifyReport } from './survey.js';
@@ -39,6 +41,8 @@ export async function repairDirectory(
       setAside: (path) => existsSync(path) && keep(relative(dataDir, path), readWhole(volume, path)),
       note: (text) => advice.push(text),
     };
+    // The findings are about segments as a replay leaves them, and no later replay may write into a mended one.
+    for (const failure of replayWal(volume, dataDir, ignore).values()) throw failure;
     for (const { mend } of findings) {
       mend(mending);
       await nextTurn();

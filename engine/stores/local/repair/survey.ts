@@ -9,6 +9,7 @@ import { mend } from '../../../log/mending.js';
 import { ReadOnlyVolume } from '../../../log/read-only-volume.js';
 import { rereading } from '../../../log/rereading.js';
 import type { Volume } from '../../../log/volume.js';
+import { describeWalDamage } from '../../../log/wal/replay.js';
 import { systemCodeOf } from '../../../support/errors.js';
 import {
   findStationRecord,
@@ -58,7 +59,8 @@ export async function survey(dataDir: string): Promise<{ report: VerifyReport; f
   checkDataDirectory(dataDir);
   const volume = new ReadOnlyVolume();
   const findings: Finding[] = [];
-  const notes: string[] = [];
+  await rereading(() => volume.followWal(dataDir));
+  const notes = volume.damagedWalPaths.map(describeWalDamage);
   const found = (path: string, station: string | undefined, mend: Finding['mend']): void => {
     const problem = existsSync(path) ? 'is damaged' : 'is missing';
     findings.push({ damage: { station, log: undefined, path, problem, lost: [] }, mend });
