@@ -12,11 +12,11 @@ import { Tally } from './workload/tally.js';
 let opened: { contender: Contender; stage: Stage; session: Session };
 
 async function open({ scenario, variant, contender: contenderName, dir }: Assignment): Promise<void> {
-  const plan = scenarios.find(({ name }) => name === scenario)?.plan(variant);
-  const contender = plan?.contenders.find(({ name }) => name === contenderName);
+  const chosen = scenarios.find(({ name }) => name === scenario);
+  const contender = chosen?.plan(variant).contenders.find(({ name }) => name === contenderName);
   assert(contender);
   const stage = {
-    payloads: new Payloads(contender.sizeBytes ?? variant.sizeBytes),
+    payloads: new Payloads(contender.sizeBytes ?? variant.sizeBytes, chosen?.carriesOrders),
     tally: new Tally(),
     dir,
     threads: variant.threads,

@@ -7,6 +7,8 @@ export interface Scenario {
   summary: string;
   /** It runs once for each, unless a size is chosen on the command line. */
   sizesBytes: number[];
+  /** Its contenders send `payloads.order()`, and read with `tally.readOrder()`. */
+  carriesOrders?: boolean;
   /** The command line overrides it. */
   roundMs?: number;
   /** It runs only when it is named, one contender at a time, and lists its figures from the highest down. */

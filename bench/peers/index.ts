@@ -33,14 +33,38 @@ export const redisProducing = peer(
   'Confirmed after fsync (appendfsync always). Pipelined XADD.',
 );
 
+export const redisOrders = peer(
+  'Redis Streams objects',
+  async () => (await import('./redis-rounds.js')).openWithOrders,
+  'Confirmed after fsync (appendfsync always), at least once. Pipelined XADD to one stream, with the key and headers as fields; a consumer group, one XACK a batch.',
+);
+
+export const redisAwaited = peer(
+  'Redis Streams awaited',
+  async () => (await import('./redis-rounds.js')).openAwaited,
+  'Confirmed after fsync (appendfsync always). One awaited XADD after another, and a consumer group that acks each read.',
+);
+
 /** Which of the client's two modes is faster depends on the machine, so both take part. */
-export function redisConcurrent(hasConsumer: boolean): Contender[] {
+function inBothModes(shape: string, load: (enableAutoPipelining: boolean) => Promise<Open>): Contender[] {
   return [false, true].map((isPipelined) =>
     peer(
-      `Redis Streams ${isPipelined ? 'auto-pipelined' : 'concurrent'}${hasConsumer ? '' : ', produce only'}`,
-      async () => (await import('./redis-rounds.js')).concurrentOpener(hasConsumer, isPipelined),
+      `Redis Streams ${isPipelined ? 'auto-pipelined' : 'concurrent'}${shape}`,
+      () => load(isPipelined),
       'Confirmed after fsync (appendfsync always). Each caller awaits one XADD, on one connection.',
     ),
+  );
+}
+
+export function redisConcurrent(hasConsumer: boolean): Contender[] {
+  return inBothModes(hasConsumer ? '' : ', produce only', async (isPipelined) =>
+    (await import('./redis-rounds.js')).concurrentOpener(hasConsumer, isPipelined),
+  );
+}
+
+export function redisCallers(callers: number, streams: number): Contender[] {
+  return inBothModes(streams === 1 ? ', one stream' : `, ${streams} streams`, async (enableAutoPipelining) =>
+    (await import('./redis-rounds.js')).callersOpener(callers, { enableAutoPipelining, streams }),
   );
 }
 
@@ -49,6 +73,9 @@ export const redisPaced = peer(
   async () => (await import('./redis-rounds.js')).openPaced,
   "appendfsync always. One XADD a message, and a blocking XREADGROUP on the sender's own thread.",
 );
+
+/** Go makes its system calls itself, so a preloaded library never sees them. */
+export const NATS_IS_NOT_SLOWED = '--sync-ms cannot slow nats-server.';
 
 function natsClient(driving: Driving): () => Promise<Open> {
   return async () => {
@@ -60,19 +87,19 @@ function natsClient(driving: Driving): () => Promise<Open> {
 export const bareNats = peer(
   'bare NATS client',
   natsClient({ isLikeBackend: true, timesConsuming: true }),
-  "The backend's settings. Pipelined publishes, and an ack for each message.",
+  `The backend's settings. Pipelined publishes, and an ack for each message. ${NATS_IS_NOT_SLOWED}`,
 );
 
 export const bareNatsProducing = peer(
   'bare NATS client, produce only',
   natsClient({ isLikeBackend: true, timesConsuming: false }),
-  "The backend's settings. Pipelined publishes.",
+  `The backend's settings. Pipelined publishes. ${NATS_IS_NOT_SLOWED}`,
 );
 
 export const jetStream = peer(
   'NATS JetStream',
   natsClient({ isLikeBackend: false, timesConsuming: true }),
-  'File storage, confirmed before fsync, at least once. Pipelined publishes, one cumulative ack a batch.',
+  `File storage, confirmed before fsync, at least once. Pipelined publishes, one cumulative ack a batch. ${NATS_IS_NOT_SLOWED}`,
 );
 
 export const bullMq = peer(
@@ -85,6 +112,18 @@ export const plainjob = peer(
   'plainjob',
   async () => (await import('./plainjob.js')).open,
   'SQLite WAL with synchronous=NORMAL: confirmed before fsync, at least once. addMany, one worker.',
+);
+
+export const lmdbQueue = peer(
+  'lmdb queue',
+  async () => (await import('./lmdb.js')).open,
+  'Made by hand, one partition: confirmed once its transaction is synced, at least once. A record for each message; another thread reads what is confirmed, and saves its position every 50 ms.',
+);
+
+export const stringifyAndParse = peer(
+  'stringify and parse alone',
+  async () => (await import('./post-message.js')).openWithOrders,
+  'The ceiling for objects: JSON.stringify on one thread and JSON.parse on another, with one postMessage of a joined string for each batch. No storage or acks.',
 );
 
 export const threadStream = peer(

@@ -1,36 +1,79 @@
 import assert from 'node:assert/strict';
-import { Redis, type RedisOptions } from 'ioredis';
-import { batchLength, sendInBatches } from '../workload/batches.js';
+import { Redis, type ChainableCommander } from 'ioredis';
+import { batchLength, range, sendInBatches, sendOrdersInBatches } from '../workload/batches.js';
+import { TRACE_HEADER, type Order, type OrderEvent } from '../workload/orders.js';
 import type { Payloads } from '../workload/payloads.js';
+import type { Tally } from '../workload/tally.js';
 import type { Address } from './server.js';
 
-const STREAM = 'events';
 const GROUP = 'readers';
 
-export type Read = (payload: Buffer) => void;
+/** Takes an entry's names and values, in turn. */
+export type Read = (fields: Buffer[]) => void;
 
-/** A stream with one consumer group, and a connection for each side. */
+export interface StreamOptions {
+  enableAutoPipelining?: boolean;
+  /** One, unless set. */
+  streams?: number;
+}
+
+function fieldsOf({ message, producerPartitionKey, headers }: Order): string[] {
+  return [
+    'data',
+    JSON.stringify(message),
+    'key',
+    producerPartitionKey,
+    TRACE_HEADER,
+    headers[TRACE_HEADER],
+    'channel',
+    headers.channel,
+  ];
+}
+
+export function payloadReader(tally: Tally): Read {
+  return (fields) => tally.readBytes(fields[1]!);
+}
+
+export function orderReader(tally: Tally): Read {
+  return (fields) =>
+    tally.readOrder(
+      JSON.parse(fields[1]!.toString()) as OrderEvent,
+      fields[3]!.toString(),
+      fields[5]!.toString(),
+    );
+}
+
+/** A stream, or several, with one consumer group, and a connection for each side. Batches go to the first. */
 export class RedisStream {
   readonly #producer: Redis;
   readonly #consumer: Redis;
   readonly #payloads: Payloads;
+  readonly #names: string[];
 
   constructor(
     address: Address,
     payloads: Payloads,
-    producerOptions: Pick<RedisOptions, 'enableAutoPipelining'>,
+    { enableAutoPipelining = false, streams = 1 }: StreamOptions,
   ) {
-    this.#producer = new Redis({ ...address, ...producerOptions });
+    this.#producer = new Redis({ ...address, enableAutoPipelining });
     this.#consumer = new Redis(address);
     this.#payloads = payloads;
+    this.#names = range(0, streams, (index) => `events-${index}`);
   }
 
   async create(): Promise<void> {
-    await this.#producer.xgroup('CREATE', STREAM, GROUP, '0', 'MKSTREAM');
+    await Promise.all(
+      this.#names.map((name) => this.#producer.xgroup('CREATE', name, GROUP, '0', 'MKSTREAM')),
+    );
   }
 
   add(index: number): Promise<unknown> {
-    return this.#producer.xadd(STREAM, '*', 'data', this.#payloads.text(index));
+    return this.#producer.xadd(this.#names[0]!, '*', 'data', this.#payloads.text(index));
+  }
+
+  addOrder(index: number, caller: number): Promise<unknown> {
+    const name = this.#names[caller % this.#names.length]!;
+    return this.#producer.xadd(name, '*', ...fieldsOf(this.#payloads.order(index)));
   }
 
   // ioredis writes a pipeline of strings as one string, which is faster than a pipeline of Buffers.
@@ -38,11 +81,14 @@ export class RedisStream {
     return sendInBatches(
       { payloads: this.#payloads, count },
       (index) => this.#payloads.text(index),
-      async (batch) => {
-        const pipeline = this.#producer.pipeline();
-        for (const payload of batch) pipeline.xadd(STREAM, '*', 'data', payload);
-        for (const [error] of (await pipeline.exec()) ?? []) assert.ifError(error);
-      },
+      (batch) =>
+        this.#inPipeline(batch, (pipeline, payload) => pipeline.xadd(this.#names[0]!, '*', 'data', payload)),
+    );
+  }
+
+  addOrdersInBatches(count: number): Promise<void> {
+    return sendOrdersInBatches({ payloads: this.#payloads, count }, (batch) =>
+      this.#inPipeline(batch, (pipeline, order) => pipeline.xadd(this.#names[0]!, '*', ...fieldsOf(order))),
     );
   }
 
@@ -53,7 +99,7 @@ export class RedisStream {
     await Promise.all(acks);
   }
 
-  /** Reads messages that are all there, so several reads can be in flight without one of them blocking. */
+  /** Reads one stream whose messages are all there, so several reads can be in flight without one of them blocking. */
   async drain(count: number, read: Read): Promise<void> {
     const acks: Promise<number>[] = [];
     await sendInBatches({ payloads: this.#payloads, count }, Number, ({ length }) =>
@@ -63,13 +109,24 @@ export class RedisStream {
   }
 
   async checkAndDelete(count: number): Promise<void> {
-    const [unacked] = await this.#producer.xpending(STREAM, GROUP);
-    assert.deepEqual({ stored: await this.#producer.xlen(STREAM), unacked }, { stored: count, unacked: 0 });
-    await this.#producer.del(STREAM);
+    let stored = 0;
+    for (const name of this.#names) {
+      const [unacked] = await this.#producer.xpending(name, GROUP);
+      assert.equal(unacked, 0);
+      stored += await this.#producer.xlen(name);
+    }
+    assert.equal(stored, count);
+    await this.#producer.del(this.#names);
   }
 
   close(): Promise<unknown> {
     return Promise.all([this.#producer.quit(), this.#consumer.quit()]);
+  }
+
+  async #inPipeline<T>(batch: T[], add: (pipeline: ChainableCommander, item: T) => unknown): Promise<void> {
+    const pipeline = this.#producer.pipeline();
+    for (const item of batch) add(pipeline, item);
+    for (const [error] of (await pipeline.exec()) ?? []) assert.ifError(error);
   }
 
   // As Buffers, which is how Ringstation's handlers get their payloads: decoding them would slow Redis down.
@@ -83,12 +140,15 @@ export class RedisStream {
       'BLOCK',
       0,
       'STREAMS',
-      STREAM,
-      '>',
+      ...this.#names,
+      ...this.#names.map(() => '>'),
     );
-    const entries = reply?.[0]?.[1] ?? [];
-    for (const [, fields] of entries) read(fields![1]!);
-    acks.push(this.#consumer.xack(STREAM, GROUP, ...entries.map(([id]) => id.toString())));
-    return entries.length;
+    let length = 0;
+    for (const [name, entries] of reply ?? []) {
+      for (const [, fields] of entries) read(fields!);
+      acks.push(this.#consumer.xack(name.toString(), GROUP, ...entries.map(([id]) => id.toString())));
+      length += entries.length;
+    }
+    return length;
   }
 }

@@ -9,16 +9,21 @@ import type {
   StationOptions,
 } from 'ringstation';
 import type { Contender, Round, Stage } from '../harness/contender.js';
+import { range } from '../workload/batches.js';
 
 export const STATION_NAME = 'events';
 
-/** What a round works with. The consumer's group exists, but receives nothing until the round starts it. */
-export interface Rig extends Stage {
-  count: number;
-  broker: Broker;
+/** The consumer's group exists, but receives nothing until the round starts it. */
+interface StationWithClients {
   station: Station;
   producer: Producer;
   consumer: Consumer;
+}
+
+/** What a round works with. */
+export interface Rig extends Stage, StationWithClients {
+  count: number;
+  broker: Broker;
 }
 
 export type RoundBuilder = (rig: Rig) => Round | Promise<Round>;
@@ -36,6 +41,8 @@ export interface Setup extends Omit<Contender, 'open'> {
    * memory. Either way, its compression cannot run on into other contenders' rounds.
    */
   keepsStation?: boolean;
+  /** Each partition handles a message before the round, so that making its first segment is not timed. */
+  isPrimed?: boolean;
 }
 
 export async function openBroker(options: ConnectOptions): Promise<Broker> {
@@ -61,26 +68,54 @@ export function ringstation(setup: Setup): Contender {
 }
 
 async function prepareRound(setup: Setup, broker: Broker, stage: Stage, count: number): Promise<Round> {
-  const station = await broker.station({ name: STATION_NAME, ...setup.station });
-  const producer = await broker.producer({ stationName: STATION_NAME });
-  const consumer = await broker.consumer({
-    stationName: STATION_NAME,
-    consumerName: 'reader',
-    parallelism: stage.threads,
-    ...setup.consumer,
-  });
-  const round = await setup.round({ ...stage, count, broker, station, producer, consumer });
+  const opened = await openStation({ ...stage, broker }, STATION_NAME, setup);
+  const round = await setup.round({ ...stage, count, broker, ...opened });
 
   return {
     run: () => round.run(),
     async finish() {
       const readings = await round.finish?.();
-      await assertAllAcked(station);
-      await Promise.all([producer.destroy(), consumer.destroy()]);
-      await (setup.keepsStation ? station.purge() : station.destroy());
+      await checkAndClear(opened, setup);
       return readings;
     },
   };
+}
+
+export async function openStation(
+  { broker, threads }: Pick<Rig, 'broker' | 'threads'>,
+  stationName: string,
+  options: Pick<Setup, 'station' | 'consumer' | 'isPrimed'> = {},
+): Promise<StationWithClients> {
+  const station = await broker.station({ name: stationName, ...options.station });
+  const producer = await broker.producer({ stationName });
+  const consumer = await broker.consumer({
+    stationName,
+    consumerName: 'reader',
+    parallelism: threads,
+    ...options.consumer,
+  });
+  if (options.isPrimed) await prime(producer, consumer, options.station?.partitionsNumber);
+  return { station, producer, consumer };
+}
+
+async function prime(producer: Producer, consumer: Consumer, partitions = 1): Promise<void> {
+  await producer.produceBatch(
+    range(1, partitions + 1, (producerPartitionNumber) => ({ message: '{}', producerPartitionNumber })),
+  );
+  for (let left = partitions; left > 0; left--) {
+    const [message] = await consumer.fetch({ batchSize: 1 });
+    message!.ack();
+  }
+  await consumer.idle();
+}
+
+export async function checkAndClear(
+  { station, producer, consumer }: StationWithClients,
+  { keepsStation }: Pick<Setup, 'keepsStation'> = {},
+): Promise<void> {
+  await assertAllAcked(station);
+  await Promise.all([producer.destroy(), consumer.destroy()]);
+  await (keepsStation ? station.purge() : station.destroy());
 }
 
 export async function assertAllAcked(station: Station): Promise<void> {

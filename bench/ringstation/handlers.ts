@@ -4,6 +4,7 @@ import type { HandlerContext, Message } from 'ringstation';
 import { doCpuWork } from '../workload/cpu-work.js';
 import { withoutMark } from '../workload/functions.js';
 import { recordArrival } from '../workload/latency.js';
+import { TRACE_HEADER, type OrderEvent } from '../workload/orders.js';
 import { Tally } from '../workload/tally.js';
 
 export interface Inputs {
@@ -44,6 +45,14 @@ export function readText(message: Message, { state: tally }: Context): void {
 export function readJson(message: Message, context: Context): void {
   assert(message.getDataAsJson());
   read(message, context);
+}
+
+export function readOrder(message: Message, { state: tally }: Context): void {
+  tally.readOrder(
+    message.getDataAsJson<OrderEvent>(),
+    message.getKey()!,
+    message.getHeaders()[TRACE_HEADER]!,
+  );
 }
 
 export function readKey(message: Message, context: Context): void {

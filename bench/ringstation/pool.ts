@@ -12,7 +12,7 @@ export function poolHandler(
   return { module: new URL('./handlers.js', import.meta.url), export: name, inputs };
 }
 
-export async function drainOnPool(rig: Rig): Promise<void> {
-  await rig.consumer.consume(poolHandler(rig, 'read'));
+export async function drainOnPool(rig: Rig, handler: HandlerName = 'read'): Promise<void> {
+  await rig.consumer.consume(poolHandler(rig, handler));
   await rig.consumer.idle();
 }

@@ -2,6 +2,7 @@ import type { Scenario } from '../harness/scenario.js';
 import { awaited } from './awaited.js';
 import { backlog } from './backlog.js';
 import { batch } from './batch.js';
+import { callers } from './callers.js';
 import { cli } from './cli.js';
 import { compression } from './compression.js';
 import { concurrent } from './concurrent.js';
@@ -17,6 +18,7 @@ import { keyed } from './keyed.js';
 import { latency } from './latency.js';
 import { matrix } from './matrix.js';
 import { memory } from './memory.js';
+import { objects } from './objects.js';
 import { observed } from './observed.js';
 import { open } from './open.js';
 import { pool } from './pool.js';
@@ -29,6 +31,8 @@ import { stations } from './stations.js';
 export const scenarios: Scenario[] = [
   disk,
   memory,
+  objects,
+  callers,
   awaited,
   cpu,
   backlog,

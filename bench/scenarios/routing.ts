@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { rateRatio } from '../harness/figures.js';
 import type { Scenario } from '../harness/scenario.js';
 import { redisStreams } from '../peers/index.js';
-import { assertAllAcked, ringstation, type Rig, type RoundBuilder } from '../ringstation/contender.js';
+import { checkAndClear, openStation, ringstation, type RoundBuilder } from '../ringstation/contender.js';
 import { inBatches } from '../ringstation/feeds.js';
 import { poolHandler } from '../ringstation/pool.js';
 import { assertAllPassed, messagesThroughStep } from '../ringstation/steps.js';
@@ -10,16 +10,10 @@ import { range } from '../workload/batches.js';
 
 const DESTINATIONS = 8;
 
-async function openDestination({ broker, threads }: Rig, name: string) {
-  const station = await broker.station({ name });
-  const consumer = await broker.consumer({ stationName: name, consumerName: 'reader', parallelism: threads });
-  return { station, consumer };
-}
-
 /** The rig's own station is the first destination. */
 const routed: RoundBuilder = async (rig) => {
   const { broker, count } = rig;
-  const added = await Promise.all(range(1, DESTINATIONS, (index) => openDestination(rig, `events-${index}`)));
+  const added = await Promise.all(range(1, DESTINATIONS, (index) => openStation(rig, `events-${index}`)));
   const destinations = [rig, ...added];
   for (const { consumer } of destinations) await consumer.consume(poolHandler(rig, 'read'));
 
@@ -38,11 +32,10 @@ const routed: RoundBuilder = async (rig) => {
       assertAllPassed((await exchange.stats()).sinks, count);
       for (const [index, { station }] of destinations.entries()) {
         assert.equal((await station.stats()).messages, Math.ceil((count - index) / DESTINATIONS));
-        await assertAllAcked(station);
       }
-      await Promise.all([producer, ...added.map(({ consumer }) => consumer)].map((user) => user.destroy()));
+      await producer.destroy();
       await exchange.destroy();
-      for (const { station } of added) await station.destroy();
+      for (const destination of added) await checkAndClear(destination);
     },
   };
 };

@@ -1,3 +1,4 @@
+import type { Order } from './orders.js';
 import type { Payloads } from './payloads.js';
 
 const MOST_BATCH_MESSAGES = 1000;
@@ -28,8 +29,8 @@ export async function sendInBatches<T>(
   item: (index: number) => T,
   send: (batch: T[]) => Promise<unknown>,
   inFlight = BATCHES_IN_FLIGHT,
+  length = batchLength(payloads),
 ): Promise<void> {
-  const length = batchLength(payloads);
   const end = first + count;
   let next = first;
   const keepSending = async () => {
@@ -42,17 +43,25 @@ export async function sendInBatches<T>(
   await Promise.all(range(0, inFlight, keepSending));
 }
 
+export const ORDERS_IN_BATCH = 500;
+
+export function sendOrdersInBatches(load: Load, send: (batch: Order[]) => Promise<unknown>): Promise<void> {
+  const { payloads } = load;
+  const length = Math.min(ORDERS_IN_BATCH, batchLength(payloads));
+  return sendInBatches(load, (index) => payloads.order(index), send, BATCHES_IN_FLIGHT, length);
+}
+
 export const CALLERS = 1000;
 
 /** Each of many callers awaits one message before it sends the next. */
 export async function sendConcurrently(
   count: number,
-  send: (index: number) => Promise<unknown>,
+  send: (index: number, caller: number) => Promise<unknown>,
   callers = CALLERS,
 ): Promise<void> {
   let next = 0;
-  const keepSending = async () => {
-    while (next < count) await send(next++);
+  const keepSending = async (caller: number) => {
+    while (next < count) await send(next++, caller);
   };
   await Promise.all(range(0, callers, keepSending));
 }

@@ -1,4 +1,5 @@
 import { threadId } from 'node:worker_threads';
+import type { OrderEvent } from './orders.js';
 
 export interface Totals {
   count: number;
@@ -28,6 +29,11 @@ function checksumOfText(payload: string): number {
   return hash;
 }
 
+/** Of a trace id only the start counts, which repeats with the payloads. */
+export function checksumOfOrder({ id = 0, note }: OrderEvent, key: string, traceId: string): number {
+  return Math.imul(id + note.length, key.charCodeAt(key.length - 1)) + traceId.charCodeAt(0);
+}
+
 /**
  * What the handlers on all threads have read. Each thread writes only its own 128-byte slot, so counting needs
  * no atomics; the totals are exact once the contender has reported that its handlers are done.
@@ -48,6 +54,10 @@ export class Tally {
 
   readText(payload: string): void {
     this.#add(checksumOfText(payload));
+  }
+
+  readOrder(event: OrderEvent, key: string, traceId: string): void {
+    this.#add(checksumOfOrder(event, key, traceId));
   }
 
   /** Adds what another process has read. */
