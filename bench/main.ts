@@ -4,9 +4,11 @@ import { compileContenders } from './harness/compile.js';
 import { destroyContenderProcesses } from './harness/contender-process.js';
 import { prepareDataDir } from './harness/data-dir.js';
 import { parseOptions, usage, UsageError, type Options } from './harness/options.js';
+import { compiledDir } from './harness/paths.js';
 import type { ScenarioResult } from './harness/results.js';
 import { runScenario } from './harness/run-scenario.js';
 import { schedule } from './harness/schedule.js';
+import { slowSyncEnvironment } from './harness/slow-sync.js';
 import { drawChart, isCharted } from './report/chart.js';
 import { describeMachine } from './report/machine.js';
 import { showProgress } from './report/progress.js';
@@ -20,6 +22,8 @@ async function runBenchmark(options: Options): Promise<void> {
   }
   prepareDataDir(options.dataDir);
   await compileContenders();
+  // The contenders' processes inherit it, and so do the servers that they start.
+  if (options.syncMs) Object.assign(process.env, slowSyncEnvironment(options.syncMs, compiledDir));
 
   const machine = describeMachine();
   const asTable = options.format === 'table';
@@ -34,8 +38,8 @@ async function runBenchmark(options: Options): Promise<void> {
     if (result.contenders.some(({ status }) => status === 'failed')) process.exitCode = 1;
   }
 
-  const { threads, roundMs, scale, dataDir } = options;
-  const report = { machine, options: { threads, roundMs, scale, dataDir }, results };
+  const { threads, roundMs, scale, syncMs, dataDir } = options;
+  const report = { machine, options: { threads, roundMs, scale, syncMs, dataDir }, results };
   console.log(asTable ? footer(results) : JSON.stringify(report, null, 2));
   if (options.chartPath) writeFileSync(options.chartPath, drawChart(results, machine));
 }

@@ -13,6 +13,7 @@ export interface Options {
   rounds: number | undefined;
   roundMs: number | undefined;
   scale: number;
+  syncMs: number | undefined;
   only: string[];
   dataDir: string;
   format: 'table' | 'json';
@@ -28,6 +29,7 @@ const flags = {
   rounds: { type: 'string' },
   'round-ms': { type: 'string' },
   volume: { type: 'string', default: '100' },
+  'sync-ms': { type: 'string' },
   only: { type: 'string', multiple: true },
   dir: { type: 'string', default: defaultDataDir },
   format: { type: 'string', default: 'table' },
@@ -45,6 +47,7 @@ export function usage(scenarios: Scenario[]): string {
       --rounds <n>        Measured rounds for each contender (default: ${USUAL.rounds}, or the scenario's own)
       --round-ms <ms>     Length of a round, where its volume is not fixed (default: ${USUAL.roundMs}, or the scenario's own)
       --volume <percent>  Scales the large fixed volumes: backlog, compression, stations, open, observed, cli, matrix (default: ${flags.volume.default})
+      --sync-ms <ms>      Makes every sync take this much longer, as on a slower disk; needs Linux and cc
       --only <texts>      Only the contenders of these names; where none has the name, those that contain it
       --dir <path>        Where data is written; must be on a real disk (default: bench/data)
       --format <format>   table or json (default: ${flags.format.default}); for clean JSON, use npm run --silent
@@ -73,6 +76,7 @@ export function parseOptions(args: string[], scenarios: Scenario[]): Options {
     rounds: ifGiven('rounds', values.rounds, 1, 1000),
     roundMs: ifGiven('round-ms', values['round-ms'], 10, 10_000),
     scale: wholeNumber('volume', values.volume, 1, 1000) / 100,
+    syncMs: ifGiven('sync-ms', values['sync-ms'], 1, 100),
     only: list(values.only),
     dataDir: asTyped(values.dir),
     format: oneOf('format', values.format, ['table', 'json']),

@@ -9,6 +9,7 @@ export function heading({ cpu, cores, memoryGib, system, node }: Machine, option
   return [
     `${cpu}, ${cores} cores, ${memoryGib} GiB, ${system}, Node ${node}`,
     `Medians of the rounds; threads: ${options.threads ?? 'default'}; volume: ${Math.round(options.scale * 100)}%; data in ${options.dataDir}`,
+    ...(options.syncMs ? [`Every sync takes ${options.syncMs} ms longer (--sync-ms ${options.syncMs})`] : []),
   ].join('\n');
 }
 

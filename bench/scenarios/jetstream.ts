@@ -1,6 +1,6 @@
 import { rateRatio } from '../harness/figures.js';
 import type { Scenario } from '../harness/scenario.js';
-import { bareNats, bareNatsProducing } from '../peers/index.js';
+import { bareNats, bareNatsProducing, NATS_IS_NOT_SLOWED } from '../peers/index.js';
 import { startNats } from '../peers/nats-server.js';
 import { ringstation, type RoundBuilder } from '../ringstation/contender.js';
 import { inBatches } from '../ringstation/feeds.js';
@@ -10,6 +10,7 @@ import { ways } from '../ringstation/ways.js';
 const onNats = (name: string, round: RoundBuilder) =>
   ringstation({
     name: `on NATS, ${name}`,
+    note: NATS_IS_NOT_SLOWED,
     backend: async ({ dir }) => ({ servers: [await startNats(dir)] }),
     round,
   });
