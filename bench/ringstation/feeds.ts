@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import type { ProduceOptions } from 'ringstation';
 import { sendConcurrently, sendInBatches, type Load } from '../workload/batches.js';
 import type { Rig } from './contender.js';
@@ -35,6 +36,15 @@ export const withAsyncProduce = async ({
   }
   await producer.flush();
 };
+
+export function thenCompressed(feed: Feed): Feed {
+  return async (rig) => {
+    await feed(rig);
+    await rig.station.compact();
+    const { bytes, storedBytes } = await rig.station.stats();
+    assert(storedBytes < bytes);
+  };
+}
 
 export const oneByOne: Feed = async ({ producer, payloads, count }) => {
   for (let index = 0; index < count; index++) await producer.produce({ message: payloads.bytes(index) });

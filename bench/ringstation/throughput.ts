@@ -1,6 +1,6 @@
 import type { Contender } from '../harness/contender.js';
 import { ringstation, type RoundBuilder } from './contender.js';
-import { inBatches, oneAtATime, withAsyncProduce } from './feeds.js';
+import { inBatches, oneAtATime, withAsyncProduce, type Feed } from './feeds.js';
 import { endToEnd, receiving } from './rounds.js';
 import { asyncWays, ways } from './ways.js';
 
@@ -11,7 +11,12 @@ const guarantees = {
 
 type StorageType = keyof typeof guarantees;
 
-const fastFeeds = Object.entries({ asyncProduce: withAsyncProduce, produceBatch: inBatches() });
+function fedEachWay(contender: (way: string, feed: Feed) => Contender) {
+  return {
+    asyncProduce: contender('asyncProduce', withAsyncProduce),
+    produceBatch: contender('produceBatch', inBatches()),
+  };
+}
 
 /** With default options, on one station for all rounds, as the peers keep their servers, threads and buffers. */
 function storedIn(storageType: StorageType, name: string, driving: string, round: RoundBuilder): Contender {
@@ -24,14 +29,14 @@ function storedIn(storageType: StorageType, name: string, driving: string, round
   });
 }
 
-export function poolContenders(storageType: StorageType): Contender[] {
+export function poolContenders(storageType: StorageType) {
   const driving = 'Buffers in, one call of a synchronous pool handler for each message.';
-  return fastFeeds.map(([way, feed]) => storedIn(storageType, way, driving, endToEnd(feed)));
+  return fedEachWay((way, feed) => storedIn(storageType, way, driving, endToEnd(feed)));
 }
 
-export function callingThreadContenders(): Contender[] {
+export function callingThreadContenders() {
   const driving = "Buffers in, one call of a synchronous handler on the producer's thread for each message.";
-  return fastFeeds.map(([way, feed]) =>
+  return fedEachWay((way, feed) =>
     storedIn('memory', `${way}, calling thread`, driving, receiving(ways.consume, feed)),
   );
 }

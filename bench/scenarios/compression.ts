@@ -2,10 +2,13 @@ import { rateRatio } from '../harness/figures.js';
 import type { Readings } from '../harness/metrics.js';
 import type { Scenario } from '../harness/scenario.js';
 import { ringstation, type Rig, type RoundBuilder } from '../ringstation/contender.js';
-import { endToEnd } from '../ringstation/rounds.js';
+import { inBatches, thenCompressed } from '../ringstation/feeds.js';
+import { drainOnPool } from '../ringstation/pool.js';
+import { draining, endToEnd } from '../ringstation/rounds.js';
 
 // Sixteen segments, so that sealed ones wait for the compressor during nearly all of a round.
 const LIVE_BYTES = 512 * 2 ** 20;
+const BACKLOG_BYTES = 128 * 2 ** 20;
 const AT_REST_BYTES = 16 * 2 ** 20;
 
 async function readCompressionRatio({ station }: Rig): Promise<Readings> {
@@ -26,7 +29,8 @@ const compacted: RoundBuilder = async (rig) => {
 
 export const compression: Scenario = {
   name: 'compression',
-  summary: 'what background compression costs live traffic, and the size at rest after compact()',
+  summary:
+    'what background compression costs live traffic and the draining of a backlog, and the size at rest after compact()',
   sizesBytes: [100, 1024],
   columns: ['rate', 'compressionRatio'],
   plan({ sizeBytes, scale }) {
@@ -43,9 +47,25 @@ export const compression: Scenario = {
       messages: Math.ceil(AT_REST_BYTES / sizeBytes),
       round: compacted,
     });
+    const backlogMessages = Math.ceil((BACKLOG_BYTES * scale) / sizeBytes);
+    const plainBacklog = ringstation({
+      name: 'plain backlog',
+      messages: backlogMessages,
+      station: { compression: false },
+      round: draining(drainOnPool),
+    });
+    const compressedBacklog = ringstation({
+      name: 'compressed backlog',
+      messages: backlogMessages,
+      round: draining(drainOnPool, thenCompressed(inBatches())),
+    });
     return {
-      contenders: [off, on, atRest],
-      figures: [rateRatio(on, off, 0.9), { of: atRest, metric: 'compressionRatio', target: { atLeast: 3 } }],
+      contenders: [off, on, atRest, plainBacklog, compressedBacklog],
+      figures: [
+        rateRatio(on, off, 0.9),
+        { of: atRest, metric: 'compressionRatio', target: { atLeast: 3 } },
+        rateRatio(compressedBacklog, plainBacklog, 0.7),
+      ],
     };
   },
 };

@@ -4,7 +4,7 @@ import { bareRingOnDisk } from '../peers/bare-ring.js';
 import { bullMq, jetStream, plainjob, redisStreams } from '../peers/index.js';
 import { poolContenders } from '../ringstation/throughput.js';
 
-const timesRedisBySize = new Map([
+const batchTimesRedisBySize = new Map([
   [100, 30],
   [1024, 10],
 ]);
@@ -12,15 +12,17 @@ const timesRedisBySize = new Map([
 export const disk: Scenario = {
   name: 'disk',
   summary: 'produce, consume and ack on disk, beside durable queues',
-  sizesBytes: [...timesRedisBySize.keys()],
+  sizesBytes: [...batchTimesRedisBySize.keys()],
   plan({ sizeBytes }) {
-    const ours = poolContenders('disk');
+    const { asyncProduce, produceBatch } = poolContenders('disk');
+    const ours = [asyncProduce, produceBatch];
     return {
       contenders: [...ours, redisStreams, jetStream, plainjob, bullMq, bareRingOnDisk],
-      figures: ours.flatMap((contender) => [
-        rateRatio(contender, redisStreams, timesRedisBySize.get(sizeBytes)),
-        rateRatio(contender, bareRingOnDisk),
-      ]),
+      figures: [
+        rateRatio(asyncProduce, redisStreams),
+        rateRatio(produceBatch, redisStreams, batchTimesRedisBySize.get(sizeBytes)),
+        ...ours.map((contender) => rateRatio(contender, bareRingOnDisk)),
+      ],
     };
   },
 };

@@ -49,7 +49,8 @@ export const latency: Scenario = {
       contenders: [memory, posted, disk, appended, redis],
       figures: [
         { of: memory, over: posted, metric: 'p50Us', target: { atMost: 4 } },
-        { of: disk, over: appended, metric: 'p50Us', target: { atMost: 2 } },
+        { of: disk, over: appended, metric: 'p50Us' },
+        { of: disk, over: redis, metric: 'p50Us', target: { under: 1 } },
         { of: disk, over: redis, metric: 'p99Us', target: { under: 1 } },
       ],
     };

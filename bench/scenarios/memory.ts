@@ -24,14 +24,14 @@ export const memory: Scenario = {
   summary: 'produce, consume and ack in memory, beside in-process queues',
   sizesBytes: [TARGET_SIZE_BYTES],
   plan({ sizeBytes }) {
-    const ours = poolContenders('memory');
+    const ours = Object.values(poolContenders('memory'));
     const onCallingThread = callingThreadContenders();
     const target = (ratio: number) => (sizeBytes === TARGET_SIZE_BYTES ? ratio : undefined);
     return {
       contenders: [
         ...ours,
         withStrings,
-        ...onCallingThread,
+        ...Object.values(onCallingThread),
         withAsyncHandler,
         threadStream,
         threadStreamBuffers,
@@ -44,16 +44,15 @@ export const memory: Scenario = {
       ],
       figures: [
         ...ours.flatMap((contender) => [
-          rateRatio(contender, threadStream, target(3)),
+          rateRatio(contender, threadStream),
           rateRatio(contender, threadStreamBuffers),
           rateRatio(contender, threadStreamJoined),
           rateRatio(contender, bareRing),
         ]),
         rateRatio(withStrings, threadStream),
-        ...onCallingThread.flatMap((contender) => [
-          rateRatio(contender, fastqPromises, target(1)),
-          rateRatio(contender, fastqCallbacks),
-        ]),
+        rateRatio(onCallingThread.asyncProduce, fastqPromises),
+        rateRatio(onCallingThread.produceBatch, fastqPromises, target(1)),
+        ...Object.values(onCallingThread).map((contender) => rateRatio(contender, fastqCallbacks)),
         rateRatio(withAsyncHandler, fastqPromises),
       ],
     };

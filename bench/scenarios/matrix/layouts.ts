@@ -1,8 +1,7 @@
-import assert from 'node:assert/strict';
 import type { Consumer } from 'ringstation';
 import type { Contender } from '../../harness/contender.js';
 import type { RoundBuilder } from '../../ringstation/contender.js';
-import { withAsyncProduce, type Feed } from '../../ringstation/feeds.js';
+import { thenCompressed, withAsyncProduce } from '../../ringstation/feeds.js';
 import { batchByBatch, fleet, messageByMessage } from '../../ringstation/fleet.js';
 import { poolHandler } from '../../ringstation/pool.js';
 import { draining, endToEnd } from '../../ringstation/rounds.js';
@@ -33,13 +32,6 @@ const toManyGroups: RoundBuilder = async (rig) => {
   };
 };
 
-const thenCompressed: Feed = async (rig) => {
-  await withAsyncProduce(rig);
-  await rig.station.compact();
-  const { bytes, storedBytes } = await rig.station.stats();
-  assert(storedBytes < bytes);
-};
-
 export function layoutCells(): Contender[] {
   const many = { stations: STATIONS, messages: 1_000_000 };
   const onPool = ways['consume on the pool'];
@@ -49,6 +41,9 @@ export function layoutCells(): Contender[] {
     cell(`deliveries to ${GROUPS} groups`, { copies: GROUPS, messages: 50_000, round: toManyGroups }),
     cell('16 partitions', { station: { partitionsNumber: 16 } }),
     cell('draining plain segments', { round: draining(onPool) }),
-    cell('draining compressed segments', { messages: 250_000, round: draining(onPool, thenCompressed) }),
+    cell('draining compressed segments', {
+      messages: 250_000,
+      round: draining(onPool, thenCompressed(withAsyncProduce)),
+    }),
   ];
 }
