@@ -37,6 +37,16 @@ export const withAsyncProduce = async ({
   await producer.flush();
 };
 
+export function withWrite(form: 'bytes' | 'text'): Feed {
+  return async ({ producer, payloads, count }) => {
+    for (let index = 0; index < count; index++) {
+      const message = form === 'bytes' ? payloads.bytes(index) : payloads.text(index);
+      if (!producer.write(message)) await producer.ready();
+    }
+    await producer.flush();
+  };
+}
+
 export function thenCompressed(feed: Feed): Feed {
   return async (rig) => {
     await feed(rig);

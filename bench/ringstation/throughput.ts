@@ -1,6 +1,6 @@
 import type { Contender } from '../harness/contender.js';
 import { ringstation, type RoundBuilder } from './contender.js';
-import { inBatches, oneAtATime, withAsyncProduce, type Feed } from './feeds.js';
+import { inBatches, oneAtATime, withAsyncProduce, withWrite, type Feed } from './feeds.js';
 import { endToEnd, receiving } from './rounds.js';
 import { asyncWays, ways } from './ways.js';
 
@@ -31,7 +31,8 @@ function storedIn(storageType: StorageType, name: string, driving: string, round
 
 export function poolContenders(storageType: StorageType) {
   const driving = 'Buffers in, one call of a synchronous pool handler for each message.';
-  return fedEachWay((way, feed) => storedIn(storageType, way, driving, endToEnd(feed)));
+  const fedBy = (way: string, feed: Feed) => storedIn(storageType, way, driving, endToEnd(feed));
+  return { write: fedBy('write', withWrite('bytes')), ...fedEachWay(fedBy) };
 }
 
 export function callingThreadContenders() {
@@ -41,15 +42,20 @@ export function callingThreadContenders() {
   );
 }
 
-export const withStrings = storedIn(
+const DRIVEN_WITH_STRINGS =
+  'Strings in, and a pool handler that decodes each: the work that thread-stream does.';
+
+export const writingStrings = storedIn(
   'memory',
-  'asyncProduce, strings',
-  'Strings in, and a pool handler that decodes each: the work that thread-stream does.',
-  (rig) => {
-    const feed = oneAtATime((_, index) => ({ message: rig.payloads.text(index), asyncProduce: true }));
-    return endToEnd(feed, 'readText')(rig);
-  },
+  'write, strings',
+  DRIVEN_WITH_STRINGS,
+  endToEnd(withWrite('text'), 'readText'),
 );
+
+export const withStrings = storedIn('memory', 'asyncProduce, strings', DRIVEN_WITH_STRINGS, (rig) => {
+  const feed = oneAtATime((_, index) => ({ message: rig.payloads.text(index), asyncProduce: true }));
+  return endToEnd(feed, 'readText')(rig);
+});
 
 export const withAsyncHandler = storedIn(
   'memory',

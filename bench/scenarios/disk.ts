@@ -14,11 +14,12 @@ export const disk: Scenario = {
   summary: 'produce, consume and ack on disk, beside durable queues',
   sizesBytes: [...batchTimesRedisBySize.keys()],
   plan({ sizeBytes }) {
-    const { asyncProduce, produceBatch } = poolContenders('disk');
-    const ours = [asyncProduce, produceBatch];
+    const { write, asyncProduce, produceBatch } = poolContenders('disk');
+    const ours = [write, asyncProduce, produceBatch];
     return {
       contenders: [...ours, redisStreams, jetStream, plainjob, bullMq, bareRingOnDisk],
       figures: [
+        rateRatio(write, redisStreams, sizeBytes === 100 ? 40 : undefined),
         rateRatio(asyncProduce, redisStreams),
         rateRatio(produceBatch, redisStreams, batchTimesRedisBySize.get(sizeBytes)),
         ...ours.map((contender) => rateRatio(contender, bareRingOnDisk)),

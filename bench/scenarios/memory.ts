@@ -15,6 +15,7 @@ import {
   poolContenders,
   withAsyncHandler,
   withStrings,
+  writingStrings,
 } from '../ringstation/throughput.js';
 
 const TARGET_SIZE_BYTES = 100;
@@ -30,6 +31,7 @@ export const memory: Scenario = {
     return {
       contenders: [
         ...ours,
+        writingStrings,
         withStrings,
         ...Object.values(onCallingThread),
         withAsyncHandler,
@@ -49,6 +51,7 @@ export const memory: Scenario = {
           rateRatio(contender, threadStreamJoined),
           rateRatio(contender, bareRing),
         ]),
+        rateRatio(writingStrings, threadStream, target(2)),
         rateRatio(withStrings, threadStream),
         rateRatio(onCallingThread.asyncProduce, fastqPromises),
         rateRatio(onCallingThread.produceBatch, fastqPromises, target(1)),
