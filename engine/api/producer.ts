@@ -1,4 +1,5 @@
 import {
+  asPlainPayload,
   draftOf,
   plainPayloadOf,
   plainPayloadsOf,
@@ -64,6 +65,20 @@ export class Producer<Value = unknown> {
     }
   }
 
+  /** Queues a message that has no options. After `false`, await `ready()` before writing more. */
+  write(message: Value): boolean {
+    if (!this.#serialize && !this.#isStopped) {
+      const payload = asPlainPayload(message);
+      if (payload !== undefined && this.#publisher.follow(payload)) return true;
+    }
+    return this.#write(message);
+  }
+
+  /** Resolves once `write` may go on. */
+  ready(): Promise<void> {
+    return this.#publisher.ready();
+  }
+
   /** Resolves once all are confirmed, to their results in order. If one is invalid, none is stored. */
   async produceBatch(messages: readonly MessageOptions<Value>[]): Promise<ProduceResult[]> {
     if (!Array.isArray(messages))
@@ -110,6 +125,15 @@ export class Producer<Value = unknown> {
       throw new RingstationError(code, `${blame(index)}${message}`, { cause });
     }
     return this.#publisher.publishBatch(batch, blame);
+  }
+
+  #write(message: Value): boolean {
+    try {
+      this.#checkRunning();
+      return this.#publisher.write(draftOf({ message, asyncProduce: true }, this.#serialize));
+    } catch (error) {
+      throw asRingstationError(error);
+    }
   }
 
   #checkRunning(): void {

@@ -7,6 +7,7 @@
  *  12       raw DEFLATE stream
  */
 import { createRequire } from 'node:module';
+import { inflateRawSync } from 'node:zlib';
 import { crc32 } from '../support/crc32.js';
 import type * as Fflate from 'fflate';
 
@@ -40,9 +41,12 @@ export function unpackBlock(bytes: Buffer, at: number): Buffer | undefined {
   if (!hasPlausibleSizes(bytes, at)) return undefined;
   const end = at + blockSizeOf(bytes, at);
   if (crc32(bytes.subarray(at + 4, end)) !== bytes.readUInt32LE(at)) return undefined;
-  const frames = Buffer.alloc(bytes.readUInt32LE(at + 8));
-  inflate(bytes.subarray(at + BLOCK_HEADER_BYTES, end), frames);
-  return frames;
+  // With a byte to spare, zlib fills one chunk of its own, and does not join several.
+  const chunkSize = Math.max(bytes.readUInt32LE(at + 8) + 1, Buffer.poolSize);
+  return inflateRawSync(bytes.subarray(at + BLOCK_HEADER_BYTES, end), {
+    chunkSize,
+    maxOutputLength: MAX_FRAMES_BYTES,
+  });
 }
 
 /** Whatever a damaged block inflates to. The frames in it have checksums of their own. */
@@ -50,7 +54,8 @@ export function unpackDamagedBlock(bytes: Buffer, at: number): Buffer {
   const declaredBytes = hasPlausibleSizes(bytes, at) ? bytes.readUInt32LE(at + 8) : 0;
   const frames = Buffer.alloc(Math.max(declaredBytes, USUAL_MAX_FRAMES_BYTES));
   try {
-    inflate(bytes.subarray(at + BLOCK_HEADER_BYTES), frames);
+    // Unlike zlib, fflate leaves what it had inflated when it throws.
+    fflate().inflateSync(plain(bytes.subarray(at + BLOCK_HEADER_BYTES)), { out: plain(frames) });
   } catch {
     // What came before the damage is in place.
   }
@@ -69,8 +74,5 @@ function hasPlausibleSizes(bytes: Buffer, at: number): boolean {
   );
 }
 
-function inflate(deflated: Buffer, frames: Buffer): void {
-  const plain = ({ buffer, byteOffset, length }: Buffer): Uint8Array =>
-    new Uint8Array(buffer, byteOffset, length);
-  fflate().inflateSync(plain(deflated), { out: plain(frames) });
-}
+const plain = ({ buffer, byteOffset, length }: Buffer): Uint8Array =>
+  new Uint8Array(buffer, byteOffset, length);

@@ -274,6 +274,7 @@ export class Log {
     previous?.segment.saveIndex();
     this.#activate(path, index);
     this.#mustStartSegment = false;
+    this.#active!.file.keepsTail = previous?.file.keepsTail ?? false;
   }
 
   #activate(path: string, index: SegmentIndex): void {

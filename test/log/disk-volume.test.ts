@@ -12,8 +12,11 @@ function volumeWithDirtyFile(t) {
   const path = join(directory, 'dirty');
   volume.create(path);
   volume.write(path, Buffer.from('unsynced'), 0);
-  const evict = () => {
-    for (let file = 0; file < 300; file++) volume.create(join(directory, String(file)));
+  const evict = ({ bytes = Buffer.from('unsynced too') } = {}) => {
+    for (let file = 0; file < 128; file++) {
+      volume.create(join(directory, String(file)));
+      if (bytes) volume.write(join(directory, String(file)), bytes, 0);
+    }
   };
   return { disk, volume, path, evict };
 }
@@ -23,6 +26,13 @@ test('open files stay bounded, and one that is closed to make room is synced fir
   evict();
   assert.equal(disk.openPaths.size, 128);
   assert.deepEqual(disk.syncs, [path]);
+});
+
+test('a file that needs no sync is the first to be closed', (t) => {
+  const { disk, evict } = volumeWithDirtyFile(t);
+  evict({ bytes: null });
+  assert.equal(disk.openPaths.size, 128);
+  assert.deepEqual(disk.syncs, []);
 });
 
 test("a failure that an eviction hears is kept for the file's owner", async (t) => {

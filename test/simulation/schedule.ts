@@ -9,16 +9,20 @@ import { CatalogWorkload } from './workloads/catalog.ts';
 import { KillerWorkload } from './workloads/killers.ts';
 import { LogWorkload } from './workloads/log.ts';
 import { PipelineWorkload } from './workloads/pipeline.ts';
+import { StationsWorkload } from './workloads/stations.js';
 import { TimeWorkload } from './workloads/time.ts';
 
 const WORKLOADS = {
   log: LogWorkload,
+  stations: StationsWorkload,
   pipeline: PipelineWorkload,
   catalog: CatalogWorkload,
   time: TimeWorkload,
   killers: KillerWorkload,
 };
-const WORKLOAD_MIX = 'log log log pipeline pipeline pipeline catalog time time killers'.split(' ');
+const WORKLOAD_MIX = 'log log stations stations pipeline pipeline pipeline catalog time time killers'.split(
+  ' ',
+);
 /** Work that has met a fault is tried again at least once a second. */
 const RESUME_MS = 2500;
 const UNDISTURBED = { faults: [], cutAfterCalls: Infinity };
@@ -69,6 +73,7 @@ export async function runSchedule(seed, focus = {}, print) {
       trace.event(ending);
       if (!life.broker) trace.count('ends during recovery');
       if (life.hasClosedCleanly) trace.count('clean closes');
+      if (ending === 'power cut' && hasWalFile(machine.root)) trace.count('power cuts before a checkpoint');
       if (ending === 'power cut')
         machine.root.losePower(life.hazards.fates(), (length) => random.bytes(length));
       else if (life.hazards.hasFailedSync && random.chance(0.3)) machine.root.evict();
@@ -86,6 +91,9 @@ export async function runSchedule(seed, focus = {}, print) {
   }
   return trace;
 }
+
+const hasWalFile = (root) =>
+  ['app', 'data', 'wal'].reduce((node, name) => node?.cached.get(name), root)?.cached.size > 0;
 
 function faultMixes(random) {
   const some = [...FAULTS, 'clock step'].filter(() => random.chance(0.4));

@@ -113,6 +113,33 @@ simulates(
   'catalog changes',
 );
 
+simulates(
+  'guarantee 1: what only the write-ahead log had synced survives a power cut',
+  1050,
+  12,
+  {
+    workload: 'stations',
+    traits: FSYNC,
+    faults: [],
+    lives: Array(3).fill({ ...POWER_CUT, cutAfterCalls: 400 }),
+  },
+  'power cuts before a checkpoint',
+);
+
+simulates(
+  'a failed write or sync of the write-ahead log, or of a checkpoint, loses nothing',
+  1070,
+  15,
+  {
+    workload: 'stations',
+    traits: FSYNC,
+    faults: ['failed fsync', 'ENOSPC'],
+    lives: Array(3).fill({ cutAfterCalls: 400 }),
+  },
+  'power cuts before a checkpoint',
+  'failed fsync',
+);
+
 simulates('fault: Short write: it is continued', 1100, 8, { faults: ['short write'] }, 'short write');
 simulates(
   'fault: Disk full: nothing confirmed is lost, and nothing refused is stored',

@@ -113,7 +113,10 @@ export function draftOf(
 /** The payload, if the options are nothing but bytes or a string and perhaps `asyncProduce`. */
 export function plainPayloadOf(options: ProduceOptions): Payload | undefined {
   for (const name in options) if (name !== 'message' && name !== 'asyncProduce') return undefined;
-  const message = options?.message;
+  return asPlainPayload(options?.message);
+}
+
+export function asPlainPayload(message: unknown): Payload | undefined {
   if (typeof message === 'string') return message.isWellFormed() ? message : undefined;
   // Bytes that look empty may have lost their memory, which their draft finds out.
   return message instanceof Uint8Array && message.length > 0 ? message : undefined;

@@ -38,6 +38,8 @@ export class Publisher {
   readonly #onInvalid: OnInvalid;
   #failure: RingstationError | undefined;
   #room: Promise<undefined> | undefined;
+  /** What the last `write` that returned false would have its caller wait for. */
+  #pause: Promise<undefined> = QUEUED;
   #callsUntilClock = 0;
   #followerLength = -1;
 
@@ -90,6 +92,29 @@ export class Publisher {
     if (!this.#firstAccumulator.follow(payload)) return false;
     this.#callsUntilClock--;
     return true;
+  }
+
+  /** Queues the draft, and returns whether more may follow before `ready`. */
+  write(draft: Draft): boolean {
+    if (this.#failure) this.#throwFailure();
+    const copies = this.prepare(draft);
+    const violation = copies.find((copy) => copy.violation)?.violation;
+    if (violation && this.#onInvalid === 'reject') {
+      // This stores nothing but its dead letter.
+      this.publishBatch(copies).catch(ignore);
+      throw violation;
+    }
+    const pause = this.#queueCopies(copies, draft.timeoutMs);
+    if (pause === QUEUED) return true;
+    if (pause !== this.#pause) {
+      const end = (): void => void (this.#pause === pause && (this.#pause = QUEUED));
+      (this.#pause = pause).then(end, end);
+    }
+    return false;
+  }
+
+  ready(): Promise<undefined> {
+    return this.#pause;
   }
 
   /** Only for payloads within `plainLength`. */
@@ -154,10 +179,15 @@ export class Publisher {
   }
 
   #publishOne({ isAsync, timeoutMs }: Draft, copies: Prepared[]): Promise<ProduceResult | undefined> {
-    const targets = this.#targets;
     const isRejected = this.#onInvalid === 'reject' && copies.some(({ violation }) => violation);
     if (!isAsync || isRejected) return this.publishBatch(copies).then(([result]) => result);
+    return this.#queueCopies(copies, timeoutMs);
+  }
+
+  #queueCopies(copies: Prepared[], timeoutMs: number): Promise<undefined> {
+    const targets = this.#targets;
     for (const target of targets) target.checkOpen();
+    if (targets.length === 1) return this.#queue(targets[0]!, copies[0]!);
     targets.forEach((target, index) => {
       target.add(copies[index]!);
       target.accumulator.sendIfIdle();

@@ -31,6 +31,7 @@ export class LogWorkload {
 
   constructor(random, traits) {
     this.traits = {
+      name: 'events',
       durability: random.pick(['fsync', 'fsync', 'write']),
       partitions: random.between(1, 2),
       retention: random.pick(['all', 'all', 'newest', 'archive', 'acks']),
@@ -42,22 +43,22 @@ export class LogWorkload {
   }
 
   async open(life) {
-    const { durability, partitions, retention, atMostOnce } = this.traits;
+    const { name, durability, partitions, retention, atMostOnce } = this.traits;
     const { broker, random } = life;
     this.#consumer = undefined;
     this.#station = await broker.station({
-      name: 'events',
+      name,
       durability,
       partitionsNumber: partitions,
       idempotencyWindowMs: AGES_MS,
       ...RETENTIONS[retention],
     });
     await this.#audit();
-    this.#producer = await broker.producer({ stationName: 'events' });
+    this.#producer = await broker.producer({ stationName: this.traits.name });
     if (random.chance(0.7)) await this.#consume(life);
     if (!atMostOnce || retention === 'acks') return;
     const once = await broker.consumer({
-      stationName: 'events',
+      stationName: this.traits.name,
       consumerName: 'once',
       deliveryStrategy: 'atMostOnce',
     });
@@ -132,7 +133,7 @@ export class LogWorkload {
 
   async #consume(life) {
     this.#consumer = await life.broker.consumer({
-      stationName: 'events',
+      stationName: this.traits.name,
       consumerName: 'workers',
       parallelism: life.random.between(1, 3),
       maxMsgDeliveries: Infinity,
