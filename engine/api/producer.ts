@@ -1,9 +1,12 @@
 import {
   asPlainPayload,
   draftOf,
+  JSON_GROUP_SIZE,
+  jsonGroupAt,
   plainPayloadOf,
   plainPayloadsOf,
   type Draft,
+  type JsonGroup,
   type MessageOptions,
   type Prepared,
   type ProduceOptions,
@@ -113,9 +116,15 @@ export class Producer<Value = unknown> {
   #publishBatch(messages: readonly MessageOptions<Value>[]): Promise<ProduceResult[]> {
     const batch: Prepared[] = [];
     let index = 0;
+    let group: JsonGroup | undefined;
+    const isGrouped = !this.#serialize && this.#publisher.storesJson;
     try {
       for (; index < messages.length; index++) {
         const draft = this.#draftOf(messages[index] as MessageOptions<Value>);
+        const place = index % JSON_GROUP_SIZE;
+        if (place === 0 && isGrouped)
+          group = draft.payload === undefined ? jsonGroupAt(messages, index) : undefined;
+        if (group && group.values[place] === draft.value) draft.json = group.texts[place];
         // A serializer may return the same buffer every time.
         if (this.#serialize && typeof draft.payload !== 'string') draft.payload = Buffer.from(draft.payload!);
         this.#publisher.prepare(draft, batch);

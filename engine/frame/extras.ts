@@ -1,8 +1,10 @@
+import type { EncodedHeaders } from './header-shape.js';
+
 /** What a message carries besides its payload. An empty string means "not set". */
 export interface Extras {
   key: string;
   keyHash: number;
-  headersJson: string;
+  headers: EncodedHeaders;
   id: string;
   delayMs: number;
   schemaId: number;

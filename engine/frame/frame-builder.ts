@@ -7,6 +7,7 @@ import type { ColumnView } from './column-view.js';
 import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_LETTERS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
 import type { Extras, Payload } from './extras.js';
 import type { Frame, Stamp } from './frame.js';
+import { HeadersBuilder } from './headers-builder.js';
 
 /** A frame has a fixed cost, and is read whole. Large messages make larger frames, so that the cost is shared. */
 const USUAL_BYTES = 128 * 1024;
@@ -25,7 +26,7 @@ export class FrameBuilder {
   count = 0;
   readonly #payloads = new ColumnBuilder();
   readonly #keys = new ColumnBuilder();
-  readonly #headers = new ColumnBuilder();
+  readonly #headers = new HeadersBuilder();
   readonly #ids = new ColumnBuilder();
   readonly #notes = new ColumnBuilder();
   readonly #trails = new ColumnBuilder();
@@ -58,7 +59,11 @@ export class FrameBuilder {
   #addExtras(row: number, extras: Extras): void {
     this.#setExtra(this.#keys, row, extras.key);
     if (extras.key !== '') setSparse(this.#keyHashes, row, extras.keyHash);
-    this.#setExtra(this.#headers, row, extras.headersJson);
+    if (extras.headers !== '') {
+      const before = this.#headers.sizeBytes;
+      this.#headers.set(row, extras.headers);
+      this.#extraBytes += this.#headers.sizeBytes - before;
+    }
     this.#setExtra(this.#ids, row, extras.id);
     if (extras.delayMs > 0) this.#delaysMs.push(extras.delayMs);
     setSparse(this.#schemaIds, row, extras.schemaId);
@@ -71,7 +76,9 @@ export class FrameBuilder {
     const row = this.count++;
     this.#payloads.copy(row, frame.payloads, sourceRow);
     this.#copyExtra(this.#keys, frame.keys, sourceRow);
-    this.#copyExtra(this.#headers, frame.headers, sourceRow);
+    const before = this.#headers.sizeBytes;
+    this.#headers.copy(row, frame.headers, sourceRow);
+    this.#extraBytes += this.#headers.sizeBytes - before;
     if (changes) this.#setExtra(this.#trails, row, changes.trail);
     else this.#copyExtra(this.#trails, frame.trails, sourceRow);
     setSparse(this.#keyHashes, row, frame.keyHashes?.[sourceRow] ?? 0);
@@ -101,6 +108,7 @@ export class FrameBuilder {
   finish(stamps: readonly Stamp[] = [], builderFor = sharedBuilderFor): Buffer {
     for (const column of this.#columns) column.encodeText();
     const columnBytes = sumOf(this.#columns, (column) => column.sizeBytes);
+    const headerBytes = this.#headers.sizeBytes;
     const messageBytes = columnBytes - this.#notes.sizeBytes - this.#trails.sizeBytes;
     const flags =
       (this.#ids.sizeBytes > 0 && stamps.length === 0 ? HAS_IDS : 0) |
@@ -108,7 +116,8 @@ export class FrameBuilder {
       (stamps.length > 0 ? HAS_STAMPS : 0) |
       (this.#delaysMs.length > 0 ? IS_DELAYED : 0);
 
-    const builder = builderFor(512 + columnBytes + 40 * this.count + 512 * stamps.length);
+    // Headers count twice: once for their names, and once for the end of each value.
+    const builder = builderFor(640 + headerBytes + columnBytes + 44 * this.count + 512 * stamps.length);
     builder.finish(this.#writeBatch(builder, stamps));
     const memory = builder.dataBuffer().bytes();
     const sizeBytes = ENVELOPE_BYTES + builder.offset();
@@ -125,7 +134,7 @@ export class FrameBuilder {
       column.sizeBytes > 0 ? column.moveTo(builder, this.count) : 0;
     const payloads = this.#payloads.moveTo(builder, this.count);
     const keys = write(this.#keys);
-    const headers = write(this.#headers);
+    const [headers, headerNames, headerShapes, headerValues] = this.#headers.moveTo(builder, this.count);
     const ids = write(this.#ids);
     const notes = write(this.#notes);
     const trails = write(this.#trails);
@@ -152,6 +161,9 @@ export class FrameBuilder {
     Batch.addStamps(builder, stampVector);
     Batch.addSchemaIds(builder, schemaIds);
     Batch.addTrails(builder, trails);
+    Batch.addHeaderNames(builder, headerNames);
+    Batch.addHeaderShapes(builder, headerShapes);
+    Batch.addHeaderValues(builder, headerValues);
     return Batch.endBatch(builder);
   }
 

@@ -1,7 +1,6 @@
 import { ByteBuffer } from 'flatbuffers';
 import { Batch } from '../../schemas/generated/batch.js';
-import type { Column } from '../../schemas/generated/column.js';
-import { ColumnView } from './column-view.js';
+import { ColumnView, viewOf } from './column-view.js';
 import {
   countOf,
   ENVELOPE_BYTES,
@@ -12,6 +11,7 @@ import {
   sizeOf,
   timeOf,
 } from './envelope.js';
+import { HeadersView } from './headers-view.js';
 
 /** How far a source has got in copying its messages into a log. */
 export interface Stamp {
@@ -29,14 +29,12 @@ export interface Places {
 /** A source whose name starts with this ends with the process, so its stamps are not recovered. */
 export const VOLATILE_PREFIX = 'volatile/';
 
-const viewOf = (column: Column | null): ColumnView | undefined =>
-  column ? new ColumnView(column) : undefined;
-
 /** A view of a frame's messages. FlatBuffers trusts its input, so the bytes must be known to be intact. */
 export class Frame {
   readonly #batch: Batch;
   readonly #memory: Buffer;
   readonly #at: number;
+  #headers: HeadersView | undefined;
   readonly count: number;
   /** The sequence of row 0. */
   readonly sequence: number;
@@ -46,7 +44,7 @@ export class Frame {
   readonly payloads: ColumnView;
   readonly keys: ColumnView | undefined;
   readonly keyHashes: Int32Array | undefined;
-  readonly headers: ColumnView | undefined;
+
   /** The ids that count against duplicates. Those in a copy have been counted where they came in. */
   readonly ids: ColumnView | undefined;
   readonly allIds: ColumnView | undefined;
@@ -72,7 +70,7 @@ export class Frame {
     this.payloads = viewOf(batch.payloads())!;
     this.keys = viewOf(batch.keys());
     this.keyHashes = batch.keyHashesArray() ?? undefined;
-    this.headers = viewOf(batch.headers());
+
     this.allIds = viewOf(batch.ids());
     this.ids = flagsOf(bytes, at) & HAS_IDS ? this.allIds : undefined;
     this.delaysMs = batch.delaysMsArray() ?? undefined;
@@ -83,6 +81,10 @@ export class Frame {
 
   get bytes(): Buffer {
     return this.#memory.subarray(this.#at, this.#at + this.sizeBytes);
+  }
+
+  get headers(): HeadersView {
+    return (this.#headers ??= new HeadersView(this.#batch));
   }
 
   /** The sequence after the last message. */
@@ -98,7 +100,7 @@ export class Frame {
   }
 
   keyAt(row: number): string | undefined {
-    return this.keys?.textAt(row) || undefined;
+    return this.keys?.shortTextAt(row) || undefined;
   }
 
   msgIdAt(row: number): string | undefined {
@@ -106,12 +108,11 @@ export class Frame {
   }
 
   headersAt(row: number): Record<string, string> {
-    return this.headers?.isSet(row) ? (JSON.parse(this.headers.textAt(row)) as Record<string, string>) : {};
+    return this.headers.objectAt(row);
   }
 
   messageBytesBefore(row: number): number {
-    const extraBytes = (this.keys?.startOf(row) ?? 0) + (this.headers?.startOf(row) ?? 0);
-    return this.payloads.startOf(row) + extraBytes + (this.allIds?.startOf(row) ?? 0);
+    return this.#storedBytesBefore(row) + this.headers.overheadBytesBefore(row);
   }
 
   frameBytesAt(row: number): number {
@@ -120,9 +121,13 @@ export class Frame {
 
   /** Like `messageBytesBefore`, with each message bearing an equal share of the frame's own bytes. */
   frameBytesBefore(row: number): number {
-    return (
-      this.messageBytesBefore(row) + Math.floor(((this.sizeBytes - this.messageBytes) * row) / this.count)
-    );
+    const ownBytes = this.sizeBytes - this.#storedBytesBefore(this.count);
+    return this.#storedBytesBefore(row) + Math.floor((ownBytes * row) / this.count);
+  }
+
+  #storedBytesBefore(row: number): number {
+    const extraBytes = (this.keys?.startOf(row) ?? 0) + (this.allIds?.startOf(row) ?? 0);
+    return this.payloads.startOf(row) + extraBytes + this.headers.storedBytesBefore(row);
   }
 }
 

@@ -65,6 +65,7 @@ export class DirectoryLock {
   #lock: LockedFile;
   #checkedAtMs = steadyMs();
   #isLost = false;
+  #version: 'as found' | 'wanted' | 'marked' = 'as found';
 
   constructor(directory: string) {
     this.#directory = directory;
@@ -81,12 +82,26 @@ export class DirectoryLock {
   /** Call before each change to the directory. It puts deleted files back, and throws if it is too late for that. */
   readonly check = (): void => {
     if (!this.#isLost && steadyMs() - this.#checkedAtMs > CHECK_INTERVAL_MS) this.#restore();
-    if (!this.#isLost) return;
+    if (!this.#isLost) return this.#version === 'wanted' ? this.markVersion() : undefined;
     throw new RingstationError(
       'STORAGE_FAILED',
       `The lock files in ${this.#directory} were deleted, and another broker has opened it. This one writes no more: close it.`,
     );
   };
+
+  /** Call before writing anything. It keeps out older versions, which would misread what this one writes. */
+  markVersion(): void {
+    const header = encodeFile('directory', []);
+    this.#version = 'wanted';
+    try {
+      writeSync(this.#lock.fd, header, 0, header.length, 0);
+      fdatasyncSync(this.#lock.fd);
+      this.#version = 'marked';
+    } catch (error) {
+      // A full disk must not keep out the broker that would empty it. Each `check` tries again.
+      if (!isDiskFull(error)) throw error;
+    }
+  }
 
   release(): void {
     this.#lock.release();
@@ -101,6 +116,7 @@ export class DirectoryLock {
       if (!lock) return;
       this.#lock.release();
       this.#lock = lock;
+      if (this.#version === 'marked') this.#version = 'wanted';
     }
     const owner = this.#owner.state === 'in place' ? undefined : this.#takeOwner();
     if (owner) {
@@ -119,16 +135,8 @@ export class DirectoryLock {
     const file = LockedFile.take(path);
     if (!file) return undefined;
     try {
-      const [found, header] = [readFileSync(file.fd), encodeFile('directory', [])];
-      decodeHeader('directory', found, path);
-      // An older version would open the directory without its write-ahead log, and must be refused from now on.
-      if (!found.subarray(0, header.length).equals(header)) {
-        writeSync(file.fd, header, 0, header.length, 0);
-        fdatasyncSync(file.fd);
-      }
+      decodeHeader('directory', readFileSync(file.fd), path);
     } catch (error) {
-      // A full disk must not keep out the broker that would empty it. A later opening writes the header.
-      if (isDiskFull(error)) return file;
       file.release();
       throw error;
     }

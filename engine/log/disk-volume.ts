@@ -81,7 +81,7 @@ export class DiskVolume implements Volume {
     file.syncedChanges = file.changes;
   }
 
-  async syncInBackground(path: string): Promise<void> {
+  async syncInBackground(path: string, isApart = false): Promise<void> {
     if (this.#backgroundSyncs < MAX_BACKGROUND_SYNCS) this.#backgroundSyncs++;
     else {
       const turn = new Deferred();
@@ -91,7 +91,7 @@ export class DiskVolume implements Volume {
     try {
       // A file that is not open was synced when it was closed, or has been removed.
       const file = this.#open.get(path);
-      if (file) await this.#syncOpenFile(file);
+      if (file) await (isApart ? this.#syncApart(path, file) : this.#syncOpenFile(file));
       if (this.#syncFailures.has(path)) throw this.#syncFailures.get(path);
     } finally {
       const next = this.#waitingToSync.shift();
@@ -184,10 +184,21 @@ export class DiskVolume implements Volume {
     this.#fs.rmSync(path, { recursive: true, force: true });
   }
 
-  async #syncOpenFile(file: OpenFile): Promise<void> {
+  /** The kernel tells each descriptor of a failure once, so this sync has one of its own. */
+  async #syncApart(path: string, file: OpenFile): Promise<void> {
+    let fd: number;
+    try {
+      fd = this.#fs.openSync(path, 'r+');
+    } catch {
+      return this.sync(path);
+    }
+    await this.#syncOpenFile(file, fd).finally(() => this.#fs.closeSync(fd));
+  }
+
+  async #syncOpenFile(file: OpenFile, fd = file.fd): Promise<void> {
     file.backgroundSyncs++;
     const changesBefore = file.changes;
-    const error = await new Promise<Error | null>((resolve) => this.#fs.fdatasync(file.fd, resolve));
+    const error = await new Promise<Error | null>((resolve) => this.#fs.fdatasync(fd, resolve));
     if (--file.backgroundSyncs === 0 && file.closeWhenSynced) this.#fs.closeSync(file.fd);
     if (error) throw error;
     file.syncedChanges = changesBefore;

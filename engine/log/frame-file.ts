@@ -149,11 +149,14 @@ export class FrameFile {
     this.#noteSynced(this.sizeBytes);
   }
 
-  async syncInBackground(): Promise<void> {
+  /** `isApart` is for a sync that the file's writer does not wait for, and whose failure it must still hear. */
+  async syncInBackground(isApart = false): Promise<void> {
     const { sizeBytes } = this;
     if (this.failure) throw this.failure;
     this.#dropTail();
-    const sync = this.#volume.syncInBackground(this.path).catch((error: unknown) => this.fail(error));
+    const sync = this.#volume
+      .syncInBackground(this.path, isApart)
+      .catch((error: unknown) => this.fail(error));
     this.#backgroundSyncs.add(sync);
     await sync;
     this.#backgroundSyncs.delete(sync);

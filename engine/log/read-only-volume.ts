@@ -9,13 +9,12 @@ export class ReadOnlyVolume extends DiskVolume {
   /** By path, what a replay would write and the file lacks. Only a power cut leaves any. */
   #patches = new Map<string, Patch[]>();
   #walNames = '';
-  damagedWalPaths: string[] = [];
 
-  /** Shows segments as the next opening will have them. */
-  followWal(dataDir: string): void {
+  /** Shows segments as the next opening will have them. Returns the paths of the log's damaged files. */
+  followWal(dataDir: string): string[] {
     const names = walNamesIn(this, dataDir);
     // A file that has only grown has a live owner, whose segments lack nothing.
-    if (names.join() === this.#walNames) return;
+    if (names.join() === this.#walNames && this.#patches.size === 0) return [];
     this.#patches = new Map();
     this.#walNames = '';
     const contents = readWal(this, dataDir, names);
@@ -24,8 +23,8 @@ export class ReadOnlyVolume extends DiskVolume {
       if (patches.length > 0 && !isInPlace(this, segment.path, patches))
         this.#patches.set(segment.path, patches);
     }
-    this.#walNames = names.join();
-    this.damagedWalPaths = contents.damagedPaths;
+    if (contents.damagedPaths.length === 0) this.#walNames = names.join();
+    return contents.damagedPaths;
   }
 
   override read(path: string, position: number, sizeBytes: number): Buffer {

@@ -20,7 +20,8 @@ export interface Volume {
   write(path: string, bytes: Uint8Array, position: number): void;
   truncate(path: string, sizeBytes: number): void;
   sync(path: string): void;
-  syncInBackground(path: string): Promise<void>;
+  /** With `isApart`, a failure is told to the file's other syncs as well, and not to one of them only. */
+  syncInBackground(path: string, isApart?: boolean): Promise<void>;
   /** Says that the file is not about to be written. What is unsynced may stay so. */
   close(path: string): void;
 

@@ -35,10 +35,6 @@ export class Rows {
     return this.frame.schemaIds?.[row] ?? 0;
   }
 
-  headersJson(row: number): string {
-    return this.frame.headers?.sharedTextAt(row) ?? '';
-  }
-
   trail(row: number): string {
     return this.frame.trails?.sharedTextAt(row) ?? '';
   }

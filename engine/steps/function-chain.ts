@@ -1,8 +1,8 @@
 import type { HopOutputs } from '../client/consume/hop-outputs.js';
 import type { Message } from '../client/consume/message.js';
 import type { ClientStation } from '../client/station.js';
-import type { Payload } from '../frame/extras.js';
-import { checkSize, extrasOf, headersJsonOf, partitionOfHash } from '../protocol/encoding/values.js';
+import type { Extras, Payload } from '../frame/extras.js';
+import { checkSize, encodedHeadersOf, extrasOf, partitionOfHash } from '../protocol/encoding/values.js';
 import { causeOf } from '../protocol/leases.js';
 import type { AttachedFunction } from '../protocol/steps.js';
 import { RingstationError } from '../support/errors.js';
@@ -28,19 +28,23 @@ export class FunctionChain {
   readonly #codecs: Codecs;
   readonly #functions: AttachedFunction[];
   readonly #steps: Step[];
+  readonly #takesText: boolean;
 
   constructor(station: ClientStation, codecs: Codecs, functions: AttachedFunction[], steps: Step[]) {
     this.#station = station;
     this.#codecs = codecs;
     this.#functions = functions;
     this.#steps = steps;
+    this.#takesText = functions[0]?.asJson ?? false;
   }
 
   /** Returns a promise only if a function does. */
   handle(input: Message): Promise<void> | void {
     const { rows, row } = input;
     const letterKind = rows.letterKind(row);
-    let payload: Payload = rows.payloads.bytesAt(row);
+    let payload: Payload =
+      (this.#takesText && !letterKind ? rows.payloads.asciiTextAt(row) : undefined) ??
+      rows.payloads.bytesAt(row);
     let schemaId = rows.schemaId(row);
     if (letterKind === 'schema' && (schemaId = this.#station.schemaId) !== 0) {
       const conformed = this.#codecs.conform(schemaId, payload);
@@ -73,7 +77,8 @@ export class FunctionChain {
       traversal.stepIndex = index;
       traversal.ranSteps |= 1 << index;
       const step = this.#steps[index]!;
-      const results = items.length === 1 ? step(items[0]!) : stepEach(step, items);
+      const results =
+        items.length === 1 ? step(items[0]!, this.#functions[index + 1]?.asJson) : stepEach(step, items);
       if (!Array.isArray(results)) return results.then((later) => this.#continue(traversal, later));
       items = results;
     }
@@ -89,20 +94,20 @@ export class FunctionChain {
     const { input, partition, schemaId, stepIndex } = traversal;
     const { handle, name, settings } = this.#station;
     const { rows, row } = input;
-    const headerTexts = items.map(
-      ({ payload, headers }) => (checkSize(payload, name, settings), headersJsonOf(headers)),
+    const encodedHeaders = items.map(
+      ({ payload, headers }) => (checkSize(payload, name, settings), encodedHeadersOf(headers)),
     );
     const outputs = input.outputs();
     if (!outputs) return;
 
-    const extras = extrasOf(rows.frame.keyAt(row) ?? '', '');
+    const extras: Extras = extrasOf(rows.frame.keyAt(row) ?? '', '');
     extras.schemaId = schemaId;
     extras.trail = rows.trail(row);
     extras.id = rows.msgId(row) ?? '';
     // A message that failed its schema may never have been given a partition.
     const destination = partition || partitionOfHash(extras.keyHash, settings.partitionsNumber);
     for (let index = 0; index < items.length; index++) {
-      extras.headersJson = headerTexts[index]!;
+      extras.headers = encodedHeaders[index]!;
       outputs.add(handle, destination, items[index]!.payload, extras);
     }
     tallyEarlierSteps(outputs, traversal);

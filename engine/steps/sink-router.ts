@@ -18,8 +18,6 @@ interface Route {
 }
 
 const MAX_CACHED_ROUTES = 4096;
-const MAX_CACHED_HEADERS = 256;
-const MAX_CACHED_TEXT = 256;
 
 /** The hop that copies a station's messages to others. A message goes to all of its destinations, or to none. */
 export class SinkRouter {
@@ -30,8 +28,6 @@ export class SinkRouter {
   readonly #onBlocked: (error: unknown) => void;
   readonly #stations = new Map<string, ClientStation>();
   readonly #byValue = new Map<string, Route>();
-  /** Spares parsing the headers in streams where they take few values. */
-  readonly #byHeaders = new Map<string, Route>();
 
   constructor(
     source: string,
@@ -51,7 +47,7 @@ export class SinkRouter {
   handle(input: Message): Promise<void> | void {
     const { rows, row } = input;
     try {
-      const route = this.#routeOf(this.#sink.toStation ? '' : rows.headersJson(row));
+      const route = this.#routeOf(input);
       const trail = rows.trail(row);
       if (trail !== '' || route.isLoop) this.#refuseLoop(trail, route.names);
       if (route.stations?.every(isUsable)) return this.#copy(input, route.stations, trail);
@@ -63,11 +59,10 @@ export class SinkRouter {
     }
   }
 
-  #routeOf(headersJson: string): Route {
-    const known = this.#byHeaders.get(headersJson);
-    if (known) return known;
+  #routeOf({ rows, row }: Message): Route {
     const { toStation, headerName } = this.#sink;
-    const value = toStation ?? headerIn(headersJson, headerName!);
+    const value = toStation ?? rows.frame.headers.valueAt(row, headerName!);
+    if (value === undefined) throw new Error(`The message has no header ${show(headerName)}.`);
     let route = this.#byValue.get(value);
     if (!route) {
       const names = namesIn(value, headerName!);
@@ -75,9 +70,7 @@ export class SinkRouter {
       if (this.#byValue.size >= MAX_CACHED_ROUTES) this.#byValue.clear();
       this.#byValue.set(value, route);
     }
-    // The copy lets go of the frame's text, of which the original is a slice.
-    if (this.#byHeaders.size < MAX_CACHED_HEADERS && headersJson.length <= MAX_CACHED_TEXT)
-      this.#byHeaders.set(structuredClone(headersJson), route);
+
     return route;
   }
 
@@ -127,7 +120,10 @@ export class SinkRouter {
       if (result === undefined) outputs.copy(handle, partition, changes);
       else if (isRefused && !settings.sendSchemaFailedMsgToDls) isSkipped = true;
       else {
-        const extras = Object.assign(extrasOf(rows.frame.keyAt(row) ?? '', rows.headersJson(row)), changes);
+        const extras = Object.assign(
+          extrasOf(rows.frame.keyAt(row) ?? '', rows.frame.headers.jsonAt(row)),
+          changes,
+        );
         if (isRefused) extras.note = schemaNote(result, partition);
         outputs.add(handle, partition, isRefused ? rows.payloads.bytesAt(row) : result, extras);
       }
@@ -153,12 +149,6 @@ const isUsable = ({ endedBy }: ClientStation): boolean => endedBy === undefined;
 /** A replay after a crash must choose the same partition. */
 function partitionFor({ rows, row }: Message, partitions: number): number {
   return partitionOfHash(rows.keyHash(row) ?? rows.sequence(row) + rows.partition(row), partitions);
-}
-
-function headerIn(headersJson: string, name: string): string {
-  const headers = JSON.parse(headersJson || '{}') as Record<string, string>;
-  if (!Object.hasOwn(headers, name)) throw new Error(`The message has no header ${show(name)}.`);
-  return headers[name]!;
 }
 
 function namesIn(value: string, headerName: string): string[] {

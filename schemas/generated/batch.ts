@@ -53,7 +53,7 @@ keyHashesArray():Int32Array|null {
 }
 
 /**
- * A JSON object a message.
+ * A JSON object, for each message whose headers are not in the three header columns below.
  */
 headers(obj?:Column):Column|null {
   const offset = this.bb!.__offset(this.bb_pos, 10);
@@ -127,8 +127,52 @@ trails(obj?:Column):Column|null {
   return offset ? (obj || new Column()).__init(this.bb!.__indirect(this.bb_pos + offset), this.bb!) : null;
 }
 
+/**
+ * JSON: each list of header names that a message has.
+ */
+headerNames(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 24);
+  return offset ? this.bb!.readUint8(this.bb!.__vector(this.bb_pos + offset) + index) : 0;
+}
+
+headerNamesLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 24);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+headerNamesArray():Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 24);
+  return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
+/**
+ * For each message, which of those lists it has, from 1, or 0.
+ */
+headerShapes(index: number):number|null {
+  const offset = this.bb!.__offset(this.bb_pos, 26);
+  return offset ? this.bb!.readUint8(this.bb!.__vector(this.bb_pos + offset) + index) : 0;
+}
+
+headerShapesLength():number {
+  const offset = this.bb!.__offset(this.bb_pos, 26);
+  return offset ? this.bb!.__vector_len(this.bb_pos + offset) : 0;
+}
+
+headerShapesArray():Uint8Array|null {
+  const offset = this.bb!.__offset(this.bb_pos, 26);
+  return offset ? new Uint8Array(this.bb!.bytes().buffer, this.bb!.bytes().byteOffset + this.bb!.__vector(this.bb_pos + offset), this.bb!.__vector_len(this.bb_pos + offset)) : null;
+}
+
+/**
+ * The values, message after message, in the order of their names. Here an empty row is an empty value.
+ */
+headerValues(obj?:Column):Column|null {
+  const offset = this.bb!.__offset(this.bb_pos, 28);
+  return offset ? (obj || new Column()).__init(this.bb!.__indirect(this.bb_pos + offset), this.bb!) : null;
+}
+
 static startBatch(builder:flatbuffers.Builder) {
-  builder.startObject(10);
+  builder.startObject(13);
 }
 
 static addPayloads(builder:flatbuffers.Builder, payloadsOffset:flatbuffers.Offset) {
@@ -232,6 +276,42 @@ static startSchemaIdsVector(builder:flatbuffers.Builder, numElems:number) {
 
 static addTrails(builder:flatbuffers.Builder, trailsOffset:flatbuffers.Offset) {
   builder.addFieldOffset(9, trailsOffset, 0);
+}
+
+static addHeaderNames(builder:flatbuffers.Builder, headerNamesOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(10, headerNamesOffset, 0);
+}
+
+static createHeaderNamesVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset {
+  builder.startVector(1, data.length, 1);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt8(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startHeaderNamesVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(1, numElems, 1);
+}
+
+static addHeaderShapes(builder:flatbuffers.Builder, headerShapesOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(11, headerShapesOffset, 0);
+}
+
+static createHeaderShapesVector(builder:flatbuffers.Builder, data:number[]|Uint8Array):flatbuffers.Offset {
+  builder.startVector(1, data.length, 1);
+  for (let i = data.length - 1; i >= 0; i--) {
+    builder.addInt8(data[i]!);
+  }
+  return builder.endVector();
+}
+
+static startHeaderShapesVector(builder:flatbuffers.Builder, numElems:number) {
+  builder.startVector(1, numElems, 1);
+}
+
+static addHeaderValues(builder:flatbuffers.Builder, headerValuesOffset:flatbuffers.Offset) {
+  builder.addFieldOffset(12, headerValuesOffset, 0);
 }
 
 static endBatch(builder:flatbuffers.Builder):flatbuffers.Offset {

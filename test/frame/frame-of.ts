@@ -5,7 +5,7 @@ import { Frame } from '../../engine/frame/frame.js';
 const NO_EXTRAS = {
   key: '',
   keyHash: 0,
-  headersJson: '',
+  headers: '',
   id: '',
   delayMs: 0,
   schemaId: 0,

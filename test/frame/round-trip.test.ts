@@ -13,11 +13,11 @@ const text = fc.oneof(fc.constant(''), fc.string(), fc.string({ unit: AWKWARD })
 const payload = fc.oneof(text, fc.uint8Array());
 const sparseRow = fc.oneof(
   fc.record({ payload }),
-  fc.record({ payload, key: text, keyHash: fc.integer(), headersJson: text, id: text }, { requiredKeys: [] }),
+  fc.record({ payload, key: text, keyHash: fc.integer(), headers: text, id: text }, { requiredKeys: [] }),
 );
 const rowLists = longList(sparseRow, 20).filter((rows) => rows.length > 0);
 
-const COLUMNS = { payloads: 'payload', keys: 'key', headers: 'headersJson', ids: 'id' };
+const COLUMNS = { payloads: 'payload', keys: 'key', headers: 'headers', ids: 'id' };
 
 function assertHolds(frame, rows) {
   assert.equal(frame.count, rows.length);
@@ -27,7 +27,10 @@ function assertHolds(frame, rows) {
     assert.equal(frame.messageBytesBefore(index), messageBytes);
     for (const [column, field] of Object.entries(COLUMNS)) {
       const expected = Buffer.from(row[field] ?? '');
-      assert.deepEqual(frame[column]?.bytesAt(index) ?? Buffer.alloc(0), expected);
+      assert.deepEqual(
+        (column === 'headers' ? frame.headers.json : frame[column])?.bytesAt(index) ?? Buffer.alloc(0),
+        expected,
+      );
       messageBytes += expected.length;
     }
     if (row.key) assert.equal(frame.keyHashes[index], row.keyHash ?? 0);

@@ -86,7 +86,7 @@ export class Message<Value = Buffer> {
   // oxlint-disable-next-line typescript/no-unnecessary-type-parameters -- the caller names the type that it expects
   getDataAsJson<Json = unknown>(): Json {
     try {
-      return JSON.parse(this.#rows.payloads.textAt(this.#row)) as Json;
+      return JSON.parse(this.#rows.payloads.sharedTextAt(this.#row)) as Json;
     } catch (cause) {
       const message = `Message ${this.getSequenceNumber()} is not JSON (${messageOf(cause)}). Read it with getData().`;
       throw new RingstationError('INVALID_MESSAGE', message, { cause });

@@ -1,10 +1,12 @@
 import { types } from 'node:util';
 import type { Extras, Payload } from '../../frame/extras.js';
+import type { EncodedHeaders } from '../../frame/header-shape.js';
 import {
   bounded,
+  encodedHeadersOf,
   extrasOf,
-  headersJsonOf,
   jsonOf,
+  jsonOfEach,
   MAX_KEY_BYTES,
   rawPayloadOf,
   readableBytes,
@@ -39,6 +41,8 @@ export class Draft {
   /** Undefined for a value, whose encoding depends on the station's schema. */
   payload: Payload | undefined;
   value: unknown;
+  /** The value's JSON, if that was made together with others'. */
+  json: string | undefined = undefined;
   extras: Extras | undefined = undefined;
   /** 0 leaves the choice to the key, or to chance. */
   partition = 0;
@@ -143,6 +147,25 @@ export function plainPayloadsOf(
   return payloads;
 }
 
+export const JSON_GROUP_SIZE = 64;
+
+export interface JsonGroup {
+  values: unknown[];
+  texts: string[];
+}
+
+/** The JSON of a batch's next messages. Undefined if they must be encoded one by one. */
+export function jsonGroupAt(messages: readonly MessageOptions[], from: number): JsonGroup | undefined {
+  try {
+    const values = messages.slice(from, from + JSON_GROUP_SIZE).map(({ message }) => message);
+    const texts = jsonOfEach(values);
+    return texts && { values, texts };
+  } catch {
+    // One is no object, or its getter threw. Its draft meets that again, and names the message.
+    return undefined;
+  }
+}
+
 export function checkKey(key: unknown, name: string): string {
   return bounded(wellFormedRule(key, name), name, MAX_KEY_BYTES);
 }
@@ -151,8 +174,8 @@ export function payloadOf(message: unknown): Payload {
   return rawPayloadOf(message) ?? jsonOf(message);
 }
 
-export function encodeHeaders(given: unknown): string {
-  return headersJsonOf(given instanceof MessageHeaders ? given.headers : given);
+export function encodeHeaders(given: unknown): EncodedHeaders {
+  return encodedHeadersOf(given instanceof MessageHeaders ? given.headers : given);
 }
 
 function addOptions(draft: Draft, options: ProduceOptions): void {

@@ -69,6 +69,11 @@ export class Publisher {
     return this.#targets.length === 1 ? this.#targets[0]!.plainLength : -1;
   }
 
+  /** Whether a station stores values as their JSON, without a schema. */
+  get storesJson(): boolean {
+    return this.#targets.some(({ station }) => station.schemaId === 0);
+  }
+
   /** With several stations, the result is that of the first. */
   publish(draft: Draft, watcher?: Watcher): Promise<ProduceResult | undefined> {
     if (this.#failure) this.#throwFailure();

@@ -85,7 +85,8 @@ export class Target {
     // Before the schema too, so that an oversized message is refused without being parsed.
     if (draft.payload !== undefined) checkSize(draft.payload, name, settings);
     if (schemaId === 0 && draft.payload !== undefined) return draft as Prepared;
-    const prepared = schemaId === 0 ? draft.withPayload(jsonOf(draft.value)) : this.#conform(draft, schemaId);
+    const prepared =
+      schemaId === 0 ? draft.withPayload(draft.json ?? jsonOf(draft.value)) : this.#conform(draft, schemaId);
     checkSize(prepared.payload, name, settings);
     return prepared;
   }

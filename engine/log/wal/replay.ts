@@ -13,6 +13,7 @@ import { ignore } from '../../support/promises.js';
 import { decodeHeader, exists, HEADER_BYTES, readWhole } from '../file-header.js';
 import { intactFramesIn, judgeTail, scanFrames } from '../frame-scan.js';
 import { endOfPatches, patched, type Patch } from '../patches.js';
+import { NO_RESERVE } from '../reserve.js';
 import type { Volume } from '../volume.js';
 import { walEntriesIn, type WalEntry } from './wal-frame.js';
 import { WAL_FOLDER } from './write-ahead-log.js';
@@ -30,6 +31,15 @@ export interface WalContents {
   segments: LoggedSegment[];
   /** The files in which an intact frame follows bytes that are none. */
   damagedPaths: string[];
+  /** For each file that ends in bytes which are no frame, what the last frame before them lists. */
+  tornEnds: Map<string, WalEntry[]>;
+}
+
+/** Why a segment could not be given its frames. */
+export interface ReplayFailure {
+  error: unknown;
+  /** It shows them all the same, though they may be in the page cache only. */
+  isWhole: boolean;
 }
 
 export function walNamesIn(volume: Volume, dataDir: string): string[] {
@@ -40,6 +50,7 @@ export function walNamesIn(volume: Volume, dataDir: string): string[] {
 export function readWal(volume: Volume, dataDir: string, names: string[]): WalContents {
   const segments = new Map<string, LoggedSegment>();
   const damagedPaths: string[] = [];
+  const tornEnds = new Map<string, WalEntry[]>();
   const note = ({ logId, path, endOffset, endSequence }: WalEntry): LoggedSegment => {
     const key = `${logId} ${path.toString()}`;
     let segment = segments.get(key);
@@ -61,11 +72,13 @@ export function readWal(volume: Volume, dataDir: string, names: string[]): WalCo
         note(entry).patches.push({ offset: entry.endOffset - bytes.length, bytes });
       }
     }
+    if (file.subarray(end).some((byte) => byte !== 0))
+      tornEnds.set(path, lastAt > 0 ? [...walEntriesIn(file, lastAt, false)] : []);
     if (!isDamaged) continue;
     damagedPaths.push(path);
     for (const entry of walEntriesIn(file, lastAt, false)) note(entry);
   }
-  return { segments: [...segments.values()], damagedPaths };
+  return { segments: [...segments.values()], damagedPaths, tornEnds };
 }
 
 /** All that must be written to the segment. Nothing, if it has been deleted or its name is now another log's. */
@@ -96,19 +109,27 @@ export function replayWal(
   volume: Volume,
   dataDir: string,
   warn: (message: string) => void,
-): Map<string, unknown> {
-  const failures = new Map<string, unknown>();
+  reserve = NO_RESERVE,
+): Map<string, ReplayFailure> {
+  const failures = new Map<string, ReplayFailure>();
   const directory = join(dataDir, WAL_FOLDER);
   if (!exists(volume, directory)) return failures;
   const names = walNamesIn(volume, dataDir);
   const contents = readWal(volume, dataDir, names);
   for (const path of contents.damagedPaths) warn(describeWalDamage(path));
+  for (const [path, entries] of contents.tornEnds) warn(describeTornEnd(path, entries));
   for (const segment of contents.segments) {
+    let patches: Patch[] = [];
     try {
-      writePatches(volume, segment.path, patchesFor(volume, segment, contents));
+      patches = patchesFor(volume, segment, contents);
+      if (patches.length > 0) reserve.lendTo(() => writePatches(volume, segment.path, patches));
     } catch (error) {
       if (isOutOfDescriptors(error)) throw error;
-      failures.set(segment.path, error);
+      // A copy-on-write file system needs room even for the same bytes, and it is the consumers that make room.
+      failures.set(segment.path, {
+        error,
+        isWhole: isDiskFull(error) && isInPlace(volume, segment.path, patches),
+      });
     }
   }
   if (failures.size > 0) return failures;
@@ -120,15 +141,16 @@ export function replayWal(
 export const describeWalDamage = (path: string): string =>
   `${path} is damaged. That loses only what is also missing from a segment, whose station then names the sequences.`;
 
+function describeTornEnd(path: string, entries: WalEntry[]): string {
+  const ends = entries
+    .filter(({ endSequence }) => endSequence > 0)
+    .map((entry) => `${entry.path.toString()} up to sequence ${entry.endSequence - 1}`);
+  return `${path} ended in an unfinished write. Before that, it had ${ends.join(', ') || 'nothing'}.`;
+}
+
 /** Bytes that look right are written too: after a failed sync, the page cache shows what it will never write. */
 function writePatches(volume: Volume, path: string, patches: Patch[]): void {
-  if (patches.length === 0) return;
-  try {
-    for (const { offset, bytes } of patches) volume.write(path, bytes, offset);
-  } catch (error) {
-    // A copy-on-write file system needs room even for this, and it is the consumers that make room.
-    if (!isDiskFull(error) || !isInPlace(volume, path, patches)) throw error;
-  }
+  for (const { offset, bytes } of patches) volume.write(path, bytes, offset);
   volume.sync(path);
   volume.close(path);
 }

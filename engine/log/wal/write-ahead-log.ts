@@ -3,7 +3,7 @@ import { join, relative, sep } from 'node:path';
 import { isDiskFull, isOutOfDescriptors, RingstationError } from '../../support/errors.js';
 import { ignore } from '../../support/promises.js';
 import { messageOf } from '../../support/thrown.js';
-import { Alarm } from '../../support/time.js';
+import { Alarm, steadyMs } from '../../support/time.js';
 import { MAX_OPEN_FILES } from '../disk-volume.js';
 import { encodeFile, HEADER_BYTES } from '../file-header.js';
 import { replaceFile } from '../file-replacement.js';
@@ -15,6 +15,7 @@ export const WAL_FOLDER = 'wal';
 /** These bound the time that a replay takes, and how long a deleted message has a copy here. */
 const CHECKPOINT_BYTES = 16 * 1024 * 1024;
 const CHECKPOINT_MS = 5000;
+const PAUSE_MS = 1000;
 /** A covered segment stays open until its checkpoint, so that a failure to write it back cannot go unheard. */
 const MAX_SEGMENTS = (MAX_OPEN_FILES * 3) / 4;
 
@@ -32,6 +33,8 @@ export class WriteAheadLog {
   #covered = new Map<FrameFile, WalEntry>();
   #checkpointing: Promise<void> | undefined;
   #isCheckpointDue = false;
+  /** After a failure, segments are synced one by one until then. */
+  #resumesAtMs = 0;
   #syncing: Promise<void> | undefined;
 
   constructor(volume: Volume, dataDir: string, warn: (message: string) => void) {
@@ -52,6 +55,8 @@ export class WriteAheadLog {
   /** Whether the segment's unsynced frames can go through this log. If not, later ones may. */
   admits(segment: FrameFile): boolean {
     if (!this.#covered.has(segment) && this.#covered.size >= MAX_SEGMENTS) return false;
+    if (this.#resumesAtMs > 0 && steadyMs() < this.#resumesAtMs) return false;
+    this.#resumesAtMs = 0;
     segment.keepsTail = true;
     if (!segment.hasTail || (this.#file?.sizeBytes ?? 0) > 2 * CHECKPOINT_BYTES) return false;
     if (!this.#covered.has(segment)) {
@@ -107,7 +112,12 @@ export class WriteAheadLog {
     const logId = randomInt(1, 2 ** 32);
     const path = join(directory, `${logId}.wal`);
     this.#volume.makeDirectory(directory);
-    replaceFile(this.#volume, path, encodeFile('wal', [logId]));
+    try {
+      replaceFile(this.#volume, path, encodeFile('wal', [logId]));
+    } catch (error) {
+      this.#volume.remove(path);
+      throw error;
+    }
     this.#alarm.ringWithin(CHECKPOINT_MS);
     return new FrameFile(this.#volume, path, logId, HEADER_BYTES);
   }
@@ -126,6 +136,7 @@ export class WriteAheadLog {
       this.#warn(
         `The write-ahead log failed (${messageOf(error instanceof RingstationError ? (error.cause ?? error) : error)}), so segments were synced one by one.`,
       );
+    this.#resumesAtMs = steadyMs() + PAUSE_MS;
     this.#retire();
     return false;
   }
@@ -153,9 +164,10 @@ export class WriteAheadLog {
     await earlier;
     let failure: unknown;
     // One at a time, which leaves threads for the syncs that producers wait for.
-    for (const segment of segments)
-      if (segment.needsCheckpoint)
-        await segment.syncInBackground().catch((error: unknown) => (failure ??= error));
+    for (const segment of segments) {
+      if (segment.needsCheckpoint) await segment.syncInBackground(true).catch(ignore);
+      failure ??= segment.failure;
+    }
     try {
       this.#volume.close(path);
       if (!failure) this.#volume.remove(path);

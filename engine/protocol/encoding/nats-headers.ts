@@ -1,5 +1,6 @@
 // A message's NATS headers, and the room for them. A producer's thread checks that without loading the NATS client.
 import type { Extras, Payload } from '../../frame/extras.js';
+import { headersAsJson, type EncodedHeaders } from '../../frame/header-shape.js';
 import { sumOf } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
 
@@ -41,7 +42,7 @@ const encodeValue = (text: string): string => (isPlainValue(text) ? text : safeJ
 export function natsHeadersOf({
   id,
   key,
-  headersJson,
+  headers: encodedHeaders,
   schemaId,
   trail,
   note,
@@ -52,6 +53,7 @@ export function natsHeadersOf({
   if (schemaId) record[OWN.schemaId] = String(schemaId);
   if (trail) record[OWN.trail] = trail;
   if (note) record[OWN.note] = safeJson(note);
+  const headersJson = headersAsJson(encodedHeaders);
   if (headersJson) {
     const headers = JSON.parse(headersJson) as Record<string, string>;
     const arePlain = Object.entries(headers).every(
@@ -71,6 +73,11 @@ export const headerBytesOf = (extras: Extras): number =>
 export const headerLimitOf = (payloadBytes: number, maxPayloadBytes: number): number =>
   Math.min(MAX_HEADER_BYTES, maxPayloadBytes - payloadBytes);
 
+const lengthOf = (headers: EncodedHeaders): number =>
+  typeof headers === 'string'
+    ? headers.length
+    : headers.shape.overheadBytes + sumOf(headers.values, ({ length }) => length);
+
 /** The refusal for a message whose key and headers leave it too little room to become a dead letter. */
 export function oversizeOf(
   payload: Payload,
@@ -79,7 +86,7 @@ export function oversizeOf(
 ): RingstationError | undefined {
   const payloadBytes = Buffer.byteLength(payload);
   const limitBytes = headerLimitOf(payloadBytes, maxPayloadBytes) - LETTER_ROOM_BYTES - OWN_ROOM_BYTES;
-  const characters = extras.headersJson.length + extras.key.length + extras.trail.length;
+  const characters = lengthOf(extras.headers) + extras.key.length + extras.trail.length;
   if (MAX_CHARACTER_BYTES * characters + MAX_LABEL_BYTES <= limitBytes) return undefined;
   const sizeBytes = headerBytesOf({ ...extras, id: '', note: '' });
   if (sizeBytes <= limitBytes) return undefined;

@@ -1,23 +1,30 @@
 // How users' values become a message's bytes. Producers and functions follow the same rules.
 import { types } from 'node:util';
 import type { Extras, Payload } from '../../frame/extras.js';
+import { HeaderShape, type EncodedHeaders } from '../../frame/header-shape.js';
 import { invalid, messageOf, RingstationError, show } from '../../support/errors.js';
 import { murmur3 } from '../../support/murmur3.js';
 import type { StationSettings } from '../settings.js';
-import { headerJson } from './header-json.js';
-import { describeLoss, isPlainData, jsonLossIn, type JsonLoss } from './json-loss.js';
+import { describeLoss, hasToJson, isPlainData, jsonLossIn, type JsonLoss } from './json-loss.js';
 
 export { isPlainData };
 
 export const MAX_KEY_BYTES = 1024;
 
 const MAX_HEADER_BYTES = 64 * 1024;
+/** No character takes more in JSON. */
+const MAX_ESCAPED_BYTES = 6;
+/** JSON leaves it as it is, and text hardly ever has it. */
+const SEPARATOR = '\u007F';
 const KEY_SEED = 31;
 const keyBytes = Buffer.allocUnsafeSlow(MAX_KEY_BYTES);
 
-export function extrasOf(key: string, headersJson: string): Extras {
+export function extrasOf<Headers extends EncodedHeaders>(
+  key: string,
+  headers: Headers,
+): Extras & { headers: Headers } {
   const keyHash = key === '' ? 0 : hashKey(key);
-  return { key, keyHash, headersJson, id: '', delayMs: 0, schemaId: 0, trail: '', note: '' };
+  return { key, keyHash, headers, id: '', delayMs: 0, schemaId: 0, trail: '', note: '' };
 }
 
 /** Of a longer key than MAX_KEY_BYTES, only the start counts. */
@@ -81,17 +88,54 @@ export function jsonOf(message: unknown, name = 'message'): string {
   return json;
 }
 
-export function headersJsonOf(headers: unknown): string {
+export function encodedHeadersOf(headers: unknown): EncodedHeaders {
   if (!isPlainData(headers) || Array.isArray(headers))
     throw invalid('headers', 'an object of strings', headers);
-  let json = '';
+  const values: string[] = [];
+  let shape: HeaderShape | undefined = HeaderShape.EMPTY;
+  let length = 0;
   for (const name in headers) {
     if (!Object.prototype.hasOwnProperty.call(headers, name)) continue;
     const value = headers[name];
     if (typeof value !== 'string') throw invalid(`The header ${show(name)}`, 'a string', value);
-    json += headerJson(json === '', name, value);
+    // Only JSON has a form for a lone surrogate.
+    shape = value.isWellFormed() ? shape?.with(name) : undefined;
+    length += value.length;
+    values.push(value);
   }
-  return json === '' ? '' : bounded(`${json}}`, 'headers, as JSON,', MAX_HEADER_BYTES);
+  if (values.length === 0) return '';
+  if (shape && shape.overheadBytes + MAX_ESCAPED_BYTES * length <= MAX_HEADER_BYTES) return { shape, values };
+  const checked = Object.fromEntries(Object.keys(headers).map((name, index) => [name, values[index]]));
+  return bounded(JSON.stringify(checked), 'headers, as JSON,', MAX_HEADER_BYTES);
+}
+
+/**
+ * The JSON of each value, from one call of `JSON.stringify`, which takes as long to start as to write a small
+ * object. Undefined if any of them needs `jsonOf`, which also says what is wrong.
+ */
+export function jsonOfEach(values: unknown[]): string[] | undefined {
+  const separated: unknown[] = [];
+  let json: string;
+  try {
+    for (const value of values) {
+      if (!isPlainData(value) || hasToJson(value)) return undefined;
+      separated.push(value, SEPARATOR);
+    }
+    json = JSON.stringify(separated);
+    for (const value of values) if (jsonLossIn(value)) return undefined;
+  } catch {
+    return undefined;
+  }
+  const texts: string[] = [];
+  for (
+    let start = '['.length, at = -1;
+    (at = json.indexOf(SEPARATOR, at + 1)) >= 0;
+    start = at + '?",'.length
+  ) {
+    // One too many shows that a value holds the separator itself.
+    if (texts.push(json.slice(start, at - ',"'.length)) > values.length) return undefined;
+  }
+  return texts;
 }
 
 export function bounded(value: string, what: string, limitBytes: number): string {

@@ -1,8 +1,9 @@
 import type { Payload } from '../../frame/extras.js';
 import { isPlainData, jsonOf } from '../../protocol/encoding/values.js';
-import { isThenable } from '../../support/promises.js';
 import { messageOf, show } from '../../support/errors.js';
+import { isThenable } from '../../support/promises.js';
 import { textOf } from '../../validation/codec.js';
+import { jsonCopyOf } from './json-copy.js';
 
 /** A message between two functions. The headers are checked when it leaves the chain. */
 export interface Item {
@@ -10,8 +11,24 @@ export interface Item {
   headers: Record<string, string>;
 }
 
+/** On its way from one `asJson` function to the next, a message is neither written nor parsed. */
+class ParsedItem implements Item {
+  /** A copy, which the next function has to itself. */
+  readonly value: unknown;
+  readonly headers: Record<string, string>;
+
+  constructor(value: unknown, headers: Record<string, string>) {
+    this.value = value;
+    this.headers = headers;
+  }
+
+  get payload(): string {
+    return JSON.stringify(this.value);
+  }
+}
+
 /** What a function makes of one item: none if it is skipped. A failure is thrown. */
-export type Step = (item: Item) => Item[] | Promise<Item[]>;
+export type Step = (item: Item, isParsedNext?: boolean) => Item[] | Promise<Item[]>;
 
 export interface FunctionResult {
   processedMessage: unknown;
@@ -30,7 +47,9 @@ export function bufferOf(payload: Payload): Buffer {
 }
 
 /** A function may reuse what it has returned, so an item that outlives the tick needs its own copy. */
-export function copyOf({ payload, headers }: Item): Item {
+export function copyOf(item: Item): Item {
+  if (item instanceof ParsedItem) return new ParsedItem(item.value, { ...item.headers });
+  const { payload, headers } = item;
   return { payload: typeof payload === 'string' ? payload : Buffer.from(payload), headers: { ...headers } };
 }
 
@@ -41,23 +60,28 @@ export function checkHeaders(headers: unknown, name: string): void {
 }
 
 export function stepOf(run: StationFunction<never, never>, inputs: unknown, asJson: boolean): Step {
-  return ({ payload, headers }) => {
-    const result = run((asJson ? parsed(payload) : bufferOf(payload)) as never, headers, inputs as never);
+  return (item, isParsedNext = false) => {
+    const result = run(
+      (asJson ? valueIn(item) : bufferOf(item.payload)) as never,
+      item.headers,
+      inputs as never,
+    );
     return isThenable(result)
-      ? Promise.resolve(result).then((settled) => itemsOf(settled, asJson))
-      : itemsOf(result, asJson);
+      ? Promise.resolve(result).then((settled) => itemsOf(settled, asJson, isParsedNext))
+      : itemsOf(result, asJson, isParsedNext);
   };
 }
 
-function parsed(payload: Payload): unknown {
+function valueIn(item: Item): unknown {
+  if (item instanceof ParsedItem) return item.value;
   try {
-    return JSON.parse(textOf(payload));
+    return JSON.parse(textOf(item.payload));
   } catch (cause) {
     throw new Error(`The message is not JSON (${messageOf(cause)}).`, { cause });
   }
 }
 
-function itemsOf(result: FunctionResult, asJson: boolean): Item[] {
+function itemsOf(result: FunctionResult, asJson: boolean, isParsedNext: boolean): Item[] {
   if (typeof result !== 'object' || result === null) {
     throw new Error(
       `A function must return { processedMessage, processedHeaders }, and this one returned ${show(result)}.`,
@@ -72,6 +96,8 @@ function itemsOf(result: FunctionResult, asJson: boolean): Item[] {
   }
   checkHeaders(headers, 'processedHeaders');
   if (message instanceof Uint8Array) return [{ payload: message, headers }];
+  const copy = asJson && isParsedNext ? jsonCopyOf(message) : undefined;
+  if (copy !== undefined) return [new ParsedItem(copy, headers)];
   if (asJson && message !== undefined) return [{ payload: jsonOf(message, 'processedMessage'), headers }];
   throw new Error(
     `processedMessage must be ${asJson ? 'a JSON value or ' : ''}a Uint8Array, and is ${show(message)}.`,

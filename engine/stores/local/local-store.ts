@@ -91,6 +91,7 @@ export class LocalStore implements Store {
     if (dataDir !== undefined) {
       disk.makeDirectory(dataDir);
       this.#lock = new DirectoryLock(dataDir);
+      this.#lock.markVersion();
       disk.guard = this.#lock.check;
       this.#reserve = new Reserve(disk, join(dataDir, 'reserve'));
       this.#wal = new WriteAheadLog(disk, dataDir, (message) =>

@@ -40,8 +40,8 @@ const RESTRAINT_MS = 60_000;
 /** What the server counts for a message beside its payload, at a guess. */
 const OVERHEAD_BYTES = 256;
 
-const sizeOf = ({ data, headersJson, key }: PlainMessage): number =>
-  data.length + headersJson.length + key.length + OVERHEAD_BYTES;
+const sizeOf = ({ data, headers, key }: PlainMessage): number =>
+  data.length + headers.length + key.length + OVERHEAD_BYTES;
 
 /**
  * Publishes to one stream in order, many messages at a time. Each has an id, so whatever goes unanswered is sent

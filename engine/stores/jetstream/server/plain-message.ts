@@ -4,10 +4,12 @@ import { stampFrame } from '../../../frame/envelope.js';
 import type { Extras } from '../../../frame/extras.js';
 import { FrameBuilder, ownBuilderFor } from '../../../frame/frame-builder.js';
 import type { Frame } from '../../../frame/frame.js';
+import { headersAsJson } from '../../../frame/header-shape.js';
 import { IS_OWN, natsHeadersOf, OWN, safeJson } from '../../../protocol/encoding/nats-headers.js';
-import { extrasOf, headersJsonOf } from '../../../protocol/encoding/values.js';
+import { encodedHeadersOf, extrasOf } from '../../../protocol/encoding/values.js';
 
 export interface PlainMessage extends Extras {
+  headers: string;
   data: Uint8Array;
   /** The producer's own id, which stays with a message when a copy of it gets another `id`. */
   msgId?: string;
@@ -40,7 +42,7 @@ export function plainOf(data: Uint8Array, readHeaders: () => MsgHdrs | undefined
   }
   const { [OWN.key]: key = '', [OWN.headersJson]: wholeJson } = own;
   const headersJson =
-    (wholeJson && unlessMalformed(() => headersJsonOf(JSON.parse(wholeJson)))) ||
+    (wholeJson && unlessMalformed(() => headersAsJson(encodedHeadersOf(JSON.parse(wholeJson))))) ||
     (userJson && `{${userJson}}`);
   const msgId = decoded((own[OWN.msgId] === SAME_ID ? own[OWN.id] : own[OWN.msgId]) ?? '');
   return Object.assign(extrasOf(decoded(key), headersJson), {
@@ -59,7 +61,7 @@ export function plainAt(frame: Frame, row: number): PlainMessage {
     data: frame.payloads.bytesAt(row),
     key: frame.keyAt(row) ?? '',
     keyHash: 0,
-    headersJson: frame.headers?.sharedTextAt(row) ?? '',
+    headers: frame.headers.jsonAt(row),
     id,
     msgId: id,
     delayMs: frame.delaysMs?.[row] ?? 0,

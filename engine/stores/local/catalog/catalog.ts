@@ -68,15 +68,19 @@ export class Catalog implements StationHome {
     disk.makeDirectory(this.#directory);
     // A process that crashed may have left renames unsynced, and nothing may be built on what a power cut takes back.
     disk.syncDirectory(this.#directory);
-    const unreplayed = replayWal(disk, this.#options.dataDir!, (message) =>
-      reporter.warn({ event: 'wal' }, message),
+    const unreplayed = replayWal(
+      disk,
+      this.#options.dataDir!,
+      (message) => reporter.warn({ event: 'wal' }, message),
+      reserve,
     );
     for (const name of disk.list(this.#directory).toSorted()) {
       const directory = join(this.#directory, name);
       if (name.startsWith(DESTROYED_PREFIX)) disk.remove(directory);
       if (nameFrom(name) !== name) continue;
       try {
-        for (const [path, failure] of unreplayed) if (path.startsWith(directory + sep)) throw failure;
+        for (const [path, { error, isWhole }] of unreplayed)
+          if (!isWhole && path.startsWith(directory + sep)) throw error;
         disk.syncDirectory(directory);
         const record = findStationRecord(disk, directory);
         if (record) this.#open(name, record);

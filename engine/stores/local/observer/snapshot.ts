@@ -83,7 +83,7 @@ export class Snapshots {
     const directory = join(this.#dataDir, 'stations', name);
     const record = findStationRecord(this.#volume, directory);
     if (record?.id !== id) throw stationDestroyed(name);
-    this.#volume.followWal(this.#dataDir);
+
     const fingerprint = this.#fingerprintOf(directory);
     if (this.#last?.name !== name || !fingerprint || this.#last.fingerprint !== fingerprint)
       this.#last = { name, fingerprint, station: this.#open(name, directory, record) };
@@ -99,6 +99,7 @@ export class Snapshots {
     if (!this.#journal) queueMicrotask(() => (this.#journal = undefined));
     this.#journal ??= new Journal(this.#volume, join(this.#dataDir, 'journal'), ignore);
     const { keys, records } = this.#journal.section(id);
+    this.#volume.followWal(this.#dataDir);
     const station = new LocalStation(
       { handle: 0, name, directory, journal: { ...NO_JOURNAL, keys, records } },
       {

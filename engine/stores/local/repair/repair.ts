@@ -42,7 +42,8 @@ export async function repairDirectory(
       note: (text) => advice.push(text),
     };
     // The findings are about segments as a replay leaves them, and no later replay may write into a mended one.
-    for (const failure of replayWal(volume, dataDir, ignore).values()) throw failure;
+    for (const { error } of replayWal(volume, dataDir, ignore).values()) throw error;
+    lock.markVersion();
     for (const { mend } of findings) {
       mend(mending);
       await nextTurn();

@@ -59,8 +59,11 @@ export async function survey(dataDir: string): Promise<{ report: VerifyReport; f
   checkDataDirectory(dataDir);
   const volume = new ReadOnlyVolume();
   const findings: Finding[] = [];
-  await rereading(() => volume.followWal(dataDir));
-  const notes = volume.damagedWalPaths.map(describeWalDamage);
+  const damagedWalPaths = await rereading(
+    () => volume.followWal(dataDir),
+    ({ length }) => length === 0,
+  );
+  const notes = damagedWalPaths.map(describeWalDamage);
   const found = (path: string, station: string | undefined, mend: Finding['mend']): void => {
     const problem = existsSync(path) ? 'is damaged' : 'is missing';
     findings.push({ damage: { station, log: undefined, path, problem, lost: [] }, mend });
