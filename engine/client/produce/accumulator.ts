@@ -125,6 +125,8 @@ export class Accumulator implements PendingFrameOwner {
   /** Sends what has been added, which otherwise leaves at the end of the tick. */
   send(): void {
     for (const outbox of this.#used) this.#sendFrom(outbox);
+    // One call for all partitions, which then share a round.
+    this.#client.channel.flush();
   }
 
   /** The same, unless earlier messages are still unconfirmed: then this one may as well gather company. */
@@ -229,7 +231,7 @@ export class Accumulator implements PendingFrameOwner {
 
   #sendFrom(outbox: Outbox): void {
     if (outbox.staged) this.#post(outbox);
-    outbox.announce();
+    outbox.ringBell();
     this.#used.delete(outbox);
   }
 

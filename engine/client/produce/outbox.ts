@@ -47,12 +47,17 @@ export class Outbox {
 
   /** Makes sure that the serving thread will look at what has been posted. */
   announce(): void {
+    if (this.ringBell()) this.#route.channel.flush();
+  }
+
+  /** The same, but the call leaves with the channel's next flush. Returns whether there is one. */
+  ringBell(): boolean {
     const { channel, station, partition } = this.#route;
-    if (this.#unannouncedBytes === 0) return;
+    if (this.#unannouncedBytes === 0) return false;
     this.#unannouncedBytes = 0;
-    if (!station.producerOf(partition)?.takeBell()) return;
+    if (!station.producerOf(partition)?.takeBell()) return false;
     channel.tell('drain', station.handle, partition);
-    channel.flush();
+    return true;
   }
 
   withdraw(pending: PendingFrame): void {
