@@ -1,6 +1,7 @@
 import { ByteBuffer } from 'flatbuffers';
 import { Batch } from '../../schemas/generated/batch.js';
-import { ColumnView, viewOf } from './column-view.js';
+import type { ColumnView } from './column-view.js';
+import { viewOf } from './column-view.js';
 import {
   countOf,
   ENVELOPE_BYTES,

@@ -29,7 +29,10 @@ export class HeadersBuilder {
 
   copy(row: number, source: HeadersView, sourceRow: number): void {
     const shape = source.shapeAt(sourceRow);
-    if (!shape) return void (source.json && this.#json.copy(row, source.json, sourceRow));
+    if (!shape) {
+      if (source.json) this.#json.copy(row, source.json, sourceRow);
+      return;
+    }
     if (!this.#setShape(row, shape)) return this.#json.set(row, source.jsonAt(sourceRow));
     const first = source.firstValueOf(sourceRow);
     for (let index = 0; index < shape.names.length; index++)
