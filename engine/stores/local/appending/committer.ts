@@ -75,9 +75,12 @@ export class Committer extends StationPart<CommitterParts> implements Committing
     else if (this.station.settings.durability === 'fsync') log.file?.cutUnsynced();
   }
 
+  get fileCount(): number {
+    return this.#writesToDisk() && this.station.settings.durability === 'fsync' ? this.#dirty.size : 0;
+  }
+
   filesToSync(): FrameFile[] {
-    const isSynced = this.#writesToDisk && this.station.settings.durability === 'fsync';
-    return isSynced ? [...this.#dirty].map((log) => log.file!) : [];
+    return this.fileCount > 0 ? [...this.#dirty].map((log) => log.file!) : [];
   }
 
   begin(): (failure?: unknown) => void {
@@ -86,7 +89,7 @@ export class Committer extends StationPart<CommitterParts> implements Committing
     const waiting = this.#waiting;
     this.#dirty.clear();
     this.#waiting = [];
-    if (this.#writesToDisk && this.station.settings.durability !== 'fsync') this.#reserveSequences(logs);
+    if (this.#writesToDisk() && this.station.settings.durability !== 'fsync') this.#reserveSequences(logs);
     return (failure) => {
       if (failure) this.#fail(failure);
       const error = this.failure ?? this.#endedError();
@@ -100,7 +103,7 @@ export class Committer extends StationPart<CommitterParts> implements Committing
     };
   }
 
-  get #writesToDisk(): boolean {
+  #writesToDisk(): boolean {
     return this.station.settings.storageType === 'disk' && !this.failure && !this.station.endedBy;
   }
 

@@ -11,6 +11,8 @@ const MAX_LONE_SYNCS = 2;
 
 /** A station with something to commit. */
 export interface Committing {
+  /** How many files `filesToSync` would give. */
+  readonly fileCount: number;
   filesToSync(): FrameFile[];
   /** Ends a batch. The result is to be called once the files are durable, or with the reason why they are not. */
   begin(): (failure?: unknown) => void;
@@ -20,6 +22,14 @@ interface Commit {
   finish(failure?: unknown): void;
   logged: FrameFile[];
   direct: FrameFile[];
+}
+
+interface Round {
+  commits: Commit[];
+  /** The files of all commits that go through the write-ahead log. */
+  logged: FrameFile[];
+  fileCount: number;
+  unsyncedBytes: number;
 }
 
 const syncEach = (files: FrameFile[]): Promise<unknown> =>
@@ -44,16 +54,16 @@ export class Syncer {
   }
 
   readonly #round = (): void => {
-    const commits = this.#begin();
-    const logged = commits.flatMap((commit) => commit.logged);
-    const direct = commits.flatMap((commit) => commit.direct);
-    const wal = this.#wal;
-    const isSmall =
-      (logged.length > 0 ? direct.length === 0 : direct.length === 1) &&
-      sumOf([...logged, ...direct], (file) => file.unsyncedBytes) <= SMALL_BYTES &&
-      this.#directCommits === 0 &&
-      !wal!.isSyncing &&
-      !wal!.isCheckpointing;
+    const round = this.#begin();
+    if (round.fileCount > 0) this.#sync(round);
+    else for (const commit of round.commits) commit.finish();
+    this.#flush();
+  };
+
+  #sync({ commits, logged, fileCount, unsyncedBytes }: Round): void {
+    const isOneSync = fileCount === Math.max(logged.length, 1);
+    const isAlone = this.#directCommits === 0 && !this.#wal!.isSyncing && !this.#wal!.isCheckpointing;
+    const isSmall = isOneSync && isAlone && unsyncedBytes <= SMALL_BYTES;
     const startedAtMs = performance.now();
     const measure = (): void => {
       if (isSmall) this.#smallSyncMs += (performance.now() - startedAtMs - this.#smallSyncMs) / 8;
@@ -61,25 +71,25 @@ export class Syncer {
     // On this thread, a sync saves two thread switches. But consumers get no leases meanwhile, so it must be short.
     if (isSmall && this.#smallSyncMs <= FAST_SYNC_MS) this.#syncHere(commits, logged, measure);
     else this.#syncInBackground(commits, logged, measure);
-    this.#flush();
-  };
+  }
 
   /** Stations whose writes would go through the write-ahead log stay behind while that is syncing. */
-  #begin(): Commit[] {
-    const waiting = [...this.#waiting].map((station) => ({ station, files: station.filesToSync() }));
-    const isShared = sumOf(waiting, ({ files }) => files.length) > 1 || this.#directCommits >= MAX_LONE_SYNCS;
-    const commits: Commit[] = [];
-    for (const { station, files } of waiting) {
+  #begin(): Round {
+    const round: Round = { commits: [], logged: [], fileCount: 0, unsyncedBytes: 0 };
+    const isShared =
+      sumOf(this.#waiting, (station) => station.fileCount) > 1 || this.#directCommits >= MAX_LONE_SYNCS;
+    for (const station of this.#waiting) {
+      const files = station.filesToSync();
       const logged = isShared ? files.filter((file) => this.#wal!.admits(file)) : [];
       if (logged.length > 0 && this.#wal!.isSyncing) continue;
+      const direct = logged.length === 0 ? files : files.filter((file) => !logged.includes(file));
       this.#waiting.delete(station);
-      commits.push({
-        finish: station.begin(),
-        logged,
-        direct: files.filter((file) => !logged.includes(file)),
-      });
+      round.commits.push({ finish: station.begin(), logged, direct });
+      round.logged.push(...logged);
+      round.fileCount += files.length;
+      for (const file of files) round.unsyncedBytes += file.unsyncedBytes;
     }
-    return commits;
+    return round;
   }
 
   #syncHere(commits: Commit[], logged: FrameFile[], measure: () => void): void {
