@@ -1,7 +1,7 @@
 import type { MessagePort, Worker } from 'node:worker_threads';
 import { Frame } from '../frame/frame.js';
 import type { ClientCalls, ServingCalls } from '../protocol/calls.js';
-import { LastSource } from '../protocol/last-source.js';
+import { GrantCodec } from '../protocol/grant-codec.js';
 import type { DeadLetter } from '../protocol/records.js';
 import { letterAt } from '../protocol/rows.js';
 import type { ConsumerPolicy, Position, StationSettings } from '../protocol/settings.js';
@@ -174,7 +174,7 @@ export class Client {
 
   #calls(warn: Warn): ClientCalls {
     const { pendingFrames, subscriptions } = this;
-    const lastSource = new LastSource();
+    const grants = new GrantCodec();
     return {
       warn,
       ping: ignore,
@@ -217,8 +217,8 @@ export class Client {
         this.#hopListener?.ended(consumerId);
       },
       cardSlab: (slab) => void this.cardSlabs.push(slab),
-      grant: (subscriber, claimId, leases) => {
-        lastSource.restoreTo(leases);
+      grant: (subscriber, claimId, packed) => {
+        const leases = packed.map((lease) => grants.unpack(lease));
         const subscription = subscriptions.get(subscriber);
         if (subscription) subscription.receive(claimId, leases);
         else for (const { id } of leases) this.channel.tell('closeLease', id);

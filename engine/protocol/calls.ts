@@ -2,7 +2,8 @@
 // Payloads travel in the rings.
 import type { MessagePort } from 'node:worker_threads';
 import type { WireError } from '../support/errors.js';
-import type { Claim, LeaseTerms, Nack, SubscriptionTerms } from './leases.js';
+import type { PackedLease } from './grant-codec.js';
+import type { Claim, Nack, SubscriptionTerms } from './leases.js';
 import type { StationStats } from './records.js';
 import type { ConsumerPolicy, Position, StationSettings } from './settings.js';
 import type { FunctionDefinition, HopSpec, SchemaInfo, SchemaSource, SinkDefinition } from './steps.js';
@@ -173,7 +174,7 @@ export interface ClientCalls {
   hopEnded(consumerId: string): void;
 
   cardSlab(slab: SharedArrayBuffer): void;
-  grant(subscriber: number, claimId: number, leases: LeaseTerms[]): void;
+  grant(subscriber: number, claimId: number, leases: PackedLease[]): void;
   overdue(lease: number, indexes: number[]): void;
   subscriberEnded(subscriber: number, error: WireError): void;
   groupEnded(consumerId: string, error: WireError): void;

@@ -1,10 +1,10 @@
 import type { ClientCalls, HopResult } from '../../../protocol/calls.js';
-import { LastSource } from '../../../protocol/last-source.js';
+import { GrantCodec } from '../../../protocol/grant-codec.js';
 import type { Claim } from '../../../protocol/leases.js';
 import type { Channel } from '../../../support/channel.js';
-import { steadyMs } from '../../../support/time.js';
 import type { RingstationError } from '../../../support/errors.js';
 import { RecentMap } from '../../../support/recent-map.js';
+import { steadyMs } from '../../../support/time.js';
 import type { Subscriber } from '../member.js';
 import { CardPool } from './card-pool.js';
 import { GrantedLease, type LateAcks, type LeaseScope } from './granted-lease.js';
@@ -16,7 +16,7 @@ const MAX_LATE_ACKS = 10_000;
 /** The leases that one client thread holds. */
 export class ClientLeases {
   readonly #cards = new CardPool((slab) => this.channel.tell('cardSlab', slab));
-  readonly #lastSource = new LastSource();
+  readonly #codec = new GrantCodec();
   readonly #events: { opened(): void; granting(leases: GrantedLease[]): void };
   readonly channel: Channel<ClientCalls>;
   readonly byId = new Map<number, GrantedLease>();
@@ -56,10 +56,10 @@ export class ClientLeases {
 
   grant(subscriber: Subscriber, claim: Claim, leases: GrantedLease[]): void {
     const open = leases.filter(({ id }) => this.byId.has(id));
-    const terms = leases.map((lease) => lease.terms);
+    const terms = leases.map((lease) => this.#codec.pack(lease.terms));
     for (const { deadlines } of open) deadlines.movedAtMs = steadyMs();
     this.#events.granting(open);
-    this.#lastSource.omitFrom(terms);
+
     this.channel.tell('grant', subscriber.id, claim.id, terms);
   }
 
