@@ -55,6 +55,7 @@ export class FrameFile {
   #writtenBytes: number;
   /** Set while part of a frame that could not be written is still in the file. */
   #hasStrayBytes = false;
+  #hasUnsyncedCut = false;
 
   /** The file must be synced, and end at `sizeBytes` or hold only zeros after it. */
   constructor(volume: Volume, path: string, logId: number, sizeBytes: number) {
@@ -71,6 +72,11 @@ export class FrameFile {
 
   get needsCheckpoint(): boolean {
     return this.#loggedBytes > 0;
+  }
+
+  /** The volume takes a closed file for a synced one. */
+  get mayBeClosed(): boolean {
+    return this.unsyncedBytes === 0 && !this.needsCheckpoint && !this.#hasUnsyncedCut;
   }
 
   /** Whether `takeTail` would give all that is unsynced. */
@@ -129,6 +135,7 @@ export class FrameFile {
   }
 
   cutAt(sizeBytes: number): void {
+    this.#hasUnsyncedCut = true;
     this.#volume.truncate(this.path, sizeBytes);
     this.#hasStrayBytes = false;
     this.sizeBytes = this.#writtenBytes = sizeBytes;
@@ -146,6 +153,7 @@ export class FrameFile {
     } catch (error) {
       throw this.fail(error);
     }
+    this.#hasUnsyncedCut = false;
     this.#noteSynced(this.sizeBytes);
   }
 

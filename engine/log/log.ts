@@ -232,7 +232,7 @@ export class Log {
     this.segments.rest();
     this.#recent.forget(1, Infinity);
     const { file } = this;
-    if (file?.unsyncedBytes === 0 && !file.needsCheckpoint) this.options.volume.close(file.path);
+    if (file?.mayBeClosed) this.options.volume.close(file.path);
   }
 
   /** Syncs, and records that it did: damage before that record cannot pass for a torn tail. */

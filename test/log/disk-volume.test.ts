@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { tempDir } from '../helpers/broker.js';
 import { FaultyDisk } from './faulty-disk.js';
-import { openVolume } from './test-log.js';
+import { openLog, openVolume } from './test-log.js';
 
 /** A volume with one unsynced file, and the way to push that out of the open ones. */
 function volumeWithDirtyFile(t) {
@@ -50,4 +50,17 @@ test('a failure that an eviction hears also fails the sync that it overlaps', as
   disk.failingSyncs = /dirty$/;
   evict();
   await assert.rejects(overlapping, { code: 'EIO' });
+});
+
+test('a segment is sealed without the bytes of a failed write, also if it has rested since', (t) => {
+  const disk = new FaultyDisk();
+  const { log, confirm } = openLog(t, join(tempDir(t), 'log'), disk);
+  confirm('stored');
+  const { path } = log.file;
+  disk.roomBytes = 100;
+  assert.throws(() => confirm('x'.repeat(20_000)), { code: 'ENOSPC' });
+  disk.roomBytes = Infinity;
+  log.rest();
+  log.seal();
+  assert.ok(!disk.unsynced.has(path));
 });
