@@ -39,10 +39,7 @@ export class FrameFile {
   /** Set once the file's contents are in doubt. It then takes nothing more. */
   failure: RingstationError | undefined;
   sizeBytes: number;
-  /** The sequence after the last frame that was appended here. */
-  endSequence = 0;
-  /** Whether to keep copies of unsynced frames, for the write-ahead log. */
-  keepsTail = false;
+
   readonly logId: number;
   readonly #volume: Volume;
   readonly #backgroundSyncs = new Set<Promise<unknown>>();
@@ -56,6 +53,10 @@ export class FrameFile {
   /** Set while part of a frame that could not be written is still in the file. */
   #hasStrayBytes = false;
   #hasUnsyncedCut = false;
+  /** The sequence after the last frame that was appended here. */
+  endSequence = 0;
+  /** Whether to keep copies of unsynced frames, for the write-ahead log. */
+  keepsTail = false;
 
   /** The file must be synced, and end at `sizeBytes` or hold only zeros after it. */
   constructor(volume: Volume, path: string, logId: number, sizeBytes: number) {
