@@ -1,4 +1,4 @@
-import type { MessagePort, Worker } from 'node:worker_threads';
+import { MessageChannel, type MessagePort, type Worker } from 'node:worker_threads';
 import { Frame } from '../frame/frame.js';
 import type { ClientCalls, ServingCalls } from '../protocol/calls.js';
 import { GrantCodec } from '../protocol/grant-codec.js';
