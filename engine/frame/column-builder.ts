@@ -117,3 +117,9 @@ function uint32Vector(builder: Builder, values: Uint32Array, count: number): Off
   memory.writeInt32(memory.capacity() - vector, count);
   return vector;
 }
+
+/** Fills a column of numbers up to `rows` with zeros, which mean "not set". */
+export function padded(values: number[], rows: number): number[] {
+  while (values.length < rows) values.push(0);
+  return values;
+}

@@ -2,7 +2,7 @@ import { Builder, type Offset } from 'flatbuffers';
 import { Batch } from '../../schemas/generated/batch.js';
 import { Stamp as StampTable } from '../../schemas/generated/stamp.js';
 import { sumOf } from '../support/collections.js';
-import { ColumnBuilder } from './column-builder.js';
+import { ColumnBuilder, padded } from './column-builder.js';
 import type { ColumnView } from './column-view.js';
 import { describeFrame, ENVELOPE_BYTES, HAS_IDS, HAS_LETTERS, HAS_STAMPS, IS_DELAYED } from './envelope.js';
 import type { Extras, Payload } from './extras.js';
@@ -176,11 +176,6 @@ export class FrameBuilder {
     column.set(row, value);
     this.#extraBytes += value.length;
   }
-}
-
-function padded(values: number[], rows: number): number[] {
-  while (values.length < rows) values.push(0);
-  return values;
 }
 
 function setSparse(values: number[], row: number, value: number): void {

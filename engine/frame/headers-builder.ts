@@ -1,6 +1,6 @@
 import type { Builder, Offset } from 'flatbuffers';
 import { Batch } from '../../schemas/generated/batch.js';
-import { ColumnBuilder } from './column-builder.js';
+import { ColumnBuilder, padded } from './column-builder.js';
 import { headersAsJson, type EncodedHeaders, type HeaderShape } from './header-shape.js';
 import type { HeadersView } from './headers-view.js';
 
@@ -50,8 +50,7 @@ export class HeadersBuilder {
     this.#json.clear();
     if (this.#shapes.length === 0) return [json, 0, 0, 0];
     const names = builder.createByteVector(namesBytesOf(this.#shapes));
-    while (this.#shapeNumbers.length < rows) this.#shapeNumbers.push(0);
-    const shapes = Batch.createHeaderShapesVector(builder, this.#shapeNumbers);
+    const shapes = Batch.createHeaderShapesVector(builder, padded(this.#shapeNumbers, rows));
     const values = this.#values.moveTo(builder, this.#valueCount);
     this.#shapes = [];
     this.#shapeNumbers = [];
@@ -64,8 +63,7 @@ export class HeadersBuilder {
     let number = this.#shapes.indexOf(shape) + 1;
     if (number === 0 && this.#shapes.length === MAX_SHAPES) return false;
     number ||= this.#shapes.push(shape);
-    while (this.#shapeNumbers.length < row) this.#shapeNumbers.push(0);
-    this.#shapeNumbers.push(number);
+    padded(this.#shapeNumbers, row).push(number);
     this.#overheadBytes += shape.overheadBytes;
     return true;
   }

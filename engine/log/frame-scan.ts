@@ -29,6 +29,8 @@ export function* intactFramesIn(bytes: Buffer, from: number, logId: number): Gen
   }
 }
 
+export const isAllZeros = (bytes: Buffer): boolean => bytes.equals(Buffer.alloc(bytes.length));
+
 type Tail =
   | { kind: 'clean' }
   /** Never known to be synced, so a crash explains it. */
@@ -38,8 +40,7 @@ type Tail =
 
 /** Judges what follows the last good frame of a file that was being appended to. */
 export function judgeTail(bytes: Buffer, from: number, logId: number): Tail {
-  const tail = bytes.subarray(from);
-  if (tail.equals(Buffer.alloc(tail.length))) return { kind: 'clean' };
+  if (isAllZeros(bytes.subarray(from))) return { kind: 'clean' };
   let resumesAt: number | undefined;
   for (const at of intactFramesIn(bytes, from, logId)) {
     resumesAt ??= sequenceOf(bytes, at);

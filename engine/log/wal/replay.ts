@@ -11,7 +11,7 @@ import { markerFrame } from '../../frame/frame-builder.js';
 import { isDiskFull, isOutOfDescriptors } from '../../support/errors.js';
 import { ignore } from '../../support/promises.js';
 import { decodeHeader, exists, HEADER_BYTES, readWhole } from '../file-header.js';
-import { intactFramesIn, judgeTail, scanFrames } from '../frame-scan.js';
+import { intactFramesIn, isAllZeros, judgeTail, scanFrames } from '../frame-scan.js';
 import { endOfPatches, patched, type Patch } from '../patches.js';
 import { NO_RESERVE } from '../reserve.js';
 import type { Volume } from '../volume.js';
@@ -72,7 +72,7 @@ export function readWal(volume: Volume, dataDir: string, names: string[]): WalCo
         note(entry).patches.push({ offset: entry.endOffset - bytes.length, bytes });
       }
     }
-    if (file.subarray(end).some((byte) => byte !== 0))
+    if (!isAllZeros(file.subarray(end)))
       tornEnds.set(path, lastAt > 0 ? [...walEntriesIn(file, lastAt, false)] : []);
     if (!isDamaged) continue;
     damagedPaths.push(path);

@@ -3,6 +3,7 @@ import type { Extras, Payload } from '../../frame/extras.js';
 import { headersAsJson, type EncodedHeaders } from '../../frame/header-shape.js';
 import { sumOf } from '../../support/collections.js';
 import { RingstationError } from '../../support/errors.js';
+import { MAX_ESCAPED_BYTES } from './values.js';
 
 export const OWN = {
   id: 'Nats-Msg-Id',
@@ -29,8 +30,6 @@ const OWN_ROOM_BYTES = 2048;
 /** JetStream's own limit, on all the headers of a message. */
 const MAX_HEADER_BYTES = 65_535;
 
-/** No character takes more in a header, escaped. */
-const MAX_CHARACTER_BYTES = 6;
 const MAX_LABEL_BYTES = 256;
 const IS_PLAIN_NAME = /^[!-9;-~]+$/;
 
@@ -87,7 +86,7 @@ export function oversizeOf(
   const payloadBytes = Buffer.byteLength(payload);
   const limitBytes = headerLimitOf(payloadBytes, maxPayloadBytes) - LETTER_ROOM_BYTES - OWN_ROOM_BYTES;
   const characters = lengthOf(extras.headers) + extras.key.length + extras.trail.length;
-  if (MAX_CHARACTER_BYTES * characters + MAX_LABEL_BYTES <= limitBytes) return undefined;
+  if (MAX_ESCAPED_BYTES * characters + MAX_LABEL_BYTES <= limitBytes) return undefined;
   const sizeBytes = headerBytesOf({ ...extras, id: '', note: '' });
   if (sizeBytes <= limitBytes) return undefined;
   return new RingstationError(

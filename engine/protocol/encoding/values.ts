@@ -12,8 +12,8 @@ export { isPlainData };
 export const MAX_KEY_BYTES = 1024;
 
 const MAX_HEADER_BYTES = 64 * 1024;
-/** No character takes more in JSON. */
-const MAX_ESCAPED_BYTES = 6;
+/** No character takes more, escaped. */
+export const MAX_ESCAPED_BYTES = 6;
 /** JSON leaves it as it is, and text hardly ever has it. */
 const SEPARATOR = '\u007F';
 const KEY_SEED = 31;
