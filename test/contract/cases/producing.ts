@@ -24,6 +24,14 @@ test('flush confirms all that asyncProduce has queued', async (scene) => {
   assert.deepEqual((await scene.drain()).seen, numbers(1000));
 });
 
+test('flush confirms all that write has queued, in order', async (scene) => {
+  const [station, producer] = [await scene.station(), await scene.producer()];
+  for (const message of numbers(1000)) if (!producer.write(message)) await producer.ready();
+  await producer.flush();
+  assert.equal((await station.stats()).messages, 1000);
+  assert.deepEqual((await scene.drain()).seen, numbers(1000));
+});
+
 test('a batch with an invalid message stores none', async (scene) => {
   const producer = await scene.producer();
   await assert.rejects(producer.produceBatch([{ message: 1 }, { message: undefined }]), {
